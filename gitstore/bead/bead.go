@@ -1,0 +1,232 @@
+// Package bead reads and writes beads: one JSONL file each, under .ddx/beads.
+//
+// A file's first line is the whole bead and each later line is one timestamped [Change]. Reading
+// folds the lines in a way that depends on neither their order nor their repetition, so git's union
+// merge is always right.
+package bead
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Status is what a bead's file stores. Imported beads may have others than those named here.
+type Status string
+
+// The statuses that git-ddx interprets.
+const (
+	Open       Status = "open"
+	InProgress Status = "in_progress"
+	Hooked     Status = "hooked"
+	Blocked    Status = "blocked"
+	Deferred   Status = "deferred"
+	Pinned     Status = "pinned"
+	Closed     Status = "closed"
+	Deleted    Status = "tombstone"
+)
+
+// ParseStatus reads a status in any letter case. Absent means open.
+func ParseStatus(text string) Status {
+	switch word := strings.ToLower(strings.TrimSpace(text)); word {
+	case "":
+		return Open
+	case "deleted":
+		return Deleted
+	case "in-progress", "in progress":
+		return InProgress
+	default:
+		return Status(word)
+	}
+}
+
+// Type is a kind of work, such as "bug". Any word will do.
+type Type string
+
+// The types that git-ddx interprets.
+const (
+	Task Type = "task"
+	Epic Type = "epic"
+)
+
+// Priority runs from 0, the most urgent, to 4.
+type Priority int
+
+// DefaultPriority is the priority of a bead that names none.
+const DefaultPriority Priority = 2
+
+// ParsePriority reads "1" or "P1".
+func ParsePriority(text string) (Priority, error) {
+	n, err := strconv.Atoi(strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "P"))
+	if err != nil || n < 0 || n > 4 {
+		return 0, fmt.Errorf("priority '%s' is not one of 0 to 4, or P0 to P4", text)
+	}
+	return Priority(n), nil
+}
+
+// Relation is the type of a dependency. Those not named here are links that hold nothing up.
+type Relation string
+
+// The relations that affect readiness.
+const (
+	Blocks            Relation = "blocks"
+	ConditionalBlocks Relation = "conditional-blocks"
+	ParentChild       Relation = "parent-child"
+	WaitsFor          Relation = "waits-for"
+)
+
+// Edge says that a bead depends on another. For ParentChild, On is the parent.
+type Edge struct {
+	On       ID
+	Relation Relation
+	// AnyChild makes a WaitsFor edge wait for one child of On, and not for all.
+	AnyChild bool
+}
+
+// Head is the part of a bead that decides its state and its place in a list.
+type Head struct {
+	ID         ID
+	Title      string
+	Status     Status
+	Priority   Priority
+	Type       Type
+	Assignee   string
+	Labels     []string
+	Edges      []Edge
+	CreatedAt  time.Time
+	DeferUntil time.Time
+	// NotWork is set by bd's "pinned" and "ephemeral" flags.
+	NotWork bool
+	// ClosedVia is the key of the closing commit that set Status to Closed, if one did.
+	ClosedVia string
+	// Reopened holds the keys of closing commits that a later reopening overrode.
+	Reopened []string
+}
+
+// Parent returns the bead's parent, or "".
+func (h *Head) Parent() ID {
+	for _, edge := range h.Edges {
+		if edge.Relation == ParentChild {
+			return edge.On
+		}
+	}
+	return ""
+}
+
+// Compare orders beads as the queue does: by priority, then oldest first, then by ID.
+func (h *Head) Compare(other *Head) int {
+	return cmp.Or(cmp.Compare(h.Priority, other.Priority), h.CreatedAt.Compare(other.CreatedAt), cmp.Compare(h.ID, other.ID))
+}
+
+// Key names a field of a bead. The names are bd's, and any other key is kept as it is.
+type Key string
+
+// The fields that git-ddx interprets.
+const (
+	KeyID           Key = "id"
+	KeyTitle        Key = "title"
+	KeyDescription  Key = "description"
+	KeyDesign       Key = "design"
+	KeyAcceptance   Key = "acceptance_criteria"
+	KeyNotes        Key = "notes"
+	KeyStatus       Key = "status"
+	KeyPriority     Key = "priority"
+	KeyType         Key = "issue_type"
+	KeyAssignee     Key = "assignee"
+	KeyCreatedAt    Key = "created_at"
+	KeyCreatedBy    Key = "created_by"
+	KeyUpdatedAt    Key = "updated_at"
+	KeyClosedAt     Key = "closed_at"
+	KeyCloseReason  Key = "close_reason"
+	KeyDeferUntil   Key = "defer_until"
+	KeyLabels       Key = "labels"
+	KeyDependencies Key = "dependencies"
+	KeyComments     Key = "comments"
+	KeyVerify       Key = "verify"
+	KeyRole         Key = "role"
+	KeyBlockReason  Key = "block_reason"
+	KeyClosedVia    Key = "closed_via"
+)
+
+// Fields is a JSON object whose values are kept exactly, whether or not we know their keys.
+type Fields map[Key]json.RawMessage
+
+// Text returns a field's value if it is a string, and otherwise "".
+func (f Fields) Text(key Key) string {
+	var text string
+	_ = json.Unmarshal(f[key], &text)
+	return text
+}
+
+// Value encodes a field's value.
+func Value[T ~string | ~int | ~bool | time.Time](v T) json.RawMessage { return encode(v) }
+
+// encode marshals a value of one of this package's types, which cannot fail, without HTML escapes.
+func encode[T any](v T) json.RawMessage {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+}
+
+// leading are the keys that a reader of the file wants to see first.
+var leading = []Key{KeyID, KeyTitle, KeyStatus, KeyPriority, KeyType, KeyDescription, KeyAcceptance}
+
+// MarshalJSON writes the leading keys first and the rest in alphabetical order.
+func (f Fields) MarshalJSON() ([]byte, error) {
+	rank := func(key Key) int {
+		if i := slices.Index(leading, key); i >= 0 {
+			return i
+		}
+		return len(leading)
+	}
+	out := []byte{'{'}
+	for i, key := range slices.SortedFunc(maps.Keys(f), func(a, b Key) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, encode(key)...), ':'), f[key]...)
+	}
+	return append(out, '}'), nil
+}
+
+// Bead is the result of folding a bead's file.
+type Bead struct {
+	Head
+	// Fields holds everything but the labels, dependencies and comments.
+	Fields       Fields
+	Dependencies []Fields
+	Comments     []Fields // oldest first
+	// UpdatedAt is the latest stamp in the file.
+	UpdatedAt time.Time
+}
+
+// Text returns a field's value if it is a string, and otherwise "".
+func (b *Bead) Text(key Key) string { return b.Fields.Text(key) }
+
+// Row returns the whole bead as one object with bd's field names.
+func (b *Bead) Row() Fields {
+	row := maps.Clone(b.Fields)
+	if len(b.Labels) > 0 {
+		row[KeyLabels] = encode(b.Labels)
+	}
+	if len(b.Dependencies) > 0 {
+		row[KeyDependencies] = encode(b.Dependencies)
+	}
+	if len(b.Comments) > 0 {
+		row[KeyComments] = encode(b.Comments)
+	}
+	return row
+}
+
+// Dependency returns an edge in the form in which it is stored.
+func Dependency(from, on ID, relation Relation) Fields {
+	return Fields{"issue_id": Value(from), "depends_on_id": Value(on), "type": Value(relation)}
+}

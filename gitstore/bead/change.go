@@ -1,0 +1,132 @@
+package bead
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Version is the newest bead file format that this release reads. A line names its format in the
+// key "_ddx"; a line that does not is of format 1.
+const Version = 1
+
+const keyVersion Key = "_ddx"
+
+// Change is one line of a bead's file after the first.
+type Change struct {
+	At     time.Time `json:"at"`
+	By     string    `json:"by,omitempty"`
+	Set    Fields    `json:"set,omitempty"`
+	Unset  []Key     `json:"unset,omitempty"`
+	Add    Members   `json:"add,omitzero"`
+	Remove Members   `json:"remove,omitzero"`
+	// Reopens lists the keys of closing commits that no longer close the bead.
+	Reopens []string `json:"reopens,omitempty"`
+}
+
+// Members are the parts of a bead that are added and removed one by one. A dependency is identified
+// by its target and type; a comment by its author, time and text.
+type Members struct {
+	Labels       []string `json:"labels,omitempty"`
+	Dependencies []Fields `json:"dependencies,omitempty"`
+	Comments     []Fields `json:"comments,omitempty"`
+}
+
+// IsZero reports whether there are no members.
+func (m Members) IsZero() bool { return len(m.Labels)+len(m.Dependencies)+len(m.Comments) == 0 }
+
+// Empty reports whether the change changes nothing.
+func (c Change) Empty() bool {
+	return len(c.Set)+len(c.Unset)+len(c.Reopens) == 0 && c.Add.IsZero() && c.Remove.IsZero()
+}
+
+// Closing returns the change that closes a bead. via is the key of the commit that does so, if any.
+func Closing(at time.Time, reason, via string) Change {
+	c := Change{At: at, Set: Fields{KeyStatus: Value(Closed), KeyClosedAt: Value(at.UTC())}, Unset: []Key{KeyBlockReason}}
+	for _, field := range []struct {
+		key  Key
+		text string
+	}{{KeyCloseReason, reason}, {KeyClosedVia, via}} {
+		if field.text == "" {
+			c.Unset = append(c.Unset, field.key)
+		} else {
+			c.Set[field.key] = Value(field.text)
+		}
+	}
+	return c
+}
+
+// Draft is a bead that is about to be created.
+type Draft struct {
+	ID          ID
+	Title       string
+	Description string
+	Acceptance  string
+	Verify      string
+	Role        string
+	Priority    Priority
+	Type        Type
+	Labels      []string
+	Parent      ID
+	DependsOn   []ID
+}
+
+// Row returns the draft as a whole bead, created by someone at some time.
+func (d Draft) Row(by string, at time.Time) Fields {
+	b := Bead{Fields: Fields{
+		KeyID: Value(d.ID), KeyTitle: Value(d.Title), KeyStatus: Value(Open), KeyPriority: Value(d.Priority),
+		KeyType: Value(Task), KeyCreatedAt: Value(at.UTC()), KeyUpdatedAt: Value(at.UTC()),
+	}}
+	for key, text := range map[Key]string{
+		KeyDescription: d.Description, KeyAcceptance: d.Acceptance, KeyVerify: d.Verify,
+		KeyRole: d.Role, KeyType: string(d.Type), KeyCreatedBy: by,
+	} {
+		if text != "" {
+			b.Fields[key] = Value(text)
+		}
+	}
+	b.Labels = d.Labels
+	if d.Parent != "" {
+		b.Dependencies = append(b.Dependencies, Dependency(d.ID, d.Parent, ParentChild))
+	}
+	for _, on := range d.DependsOn {
+		b.Dependencies = append(b.Dependencies, Dependency(d.ID, on, Blocks))
+	}
+	return b.Row()
+}
+
+// NewFile returns the content of a file that holds one whole bead, or an error if it would not read back.
+func NewFile(row Fields) ([]byte, error) {
+	row = maps.Clone(row)
+	row[keyVersion] = Value(Version)
+	file := append(encode(row), '\n')
+	_, err := Parse(file)
+	return file, err
+}
+
+// Append returns a file's content with one more line, or an error if it would not read back. The
+// line is stamped c.At, or now if that is zero, but always later than every line already there.
+func Append(file []byte, c Change) ([]byte, error) {
+	b, err := Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	if c.At.IsZero() {
+		c.At = time.Now()
+	}
+	if c.At = c.At.UTC(); !c.At.After(b.UpdatedAt) {
+		c.At = b.UpdatedAt.Add(time.Microsecond)
+	}
+	// Unsetting what is absent says nothing, and would only make the line harder to read.
+	c.Unset = slices.DeleteFunc(slices.Clone(c.Unset), func(key Key) bool { return b.Fields[key] == nil })
+	file = slices.Clone(file)
+	if file[len(file)-1] != '\n' {
+		file = append(file, '\n')
+	}
+	file = append(append(file, encode(c)...), '\n')
+	if _, err := Parse(file); err != nil {
+		return nil, fmt.Errorf("cannot change '%s': %w", b.ID, withoutLine(err))
+	}
+	return file, nil
+}

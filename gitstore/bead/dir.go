@@ -1,0 +1,192 @@
+package bead
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+)
+
+// Dir is the bead files of a working tree.
+type Dir struct {
+	repo *gitstore.Repo
+	path string
+}
+
+// InWorkingTree returns the beads of the working tree that the repository was opened in.
+func InWorkingTree(repo *gitstore.Repo) *Dir { return &Dir{repo, filepath.Join(repo.Root, Folder)} }
+
+// Load implements Source.
+func (d *Dir) Load(id ID) (*Bead, error) {
+	if id.Validate() != nil {
+		return nil, ErrNotFound
+	}
+	return d.load(path.Base(id.Path()))
+}
+
+func (d *Dir) load(name string) (*Bead, error) {
+	content, err := readFile(d.path, name)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFile(name, content)
+}
+
+func readFile(dir, name string) ([]byte, error) {
+	file := filepath.Join(dir, name)
+	info, err := os.Lstat(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, ErrNotFound
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, damaged(name, errors.New("not a regular file"))
+	case info.Size() > MaxFileSize:
+		return nil, damaged(name, errTooLarge)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return nil, damaged(name, errors.Unwrap(err))
+	}
+	return content, nil
+}
+
+func (d *Dir) names() ([]string, error) {
+	dir, err := os.Open(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	names, err := dir.Readdirnames(0)
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, isBead := idOfName(name)
+		return !isBead
+	}), err
+}
+
+// IDs implements Source.
+func (d *Dir) IDs() ([]ID, error) {
+	names, err := d.names()
+	ids := make([]ID, len(names))
+	for i, name := range names {
+		ids[i], _ = idOfName(name)
+	}
+	return ids, err
+}
+
+// List implements Source.
+func (d *Dir) List() (Listing, error) {
+	names, err := d.names()
+	if err != nil {
+		return Listing{}, err
+	}
+	var listing Listing
+	for _, name := range names {
+		if err := listing.add(headOf(d.load(name))); err != nil {
+			return Listing{}, err
+		}
+	}
+	return listing, nil
+}
+
+// Batch collects new beads and changes. Nothing is written until all of them are known to be valid.
+type Batch struct {
+	dir    string
+	before map[ID][]byte // nil for a new bead
+	after  map[ID][]byte
+}
+
+// Edit writes what fill puts in a batch: all of it or, after an error, none. No other git-ddx
+// process writes to the working tree meanwhile, so what fill reads still holds when it is written.
+func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
+	unlock, err := d.repo.LockFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return EditIn(d.repo.Root, fill)
+}
+
+// EditIn is [Dir.Edit] for a worktree that the caller has to itself.
+func EditIn(root string, fill func(*Batch) error) error {
+	batch := &Batch{dir: filepath.Join(root, Folder), before: map[ID][]byte{}, after: map[ID][]byte{}}
+	if err := fill(batch); err != nil {
+		return err
+	}
+	var written []ID
+	for id, content := range batch.after {
+		if err := gitstore.ReplaceFile(filepath.Join(root, id.Path()), content); err != nil {
+			return errors.Join(err, batch.undo(root, written))
+		}
+		written = append(written, id)
+	}
+	return nil
+}
+
+func (b *Batch) undo(root string, written []ID) (err error) {
+	for _, id := range written {
+		if file := filepath.Join(root, id.Path()); b.before[id] == nil {
+			err = errors.Join(err, os.Remove(file))
+		} else {
+			err = errors.Join(err, gitstore.ReplaceFile(file, b.before[id]))
+		}
+	}
+	return err
+}
+
+func (b *Batch) content(id ID) ([]byte, error) {
+	if content, ok := b.after[id]; ok {
+		return content, nil
+	}
+	content, err := readFile(b.dir, path.Base(id.Path()))
+	b.before[id] = content
+	return content, err
+}
+
+// Load returns a bead as the batch would leave it.
+func (b *Batch) Load(id ID) (*Bead, error) {
+	content, err := b.content(id)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFile(path.Base(id.Path()), content)
+}
+
+// Create adds a whole bead, whose ID must be unused.
+func (b *Batch) Create(row Fields) error {
+	content, err := NewFile(row)
+	if err != nil {
+		return withoutLine(err)
+	}
+	id := ID(row.Text(KeyID))
+	if _, err := b.content(id); !errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("bead '%s' already exists", id)
+	}
+	b.after[id] = content
+	return nil
+}
+
+// Change adds a line to a bead, as [Append] does. An empty change adds nothing.
+func (b *Batch) Change(id ID, c Change) error {
+	if _, err := b.Load(id); err != nil || c.Empty() {
+		return err
+	}
+	content, err := b.content(id)
+	if err == nil {
+		content, err = Append(content, c)
+	}
+	if err == nil {
+		b.after[id] = content
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+// Package config reads a project's settings.
+package config
+
+import (
+	"time"
+)
+
+// Version is the newest config format that this release reads.
+const Version = 1
+
+// Where git-ddx keeps its files, relative to the top of the working tree.
+const (
+	Dir           = ".ddx"
+	File          = ".ddx/config.yaml"
+	ExecutionsDir = ".ddx/executions"
+)
+
+// Power ranks models from MinPower, the cheapest, to MaxPower, the strongest.
+type Power int
+
+// The range of Power.
+const (
+	MinPower Power = 1
+	MaxPower Power = 10
+)
+
+// Role is a function that a persona performs.
+type Role string
+
+// The roles that every attempt uses.
+const (
+	Implementer Role = "implementer"
+	Reviewer    Role = "code-reviewer"
+)
+
+// Billing says how use of a harness or provider is paid for. Only Metered counts towards a cost cap.
+type Billing string
+
+// The kinds of Billing.
+const (
+	Metered      Billing = "metered"
+	Subscription Billing = "subscription"
+	Local        Billing = "local"
+)
+
+// Review says who approves a result.
+type Review string
+
+// The kinds of Review.
+const (
+	ReviewAgent Review = "agent"
+	ReviewHuman Review = "human"
+	ReviewNone  Review = "none"
+)
+
+// Land says where an approved result goes.
+type Land string
+
+// The kinds of Land.
+const (
+	LandAuto   Land = "auto"   // onto the base, and to its upstream if it has one
+	LandLocal  Land = "local"  // onto the base, never pushed
+	LandBranch Land = "branch" // onto a branch of its own, for a pull request
+)
+
+// Share says what is pushed without being asked.
+type Share string
+
+// The kinds of Share.
+const (
+	ShareClaims Share = "claims"
+	ShareAll    Share = "all"
+)
+
+// Config is the merged settings of a project.
+type Config struct {
+	Version         float64             `yaml:"version"`
+	IDPrefix        string              `yaml:"id_prefix"`
+	PersonaBindings map[Role]string     `yaml:"persona_bindings"`
+	Tiers           []Tier              `yaml:"tiers"` // weakest first
+	Harnesses       map[string]Harness  `yaml:"harnesses"`
+	Providers       map[string]Provider `yaml:"providers"`
+	Setup           string              `yaml:"setup"`
+	Checks          List                `yaml:"checks"`
+	Review          Review              `yaml:"review"`
+	Land            Land                `yaml:"land"`
+	Share           Share               `yaml:"share"`
+	MaxAttempts     int                 `yaml:"max_attempts"`
+	Cooldown        Duration            `yaml:"cooldown"`
+	Timeout         Duration            `yaml:"timeout"`
+	Lease           Duration            `yaml:"lease"`
+	Retention       Duration            `yaml:"retention"`
+	Worktrees       string              `yaml:"worktrees"`
+
+	// Warnings are about keys that were ignored.
+	Warnings []string `yaml:"-"`
+}
+
+// Tier is one model at one power.
+type Tier struct {
+	Power    Power             `yaml:"power"`
+	Harness  string            `yaml:"harness"`
+	Provider string            `yaml:"provider"`
+	Model    string            `yaml:"model"`
+	Effort   string            `yaml:"effort"`
+	Args     List              `yaml:"args"`
+	Env      map[string]string `yaml:"env"`
+}
+
+// Harness is a command that acts as an agent, or settings for a built-in harness of the same name.
+type Harness struct {
+	Command string  `yaml:"command"`
+	Billing Billing `yaml:"billing"`
+}
+
+// Provider is a server that speaks the Chat Completions API.
+type Provider struct {
+	BaseURL   string  `yaml:"base_url"`
+	APIKeyEnv string  `yaml:"api_key_env"`
+	Billing   Billing `yaml:"billing"`
+}
+
+func defaults() Config {
+	return Config{
+		Version:         Version,
+		PersonaBindings: map[Role]string{Implementer: "cheap-implementer"},
+		Review:          ReviewAgent,
+		Land:            LandAuto,
+		Share:           ShareClaims,
+		MaxAttempts:     4,
+		Cooldown:        Duration(15 * time.Minute),
+		Timeout:         Duration(30 * time.Minute),
+		Lease:           Duration(10 * time.Minute),
+		Retention:       Duration(30 * day),
+		Worktrees:       ".ddx/worktrees",
+	}
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// validate checks values, and puts the words that name a choice in lower case.
+func (c *Config) validate() error {
+	if err := cmp.Or(
+		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone),
+		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
+		oneOf("share", &c.Share, ShareClaims, ShareAll),
+	); err != nil {
+		return err
+	}
+	switch {
+	case c.MaxAttempts < 1:
+		return errors.New("'max_attempts' must be at least 1")
+	case c.Timeout == 0:
+		return errors.New("'timeout' must be longer than 0")
+	case time.Duration(c.Lease) < time.Second:
+		return errors.New("'lease' must be at least 1s")
+	case strings.TrimSpace(c.Worktrees) == "":
+		return errors.New("'worktrees' must name a folder")
+	}
+	for i, tier := range c.Tiers {
+		if tier.Power < MinPower || tier.Power > MaxPower {
+			return fmt.Errorf("tier %d needs a 'power' from %d to %d", i+1, MinPower, MaxPower)
+		}
+		if tier.Harness == "" {
+			return fmt.Errorf("tier %d needs a 'harness'", i+1)
+		}
+	}
+	for name, harness := range c.Harnesses {
+		if err := validBilling(&harness.Billing); err != nil {
+			return fmt.Errorf("harness '%s': %w", name, err)
+		}
+		c.Harnesses[name] = harness
+	}
+	for name, provider := range c.Providers {
+		if err := validBilling(&provider.Billing); err != nil {
+			return fmt.Errorf("provider '%s': %w", name, err)
+		}
+		c.Providers[name] = provider
+	}
+	return nil
+}
+
+// validBilling allows an empty value, which leaves the choice to the harness or provider.
+func validBilling(billing *Billing) error {
+	if *billing == "" {
+		return nil
+	}
+	return oneOf("billing", billing, Metered, Subscription, Local)
+}
+
+func oneOf[T ~string](key string, value *T, allowed ...T) error {
+	if lower := T(strings.ToLower(strings.TrimSpace(string(*value)))); slices.Contains(allowed, lower) {
+		*value = lower
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for i, name := range allowed {
+		names[i] = string(name)
+	}
+	return fmt.Errorf("'%s' must be one of %s, not '%s'", key, strings.Join(names, ", "), *value)
+}

@@ -1,0 +1,34 @@
+package gitstore
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// ReplaceFile writes a file, and any missing directories, so that a reader or a crash sees the old
+// content or the new and never a part. The temporary name ends in ".tmp", which .ddx/ ignores.
+func ReplaceFile(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	temporary := filepath.Join(filepath.Dir(name), "."+rand.Text()+".tmp")
+	err := os.WriteFile(temporary, data, 0o666)
+	if err == nil {
+		err = os.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
+}
+
+// MakeIgnoredDir creates a directory that git ignores whatever the project's own rules say.
+func MakeIgnoredDir(dir string) error {
+	rules := filepath.Join(dir, ".gitignore")
+	if _, err := os.Stat(rules); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return ReplaceFile(rules, []byte("*\n"))
+}

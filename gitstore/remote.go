@@ -1,0 +1,138 @@
+package gitstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	// ErrUnreachable reports a remote that did not answer.
+	ErrUnreachable = errors.New("cannot reach the remote")
+	// ErrDenied reports a remote that did not accept the user's credentials.
+	ErrDenied = errors.New("the remote did not accept your credentials")
+	// ErrNoRemoteRef reports a fetch of a ref that the remote does not have.
+	ErrNoRemoteRef = errors.New("the remote has no such ref")
+)
+
+// fetchTimeout ends a fetch over a connection that has gone silent.
+const fetchTimeout = 10 * time.Minute
+
+// Upstream is the remote branch that a local branch follows.
+type Upstream struct {
+	Remote   string // such as "origin"
+	Ref      string // its name there, such as "refs/heads/main"
+	Tracking string // our copy of it, such as "refs/remotes/origin/main"
+}
+
+func (u Upstream) String() string { return strings.TrimPrefix(u.Tracking, "refs/remotes/") }
+
+// Upstream returns the remote branch that a branch follows, or nil.
+func (r *Repo) Upstream(branch string) (*Upstream, error) {
+	settings, err := r.config()
+	remote, ref := settings["branch."+branch+".remote"], settings["branch."+branch+".merge"]
+	name, isBranch := strings.CutPrefix(ref, "refs/heads/")
+	if err != nil || !isBranch || settings["remote."+remote+".url"] == "" {
+		return nil, err
+	}
+	return &Upstream{remote, ref, "refs/remotes/" + remote + "/" + name}, nil
+}
+
+// Remotes lists the names of the configured remotes.
+func (r *Repo) Remotes() ([]string, error) {
+	settings, err := r.config()
+	var names []string
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if rest, ok := strings.CutPrefix(key, "remote."); ok && strings.HasSuffix(rest, ".url") {
+			names = append(names, strings.TrimSuffix(rest, ".url"))
+		}
+	}
+	return names, err
+}
+
+func (r *Repo) network(args ...string) call {
+	c := r.call(args...)
+	c.prompts = r.Prompts
+	c.config = []string{"http.lowSpeedLimit=1", "http.lowSpeedTime=120", "core.filesRefLockTimeout=3000"}
+	return c
+}
+
+// Fetch updates and prunes exactly the refs that the refspecs name. Its errors match
+// ErrUnreachable, ErrDenied or ErrNoRemoteRef.
+func (r *Repo) Fetch(ctx context.Context, remote string, refspecs []string) error {
+	unlock, err := r.Lock(ctx, "fetch")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	limited, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	fetch := r.network(append([]string{
+		"fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap=", "--no-write-fetch-head",
+		"--no-recurse-submodules", "--no-write-commit-graph", "--", remote,
+	}, refspecs...)...)
+	// A fetch trips over a worktree that is being added, or a ref that is being moved, at either end.
+	for wait := 25 * time.Millisecond; ; wait *= 3 {
+		_, err = fetch.run(limited)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return err
+		case printed(err, "couldn't find remote ref"):
+			return fmt.Errorf("%w: %w", ErrNoRemoteRef, err)
+		case denied(err):
+			return fmt.Errorf("%w: %w", ErrDenied, err)
+		case wait > 100*time.Millisecond || limited.Err() != nil:
+			return fmt.Errorf("%w '%s': %w", ErrUnreachable, remote, err)
+		}
+		time.Sleep(wait)
+	}
+}
+
+func denied(err error) bool {
+	return printed(err, "Authentication failed", "could not read Username", "could not read Password",
+		"Permission denied (", "Host key verification failed", "returned error: 401")
+}
+
+// RefPush sets Ref on the remote to Commit, by fast-forward only. With an empty Commit it deletes
+// Ref, provided that Ref is still at Expect.
+type RefPush struct {
+	Ref    string
+	Commit OID
+	Expect OID
+}
+
+// Push changes all of the refs on the remote, or none. The user's pre-push hook runs if hooks is
+// set. An error does not prove that nothing changed, because a reply can be lost: fetch and look.
+func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks bool) error {
+	args := []string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}
+	if len(pushes) > 1 {
+		args = append(args, "--atomic")
+	}
+	if !hooks {
+		args = append(args, "--no-verify")
+	}
+	refspecs := []string{"--", remote}
+	for _, p := range pushes {
+		if p.Commit == "" {
+			args = append(args, fmt.Sprintf("--force-with-lease=%s:%s", p.Ref, p.Expect))
+		}
+		refspecs = append(refspecs, string(p.Commit)+":"+p.Ref)
+	}
+	_, err := r.network(append(args, refspecs...)...).run(ctx)
+	if denied(err) {
+		return fmt.Errorf("%w: %w", ErrDenied, err)
+	}
+	return err
+}
+
+// Transient reports whether a push failed in a way that says nothing about the remote's rules: a
+// ref that another push had locked, or a connection that broke.
+func Transient(err error) bool {
+	return printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
+		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote", "returned error: 5",
+		"Failed to connect", "Connection re", "Empty reply", "unpacker error", "missing necessary objects")
+}

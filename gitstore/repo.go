@@ -1,0 +1,144 @@
+// Package gitstore is the only code that calls libgit2 or the git program.
+//
+// Objects, refs and history go through a [Store]. Whatever depends on the user's set-up (the
+// index, hooks, signing, filters, credentials) goes through git itself: see [Checkout] and [Repo.Push].
+package gitstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+)
+
+// ErrNoRepository reports a directory that is not in a git working tree.
+var ErrNoRepository = errors.New("not in a git working tree")
+
+// Repo is a repository, seen from the working tree that a command started in.
+type Repo struct {
+	Store
+	Checkout
+
+	// CommonDir is the git directory that all of the repository's worktrees share.
+	CommonDir string
+	// Prompts lets fetch and push ask for credentials. Set it only while a person is watching.
+	Prompts bool
+
+	hooksDir string
+	config   func() (map[string]string, error)
+	identity func() (Person, error)
+}
+
+// Open finds the repository that contains dir. The caller must close it.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%w: '%s' is not a directory", ErrNoRepository, dir)
+	}
+	out, err := call{dir: dir, args: []string{
+		"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks",
+	}}.run(ctx)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, hint.With(err, "install git and put it on PATH")
+	case printed(err, "not a git repository", "must be run in a work tree"):
+		return nil, hint.With(ErrNoRepository, "change to your project's folder, or run 'git init' to start a repository")
+	case err != nil:
+		return nil, err
+	}
+	paths := strings.Split(out, "\n")
+	if len(paths) != 4 {
+		return nil, hint.With(errors.New("cannot tell where this repository is"),
+			"git-ddx needs git 2.34 or later, and a path without line breaks")
+	}
+	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3]}
+	r.Store = openStore(r)
+	// These are read once, and are needed to release a claim even after an interrupt.
+	lasting := context.WithoutCancel(ctx)
+	r.config = sync.OnceValues(func() (map[string]string, error) { return r.readConfig(lasting) })
+	r.identity = sync.OnceValues(func() (Person, error) { return r.readIdentity(lasting) })
+	return r, nil
+}
+
+// HooksDir is where git looks for this working tree's hooks; it follows core.hooksPath.
+func (r *Repo) HooksDir() string { return r.hooksDir }
+
+// StatePath names a lock or cache. Everything under it is safe to delete when nothing runs.
+func (r *Repo) StatePath(elem ...string) string {
+	return filepath.Join(append([]string{r.CommonDir, "ddx"}, elem...)...)
+}
+
+// Setting returns a git configuration value as it was when first asked for, or "".
+// The section and the last part of key must be in lower case.
+func (r *Repo) Setting(key string) (string, error) {
+	settings, err := r.config()
+	return settings[key], err
+}
+
+func (r *Repo) readConfig(ctx context.Context) (map[string]string, error) {
+	out, err := r.git(ctx, "config", "--list", "-z")
+	settings := map[string]string{}
+	for _, entry := range splitNUL(out) {
+		key, value, _ := strings.Cut(entry, "\n")
+		settings[key] = value
+	}
+	return settings, err
+}
+
+// Identity returns the person that git would name as the author of a commit.
+func (r *Repo) Identity() (Person, error) { return r.identity() }
+
+func (r *Repo) readIdentity(ctx context.Context) (Person, error) {
+	out, err := r.git(ctx, "var", "GIT_AUTHOR_IDENT")
+	if err != nil {
+		return Person{}, noIdentity()
+	}
+	who, _ := parseSignature(out)
+	return who, nil
+}
+
+// CanCommit reports whether git knows both the author and the committer of a new commit.
+func (r *Repo) CanCommit(ctx context.Context) error {
+	if _, err := r.Identity(); err != nil {
+		return err
+	}
+	if _, err := r.git(ctx, "var", "GIT_COMMITTER_IDENT"); err != nil {
+		return noIdentity()
+	}
+	return nil
+}
+
+func noIdentity() error {
+	return hint.With(errors.New("git has no identity to commit with"),
+		`run 'git config user.name "Your Name"' and 'git config user.email you@example.com'`)
+}
+
+// Resolve returns the commit that a revision typed by the user names.
+func (r *Repo) Resolve(ctx context.Context, rev string) (OID, error) {
+	out, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
+	if err != nil {
+		return "", hint.With(fmt.Errorf("unknown revision '%s'", rev), "run 'git log --oneline' to find a commit")
+	}
+	return OID(out), nil
+}
+
+// ShallowState is the list of commits at which a shallow clone's history is cut; it is empty in a
+// full clone. History can grow without any ref moving, so caches of history are keyed on it.
+func (r *Repo) ShallowState() []byte {
+	cut, _ := os.ReadFile(filepath.Join(r.CommonDir, "shallow"))
+	return cut
+}
+
+// Maintain lets git do the housekeeping that it would have done after each of our commits.
+func (r *Repo) Maintain(ctx context.Context) error {
+	if auto, err := r.Setting("maintenance.auto"); err != nil || auto == "false" {
+		return err
+	}
+	_, err := r.git(ctx, "maintenance", "run", "--auto", "--quiet")
+	return err
+}

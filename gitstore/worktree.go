@@ -1,0 +1,247 @@
+package gitstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Worktree is a linked working tree that belongs to git-ddx, and so may be reset at will.
+// The caller must be its only user.
+type Worktree struct {
+	Checkout
+}
+
+// ConflictError reports a change that does not apply.
+type ConflictError struct {
+	Paths []string
+}
+
+func (e *ConflictError) Error() string { return "conflict in " + strings.Join(e.Paths, ", ") }
+
+// FindWorktree returns the linked worktree at dir, which must hold no symbolic link, or nil.
+func (r *Repo) FindWorktree(dir string) *Worktree {
+	for _, c := range r.checkouts() {
+		if c.Root != dir || c.GitDir == r.CommonDir {
+			continue
+		}
+		for _, needed := range []string{dir, filepath.Join(c.GitDir, "HEAD"), filepath.Join(c.GitDir, "commondir")} {
+			if info, err := os.Stat(needed); err != nil || (info.Size() == 0 && !info.IsDir()) {
+				return nil
+			}
+		}
+		// A relative core.hooksPath often names an ignored folder, as husky's does, which only the
+		// user's checkout has. Hooks taken from there are also out of an agent's reach.
+		c.config = []string{"core.hooksPath=" + r.hooksDir, "rerere.enabled=false", "submodule.recurse=false"}
+		return &Worktree{c}
+	}
+	return nil
+}
+
+// AddWorktree makes an empty detached worktree at dir, in place of whatever is there.
+func (r *Repo) AddWorktree(ctx context.Context, dir string, commit OID) (*Worktree, error) {
+	// Two 'git worktree add' at once can read each other's half-written records.
+	unlock, err := r.Lock(ctx, "worktrees")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := r.RemoveWorktree(dir); err != nil {
+		return nil, err
+	}
+	if _, err := r.git(context.WithoutCancel(ctx), "worktree", "add", "--quiet", "--detach", "--no-checkout", dir, string(commit)); err != nil {
+		return nil, err
+	}
+	if w := r.FindWorktree(dir); w != nil {
+		return w, nil
+	}
+	return nil, fmt.Errorf("git made no worktree at '%s'", dir)
+}
+
+// RemoveWorktree deletes the worktree at dir and git's record of it. Unlike 'git worktree remove'
+// it copes with submodules and with a half-made worktree, and unlike 'prune' it touches no other.
+func (r *Repo) RemoveWorktree(dir string) error {
+	for _, c := range r.checkouts() {
+		if c.Root == dir && c.GitDir != r.CommonDir {
+			if err := os.RemoveAll(c.GitDir); err != nil {
+				return err
+			}
+		}
+	}
+	return os.RemoveAll(dir)
+}
+
+// WithEnv returns the worktree with extra variables for git and the hooks that it runs.
+func (w *Worktree) WithEnv(env ...string) *Worktree {
+	c := w.Checkout
+	c.env = slices.Concat(c.env, env)
+	return &Worktree{c}
+}
+
+// Repair undoes what a careless or killed process may have left: a missing or replaced .git link,
+// lock files, and an unfinished rebase or merge. It changes no file of the project.
+func (w *Worktree) Repair() error {
+	link := filepath.Join(w.Root, ".git")
+	if content, err := os.ReadFile(link); err != nil || !strings.HasSuffix(string(content), "/worktrees/"+filepath.Base(w.GitDir)+"\n") {
+		if err := errors.Join(os.RemoveAll(link), ReplaceFile(link, []byte("gitdir: "+w.GitDir+"\n"))); err != nil {
+			return err
+		}
+	}
+	leftovers := []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"}
+	for _, op := range operations {
+		leftovers = append(leftovers, op[0])
+	}
+	for _, name := range leftovers {
+		if err := os.RemoveAll(filepath.Join(w.GitDir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reset detaches the worktree at commit and makes its tracked files match.
+func (w *Worktree) Reset(ctx context.Context, commit OID) error {
+	if err := w.Repair(); err != nil {
+		return err
+	}
+	_, err := w.git(ctx, "checkout", "--quiet", "--force", "--detach", string(commit))
+	return err
+}
+
+// Clean deletes untracked files. Ignored ones, such as build caches, stay.
+func (w *Worktree) Clean(ctx context.Context) error {
+	_, err := w.git(ctx, "clean", "--quiet", "-ffd")
+	return err
+}
+
+// FillSubmodules checks out every submodule, clean, at the commit that the index names.
+func (w *Worktree) FillSubmodules(ctx context.Context) error {
+	if _, err := os.Stat(filepath.Join(w.Root, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if _, err := w.git(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout"); err != nil {
+		return err
+	}
+	_, err := w.git(ctx, "submodule", "--quiet", "foreach", "--recursive", "git clean --quiet -ffd")
+	return err
+}
+
+// Submodules lists the paths that .gitmodules declares.
+func (w *Worktree) Submodules(ctx context.Context) []string {
+	out, _ := w.git(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	paths := splitNUL(out)
+	for i, entry := range paths {
+		_, paths[i], _ = strings.Cut(entry, "\n")
+	}
+	return paths
+}
+
+// SubmodulePublished reports whether the submodule at path is at a commit that its remote has.
+func (w *Worktree) SubmodulePublished(ctx context.Context, path string) bool {
+	out, err := call{dir: filepath.Join(w.Root, path), args: []string{"rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"}}.run(ctx)
+	return err == nil && out == ""
+}
+
+// Head returns the commit that is checked out, and whether HEAD is detached.
+func (w *Worktree) Head(ctx context.Context) (commit OID, detached bool, err error) {
+	out, err := w.git(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	id, name, _ := strings.Cut(out, "\n")
+	return OID(id), name == "HEAD", err
+}
+
+// SetHead detaches HEAD at commit, and leaves the index and the files alone.
+func (w *Worktree) SetHead(ctx context.Context, commit OID) error {
+	_, err := w.git(ctx, "update-ref", "--no-deref", "HEAD", string(commit))
+	return err
+}
+
+// StageAll stages every file that is not ignored.
+func (w *Worktree) StageAll(ctx context.Context) error {
+	_, err := w.git(ctx, "add", "--all", "--sparse")
+	return err
+}
+
+// Stage stages the named files, even if they are ignored.
+func (w *Worktree) Stage(ctx context.Context, paths []string) error {
+	return w.withPaths(ctx, paths, "update-index", "--add", "--remove", "-z", "--stdin")
+}
+
+// Unstage gives the named paths the index entries that they have in a commit or tree.
+func (w *Worktree) Unstage(ctx context.Context, from OID, paths []string) error {
+	return w.withPaths(ctx, paths, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", string(from))
+}
+
+func (w *Worktree) withPaths(ctx context.Context, paths []string, args ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	c := w.WithEnv("GIT_LITERAL_PATHSPECS=1").call(args...)
+	c.stdin = strings.Join(paths, "\x00") + "\x00"
+	_, err := c.run(ctx)
+	return err
+}
+
+// UntrackedRepositories lists the repositories nested in the worktree that the index does not name.
+func (w *Worktree) UntrackedRepositories(ctx context.Context) ([]string, error) {
+	out, err := w.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	var nested []string
+	for _, path := range splitNUL(out) {
+		if dir, ok := strings.CutSuffix(path, "/"); ok {
+			nested = append(nested, dir)
+		}
+	}
+	return nested, err
+}
+
+// IndexTree stores the index as a tree.
+func (w *Worktree) IndexTree(ctx context.Context) (OID, error) {
+	out, err := w.git(ctx, "write-tree")
+	return OID(out), err
+}
+
+// Modified lists the tracked files that differ from a commit.
+func (w *Worktree) Modified(ctx context.Context, commit OID) ([]string, error) {
+	out, err := w.git(ctx, "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules", string(commit), "--")
+	return splitNUL(out), err
+}
+
+// Apply merges what one commit changed into the index and the files, without committing. It never
+// picks a side: after a *ConflictError the worktree must be reset.
+func (w *Worktree) Apply(ctx context.Context, commit OID) error {
+	_, err := w.git(ctx, "cherry-pick", "--no-commit", "--strategy=ort", string(commit))
+	if err == nil {
+		return nil
+	}
+	if out, _ := w.git(ctx, "diff", "-z", "--name-only", "--diff-filter=U"); out != "" {
+		return &ConflictError{splitNUL(out)}
+	}
+	return err
+}
+
+// Commit commits the index as the user would, with their hooks and signature.
+func (w *Worktree) Commit(ctx context.Context, message string) (OID, error) {
+	return w.commit(ctx, message, "--cleanup=whitespace", "--file=-")
+}
+
+// Recommit commits the index with the message and author of another commit, as a rebase would.
+func (w *Worktree) Recommit(ctx context.Context, original OID) (OID, error) {
+	return w.commit(ctx, "", "--no-verify", "--cleanup=verbatim", "--allow-empty-message", "--reuse-message="+string(original))
+}
+
+func (w *Worktree) commit(ctx context.Context, stdin string, args ...string) (OID, error) {
+	c := w.call(append([]string{"commit", "--quiet", "--allow-empty"}, args...)...)
+	c.stdin = stdin
+	if _, err := c.run(ctx); err != nil {
+		return "", err
+	}
+	head, _, err := w.Head(ctx)
+	return head, err
+}
+
+// Vetoed reports whether a failed commit was refused by a hook. Git exits with 1 for that, and
+// with 128 for its own troubles, such as a signing key that it cannot use.
+func Vetoed(err error) bool { return exitedWith(err, 1) }
