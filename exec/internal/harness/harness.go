@@ -1,0 +1,85 @@
+// Package harness runs coding agents behind one interface.
+package harness
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// Agent is one tier's model, ready to run.
+type Agent interface {
+	// Run makes one call. It returns when the agent has finished or ctx has ended; in the second
+	// case the caller judges the run by ctx and not by Failure.
+	Run(ctx context.Context, req Request) Outcome
+	// Account names what a rate limit applies to. Tiers with the same Account share their limits.
+	Account() string
+}
+
+// Request is one call to an agent.
+type Request struct {
+	Prompt string
+	Dir    string
+	// ReadOnly denies the agent every tool that could change a file.
+	ReadOnly bool
+	// Schema is the JSON Schema of the answer, for agents that can be held to one, or "".
+	Schema string
+	// BudgetUSD is the most that a metered run should spend, where the agent can enforce it; 0 is no limit.
+	BudgetUSD float64
+
+	Role      config.Role
+	BeadID    string
+	AttemptID string
+
+	// Procs starts every process.
+	Procs *proc.Supervisor
+	// Log receives the agent's whole output as it arrives. It is safe for concurrent use.
+	Log io.Writer
+	// Progress is told what the agent is doing, in a few words, and what the run has cost so far.
+	Progress func(activity string, costUSD float64)
+}
+
+// Outcome is what came of a Request. Usage is filled in as far as it is known, even after a failure.
+type Outcome struct {
+	Answer  string
+	Usage   Usage
+	Failure *Failure
+}
+
+// Usage is what a run consumed.
+type Usage struct {
+	InputTokens  int // including cached ones
+	OutputTokens int // including reasoning
+	CostUSD      float64
+	Billing      config.Billing
+	// Unpriced is set when a metered run's cost is unknown. It says so, and how to set the price.
+	Unpriced string
+}
+
+// Cause is a kind of failure. It comes from an agent's structured errors, never from its prose.
+type Cause string
+
+// The causes of failure. Only Crash and Overflow can be the task's doing.
+const (
+	Crash        Cause = "crash"
+	Overflow     Cause = "context_overflow"
+	Credentials  Cause = "credentials"
+	RateLimit    Cause = "rate_limit"
+	Quota        Cause = "quota"
+	UnknownModel Cause = "unknown_model"
+	Server       Cause = "server"   // the provider is down or cannot be reached
+	Budget       Cause = "cost_cap" // the run used up Request.BudgetUSD
+	Missing      Cause = "missing"  // the agent's program could not be started
+)
+
+// Failure is a run that did not finish.
+type Failure struct {
+	Cause   Cause
+	Message string
+	ResetAt time.Time // when a RateLimit ends, if known
+}
+
+func (f *Failure) Error() string { return f.Message }
