@@ -1,15 +1,111 @@
 // Package secret masks credentials in text that is about to be stored or shown.
 package secret
 
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const placeholder = "[masked]"
+
 // Masker replaces the secrets that it knows of. It is safe for concurrent use.
-type Masker struct{}
+type Masker struct {
+	mu       sync.Mutex
+	known    map[string]string // each spelling of a secret, and what replaces it
+	replacer *strings.Replacer // built from known when it is first needed
+}
 
 // New returns a Masker for an environment, given as NAME=value entries, and for the variables in it
 // that are known to hold keys whatever they are called.
-func New(environ []string, keyVariables ...string) *Masker { return &Masker{} }
-
-// Learn adds the secrets in a file, such as .env, that is copied into worktrees.
-func (m *Masker) Learn(name string, content []byte) {}
+func New(environ []string, keyVariables ...string) *Masker {
+	m := &Masker{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		m.addPasswordsInURLs(value)
+		if slices.Contains(keyVariables, name) || secretName(name) {
+			m.addNamed(name, value)
+		}
+	}
+	return m
+}
 
 // Mask returns text with each secret replaced by a placeholder.
-func (m *Masker) Mask(text string) string { return text }
+func (m *Masker) Mask(text string) string {
+	m.mu.Lock()
+	if m.replacer == nil {
+		var pairs []string
+		longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+		for _, spelling := range slices.SortedFunc(maps.Keys(m.known), longestFirst) {
+			pairs = append(pairs, spelling, m.known[spelling])
+		}
+		m.replacer = strings.NewReplacer(pairs...)
+	}
+	replacer := m.replacer
+	m.mu.Unlock()
+	return maskShapes(replacer.Replace(text))
+}
+
+// addNamed adds the value of a setting whose name says that it is secret. A value that could be
+// ordinary text, such as "postgres", is masked only where it follows that name.
+func (m *Masker) addNamed(name, value string) {
+	value = strings.TrimSpace(value)
+	switch {
+	case isSwitch(value) || isPath(value):
+	case isOrdinary(value):
+		for _, quote := range []string{"", `"`, "'"} {
+			m.addAfter(name+"="+quote, value)
+		}
+	default:
+		m.add(value)
+	}
+}
+
+func (m *Masker) addPasswordsInURLs(text string) {
+	for _, match := range urlPassword().FindAllStringSubmatch(text, -1) {
+		if password := match[1]; !isOrdinary(password) {
+			m.add(password)
+		}
+	}
+}
+
+// add adds a secret, and each long line of it, since tools number and indent the lines that they show.
+func (m *Masker) add(value string) {
+	m.addAfter("", value)
+	m.addAfter("", url.QueryEscape(value))
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); isOpaque(line) {
+			m.addAfter("", line)
+		}
+	}
+}
+
+// addAfter masks value where it follows prefix: as it is, inside a JSON string, and inside JSON that
+// is itself in a JSON string, as the arguments of a tool call are.
+func (m *Masker) addAfter(prefix, value string) {
+	if m.known == nil {
+		m.known = map[string]string{}
+	}
+	m.replacer = nil
+	m.known[prefix+value] = prefix + placeholder
+	for _, escapeHTML := range []bool{false, true} {
+		before, secret := prefix, value
+		for range 2 {
+			before, secret = inJSON(before, escapeHTML), inJSON(secret, escapeHTML)
+			m.known[before+secret] = before + placeholder
+			m.known[before+strings.ReplaceAll(secret, "/", `\/`)] = before + placeholder
+		}
+	}
+}
+
+func inJSON(text string, escapeHTML bool) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(text) // a string always encodes
+	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+}
