@@ -136,3 +136,30 @@ func Transient(err error) bool {
 		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote", "returned error: 5",
 		"Failed to connect", "Connection re", "Empty reply", "unpacker error", "missing necessary objects")
 }
+
+// Reason returns, on one line, what the remote or a hook said about a push that failed.
+func Reason(err error) string {
+	var failed *GitError
+	if !errors.As(err, &failed) {
+		return err.Error()
+	}
+	var said []string
+	for line := range strings.Lines(failed.Output()) {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "remote:"))
+		if fields := strings.Split(line, "\t"); len(fields) == 3 { // a ref's status
+			line = fields[2]
+		}
+		noise := line == "" || line == "Done" || strings.HasPrefix(line, "To ") || strings.Contains(line, "atomic push fail") ||
+			strings.HasPrefix(line, "error: failed to push")
+		if !noise && !slices.Contains(said, line) {
+			said = append(said, line)
+		}
+	}
+	if len(said) == 0 {
+		return "the pre-push hook failed"
+	}
+	if len(said) > 6 {
+		said = slices.Concat(said[:3], []string{"…"}, said[len(said)-2:])
+	}
+	return strings.Join(said, "; ")
+}

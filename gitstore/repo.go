@@ -142,3 +142,15 @@ func (r *Repo) Maintain(ctx context.Context) error {
 	_, err := r.git(ctx, "maintenance", "run", "--auto", "--quiet")
 	return err
 }
+
+// Pager returns the shell command that git pages through, or "".
+func (r *Repo) Pager(ctx context.Context) (string, error) { return r.git(ctx, "var", "GIT_PAGER") }
+
+// Editor returns the shell command with which git opens a file for the user.
+func (r *Repo) Editor(ctx context.Context) (string, error) {
+	editor, err := r.git(ctx, "var", "GIT_EDITOR")
+	if err != nil {
+		return "", hint.With(errors.New("git has no editor"), "run 'git config --global core.editor nano', or set EDITOR")
+	}
+	return editor, nil
+}

@@ -81,6 +81,11 @@ const (
 	WaitsFor          Relation = "waits-for"
 )
 
+// Holds reports whether the relation can keep a bead from being ready.
+func (r Relation) Holds() bool {
+	return r == Blocks || r == ConditionalBlocks || r == ParentChild || r == WaitsFor
+}
+
 // Edge says that a bead depends on another. For ParentChild, On is the parent.
 type Edge struct {
 	On       ID

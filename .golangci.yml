@@ -1,0 +1,51 @@
+version: "2"
+
+run:
+  timeout: 20m
+  tests: true
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, revive, unconvert, unparam]
+  settings:
+    misspell:
+      mode: restricted
+    # Imports point downwards: cmd, hooks, exec, personas and refs, gitstore.
+    depguard:
+      rules:
+        git2go:
+          files: ["$all", "!${base-path}/gitstore/*.go"]
+          deny:
+            - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
+        gitstore:
+          files: ["${base-path}/gitstore/**"]
+          deny:
+            - {pkg: github.com/git-ddx/git-ddx/refs, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/personas, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/exec, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/hooks, desc: imports point downwards}
+        refs:
+          files: ["${base-path}/refs/**"]
+          deny:
+            - {pkg: github.com/git-ddx/git-ddx/personas, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/exec, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/hooks, desc: imports point downwards}
+        personas:
+          files: ["${base-path}/personas/**"]
+          deny:
+            - {pkg: github.com/git-ddx/git-ddx/exec, desc: imports point downwards}
+            - {pkg: github.com/git-ddx/git-ddx/hooks, desc: imports point downwards}
+        exec:
+          files: ["${base-path}/exec/**"]
+          deny:
+            - {pkg: github.com/git-ddx/git-ddx/hooks, desc: imports point downwards}
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/git-ddx/git-ddx]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

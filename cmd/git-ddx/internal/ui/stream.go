@@ -1,0 +1,123 @@
+// Package ui prints to the terminal.
+package ui
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
+)
+
+// Style is a colour or weight.
+type Style string
+
+// The styles.
+const (
+	Plain   Style = ""
+	Bold    Style = "1"
+	Dim     Style = "2"
+	Red     Style = "31"
+	Green   Style = "32"
+	Yellow  Style = "33"
+	Blue    Style = "34"
+	Magenta Style = "35"
+	Cyan    Style = "36"
+)
+
+// Stream is stdout or stderr. It remembers the first write that failed, for [Stream.Err].
+type Stream struct {
+	// To receives the output: the file, or a pager in front of it.
+	To io.Writer
+	// TTY is set if the file is a terminal.
+	TTY   bool
+	Color bool
+
+	file *os.File
+	err  error
+}
+
+// NewStream returns a stream without colour.
+func NewStream(file *os.File) *Stream {
+	return &Stream{To: file, file: file, TTY: isatty.IsTerminal(file.Fd()) && os.Getenv("TERM") != "dumb"}
+}
+
+func (s *Stream) Write(p []byte) (int, error) {
+	n, err := s.To.Write(p)
+	if s.err == nil {
+		s.err = err
+	}
+	return n, err
+}
+
+// Err returns the first write error, such as a full disk.
+func (s *Stream) Err() error { return s.err }
+
+// Printf prints as it is told. Pass users' text through [Text] or [Line] first.
+func (s *Stream) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s, format, args...) }
+
+// JSON prints one value.
+func (s *Stream) JSON(value any) error {
+	encoder := json.NewEncoder(s)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// Paint styles text if the stream has colour.
+func (s *Stream) Paint(style Style, text string) string {
+	if !s.Color || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[m"
+}
+
+// Size returns the terminal's columns and rows as they are now, or zeros if it is not one.
+func (s *Stream) Size() (columns, rows int) {
+	if s.TTY {
+		columns, rows, _ = term.GetSize(int(s.file.Fd()))
+	}
+	return columns, rows
+}
+
+// Fit cuts a line, which may be painted, to the terminal's width. It cuts nothing in a pipe.
+func (s *Stream) Fit(line string) string {
+	if columns, _ := s.Size(); columns > 0 {
+		return ansi.Truncate(line, columns, "…")
+	}
+	return line
+}
+
+// Table prints rows of cells, which may be painted, in aligned columns that fit the terminal.
+func (s *Stream) Table(rows [][]string) {
+	var b strings.Builder
+	for _, line := range Align(rows) {
+		b.WriteString(s.Fit(line) + "\n")
+	}
+	s.Printf("%s", b.String())
+}
+
+// Align lays rows of cells out in columns, and leaves out a column that is empty throughout.
+func Align(rows [][]string) []string {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		var b strings.Builder
+		for i, cell := range row {
+			if b.WriteString(cell); widths[i] > 0 && i < len(row)-1 {
+				b.WriteString(strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2))
+			}
+		}
+		lines[n] = strings.TrimRight(b.String(), " ")
+	}
+	return lines
+}

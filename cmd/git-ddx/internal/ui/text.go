@@ -1,0 +1,90 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Text makes users' and agents' words safe to print: line breaks and tabs stay, and every other
+// character that could move the cursor, repaint the terminal or reorder a line is shown as an escape.
+func Text[T ~string](text T) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(string(text), "\r\n", "\n") {
+		switch {
+		case r == '\n' || r == '\t':
+			b.WriteRune(r)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&b, `\x%02x`, r)
+		case r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069: // direction overrides
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Line is [Text] on one line.
+func Line[T ~string](text T) string { return strings.Join(strings.Fields(Text(text)), " ") }
+
+// Indent puts a prefix before each line that is not empty.
+func Indent(text, prefix string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		if line != "" {
+			lines[i] = prefix + line
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Count returns "1 bead" or "3 beads".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Money returns an amount in dollars, with more digits for one that would otherwise read as nothing.
+func Money(usd float64) string {
+	if usd > 0 && usd < 0.01 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+// Duration returns a length of time in its two largest units.
+func Duration(d time.Duration) string {
+	switch s := int(d.Seconds()); {
+	case s < 10:
+		return fmt.Sprintf("%.1fs", max(d.Seconds(), 0))
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	case s < 86400:
+		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
+	}
+}
+
+// Ago returns how long ago a time was, in its largest unit.
+func Ago(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return fmt.Sprintf("%dm ago", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh ago", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd ago", int(d.Hours()/24))
+	}
+}
+
+// Sprintf formats a message that holds users' text, and makes it safe as [Text] does.
+func Sprintf(format string, args ...any) string { return Text(fmt.Sprintf(format, args...)) }

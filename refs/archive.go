@@ -1,0 +1,135 @@
+package refs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// archived is what the archive keeps of one bead, in the file <shard>/<bead>.json.
+type archived struct {
+	Version int      `json:"version"`
+	Results []Result `json:"results"`
+	// Claims are the last commits of the claim chains that were folded. A clone that still has one
+	// of them, or an ancestor, drops its ref and does not push it back.
+	Claims []gitstore.OID `json:"claims"`
+}
+
+// archive reads the archive commits that this clone knows: one, or two that have diverged.
+type archive struct {
+	repo   *gitstore.Repo
+	heads  []gitstore.OID
+	roots  []gitstore.Tree
+	shards map[gitstore.OID]gitstore.Tree
+}
+
+// shardOf spreads beads over 256 folders, so that archiving one rewrites little.
+func shardOf(id bead.ID) string { return fmt.Sprintf("%02x", byte(xxhash.Sum64String(string(id)))) }
+
+func archiveFile(id bead.ID) string { return id.Encode() + ".json" }
+
+func (l *Ledger) openArchive() (*archive, error) {
+	p, err := l.pair(archiveName)
+	if err != nil {
+		return nil, err
+	}
+	a := &archive{repo: l.repo, shards: map[gitstore.OID]gitstore.Tree{}}
+	if a.heads, err = l.heads(p); err != nil {
+		return nil, err
+	}
+	for _, head := range a.heads {
+		commit, err := l.repo.ReadCommit(head)
+		if err != nil {
+			return nil, err
+		}
+		root, err := l.repo.ReadTree(commit.Tree)
+		if err != nil {
+			return nil, err
+		}
+		a.roots = append(a.roots, root)
+	}
+	return a, nil
+}
+
+func (a *archive) shard(id gitstore.OID) (tree gitstore.Tree, err error) {
+	if tree = a.shards[id]; tree == nil {
+		tree, err = a.repo.ReadTree(id)
+		a.shards[id] = tree
+	}
+	return tree, err
+}
+
+// bead returns all that is archived of a bead.
+func (a *archive) bead(id bead.ID) (record archived, err error) {
+	for _, root := range a.roots {
+		shard, err := a.shard(root[shardOf(id)].ID)
+		if err != nil {
+			return archived{}, err
+		}
+		entry, ok := shard[archiveFile(id)]
+		if !ok {
+			continue
+		}
+		var part archived
+		data, err := a.repo.ReadObject(entry.ID)
+		if err == nil {
+			err = decodeRecord("archive", data, &part)
+		}
+		if err != nil {
+			return archived{}, fmt.Errorf("%s%s: %s: %w", Namespace, archiveName, id, err)
+		}
+		record.add(part)
+	}
+	return record, nil
+}
+
+// beads lists the beads that the archive has anything of.
+func (a *archive) beads() ([]bead.ID, error) {
+	var ids []bead.ID
+	for _, root := range a.roots {
+		for _, entry := range root {
+			shard, err := a.shard(entry.ID)
+			if err != nil {
+				return nil, err
+			}
+			for name := range shard {
+				ids = append(ids, bead.DecodeID(name[:max(0, len(name)-len(".json"))]))
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+func (r *archived) add(other archived) {
+	r.Version = Version
+	r.Results = slices.SortedFunc(slices.Values(slices.Concat(r.Results, other.Results)), compareResults)
+	r.Results = slices.CompactFunc(r.Results, func(a, b Result) bool { return a.AttemptID == b.AttemptID })
+	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Claims, other.Claims))))
+}
+
+func (l *Ledger) archivedResults(id bead.ID) ([]Result, error) {
+	a, err := l.openArchive()
+	if err != nil {
+		return nil, err
+	}
+	ids := []bead.ID{id}
+	if id == "" {
+		if ids, err = a.beads(); err != nil {
+			return nil, err
+		}
+	}
+	var results []Result
+	for _, id := range ids {
+		record, err := a.bead(id)
+		if err != nil {
+			return results, err
+		}
+		results = append(results, record.Results...)
+	}
+	return results, nil
+}

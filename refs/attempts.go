@@ -1,0 +1,140 @@
+package refs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// File names a piece of an attempt's evidence.
+type File string
+
+// The evidence of an attempt. Only ResultFile is always there.
+const (
+	ResultFile       File = "result.json"
+	PromptFile       File = "prompt.md"
+	AgentLogFile     File = "agent.log"
+	ChecksFile       File = "checks.log"
+	ReviewFile       File = "review.json"
+	ReviewPromptFile File = "review-prompt.md"
+	ReviewLogFile    File = "review.log"
+)
+
+func recordName(dir string, id bead.ID, attempt AttemptID) string {
+	return dir + id.Encode() + "/" + bead.ID(attempt).Encode()
+}
+
+// IterationRef is the ref that keeps an attempt's result if it does not land.
+func IterationRef(id bead.ID, attempt AttemptID) string {
+	return Namespace + recordName(iterationsDir, id, attempt)
+}
+
+// Pin keeps a result on its attempt's iteration ref, and returns that ref.
+func (l *Ledger) Pin(id bead.ID, attempt AttemptID, commit gitstore.OID) (string, error) {
+	ref := IterationRef(id, attempt)
+	return ref, l.repo.SwapRef(ref, "", commit)
+}
+
+// JSON returns the result as result.json holds it.
+func (r Result) JSON() ([]byte, error) {
+	r.Version = Version
+	data, err := json.MarshalIndent(r, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Record writes an attempt's evidence, once. In the same step it drops the pin of a result that has
+// landed, if one is given.
+func (l *Ledger) Record(result Result, evidence map[File][]byte, landedPin gitstore.OID) error {
+	data, err := result.JSON()
+	if err != nil {
+		return err
+	}
+	files := map[string][]byte{string(ResultFile): data}
+	for name, content := range evidence {
+		files[string(name)] = content
+	}
+	tree, err := l.repo.WriteFiles(files)
+	if err != nil {
+		return err
+	}
+	commit, err := l.repo.WriteCommit(tree, fmt.Sprintf("%s: %s", result.BeadID, result.Status))
+	if err != nil {
+		return err
+	}
+	changes := []gitstore.RefChange{{Name: Namespace + recordName(attemptsDir, result.BeadID, result.AttemptID), Next: commit}}
+	if landedPin != "" {
+		changes = append(changes, gitstore.RefChange{Name: IterationRef(result.BeadID, result.AttemptID), Old: landedPin})
+	}
+	return l.repo.SwapRefs(changes)
+}
+
+// Recorded reports whether an attempt has its evidence on a ref.
+func (l *Ledger) Recorded(id bead.ID, attempt AttemptID) (bool, error) {
+	p, err := l.pair(recordName(attemptsDir, id, attempt))
+	return p != pair{}, err
+}
+
+// Evidence returns one file of an attempt's evidence, or gitstore.ErrMissing.
+func (l *Ledger) Evidence(id bead.ID, attempt AttemptID, file File) ([]byte, error) {
+	p, err := l.pair(recordName(attemptsDir, id, attempt))
+	if err != nil {
+		return nil, err
+	}
+	if p == (pair{}) {
+		return nil, fmt.Errorf("attempt %s: %w", attempt, gitstore.ErrMissing)
+	}
+	return l.repo.ReadFile(cmp.Or(p.local, p.remote), string(file))
+}
+
+// Results returns a bead's attempts, or every bead's if id is empty, oldest first. It covers this
+// clone's, those fetched from others, and the archive. A record that cannot be read is reported in
+// the error and hides no other.
+func (l *Ledger) Results(id bead.ID) ([]Result, error) {
+	dir := attemptsDir
+	if id != "" {
+		dir += id.Encode() + "/"
+	}
+	pairs, err := l.pairs(dir)
+	if err != nil {
+		return nil, err
+	}
+	archived, err := l.archivedResults(id)
+	results := map[AttemptID]Result{}
+	for _, result := range archived {
+		results[result.AttemptID] = result
+	}
+	for name, p := range pairs {
+		result, readErr := l.readResult(name, p)
+		if err = errors.Join(err, readErr); readErr == nil {
+			results[result.AttemptID] = result
+		}
+	}
+	return slices.SortedFunc(maps.Values(results), compareResults), err
+}
+
+func compareResults(a, b Result) int {
+	return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.AttemptID, b.AttemptID))
+}
+
+func (l *Ledger) readResult(name string, p pair) (result Result, err error) {
+	data, err := l.repo.ReadFile(cmp.Or(p.local, p.remote), string(ResultFile))
+	if err == nil {
+		err = decodeRecord("result", data, &result)
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", Namespace+name, err)
+	}
+	return result, nil
+}
+
+// Has reports whether this clone holds a result's commit.
+func (l *Ledger) Has(commit gitstore.OID) bool {
+	_, err := l.repo.ObjectSize(commit)
+	return err == nil
+}

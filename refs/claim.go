@@ -1,0 +1,140 @@
+package refs
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// Claim is the latest commit on a bead's claim ref: who holds the bead, and what the next attempt
+// on any machine needs to know. The zero Claim is that of a bead which nobody has tried.
+type Claim struct {
+	Version int     `json:"version"`
+	Holder  *Holder `json:"holder"`
+	Progress
+
+	// Live is set while Holder's lease lasts and, if it is a worker of this clone, that worker lives.
+	Live bool `json:"-"`
+	// Rev is the commit that this was read from.
+	Rev gitstore.OID `json:"-"`
+	// Err is set, by [Ledger.Claims] only, if the record could not be read.
+	Err error `json:"-"`
+}
+
+// Holder is a person or a worker that has claimed a bead.
+type Holder struct {
+	gitstore.Person
+	Host string `json:"host"`
+	// Worker is empty for a person.
+	Worker  WorkerID  `json:"worker,omitempty"`
+	Token   AttemptID `json:"token"`
+	Since   time.Time `json:"since"`
+	Expires time.Time `json:"expires"`
+	// Reviewing is set once the holder has a finished result.
+	Reviewing bool `json:"reviewing,omitempty"`
+	// Offline is set if the remote never agreed to this claim.
+	Offline bool `json:"offline,omitempty"`
+}
+
+func (h Holder) String() string {
+	if h.Worker != "" {
+		return fmt.Sprintf("%s's worker on %s", h.Name, h.Host)
+	}
+	return h.Name
+}
+
+// Progress is what attempts at a bead have established so far.
+type Progress struct {
+	// Attempts counts the failures that were the bead's own.
+	Attempts int `json:"attempts,omitempty"`
+	// Idle counts those in which the agent changed nothing.
+	Idle int `json:"idle,omitempty"`
+	// Conflicts counts the landings in a row that did not apply.
+	Conflicts int `json:"conflicts,omitempty"`
+	// Power is the least that the next implementer should have.
+	Power      config.Power `json:"power,omitempty"`
+	RetryAfter time.Time    `json:"retry_after,omitzero"`
+	// Findings are those of the last review, until another replaces them.
+	Findings []Finding `json:"findings,omitempty"`
+	// Setback is what went wrong last, in words for the next agent.
+	Setback string  `json:"setback,omitempty"`
+	Kept    *Kept   `json:"kept,omitempty"`
+	Landed  *Landed `json:"landed,omitempty"`
+	// Parked is the reason for which the loop has left the bead to a person.
+	Parked   string `json:"parked,omitempty"`
+	Declined bool   `json:"declined,omitempty"`
+}
+
+// Stage is what a kept result needs next.
+type Stage string
+
+// The stages of a kept result.
+const (
+	Rework     Stage = "rework"     // an implementer starts from it
+	Conflicted Stage = "conflicted" // an implementer starts afresh, and is shown it
+	Unreviewed Stage = "unreviewed" // checks and review
+	Human      Stage = "human"      // a person's decision
+	Approved   Stage = "approved"   // checks and landing
+)
+
+// Kept is a result that has not landed. Its commit is on Attempt's iteration ref, which another
+// clone has only after a sync.
+type Kept struct {
+	Attempt AttemptID    `json:"attempt"`
+	Commit  gitstore.OID `json:"commit"`
+	Stage   Stage        `json:"stage"`
+	// Brief fingerprints what the bead asked for when the result was made.
+	Brief   string       `json:"brief"`
+	Harness string       `json:"harness,omitempty"`
+	Model   string       `json:"model,omitempty"`
+	Power   config.Power `json:"power,omitempty"`
+}
+
+// Landed is the commit that closes a bead, so that branches and clones without it leave the bead alone.
+type Landed struct {
+	// Key identifies the commit through rebases: its attempt, or else a fingerprint.
+	Key    string       `json:"key"`
+	Commit gitstore.OID `json:"commit"`
+	Branch string       `json:"branch"`
+	// Proposed is set if Branch was made for this bead and waits to be merged.
+	Proposed bool `json:"proposed,omitempty"`
+}
+
+// message is the claim as a commit message: a line for 'git log', then the record.
+func (c Claim) message() (string, error) {
+	subject := "Released"
+	switch {
+	case c.Holder != nil:
+		subject = "Held by " + strings.Join(strings.Fields(c.Holder.String()), " ")
+	case c.Landed != nil:
+		subject = "Landed as " + c.Landed.Commit.Short()
+	}
+	c.Version = Version
+	record, err := json.Marshal(c)
+	return subject + "\n\n" + string(record), err
+}
+
+func parseClaim(commit gitstore.Commit) (Claim, error) {
+	_, record, _ := strings.Cut(commit.Message, "\n\n")
+	var c Claim
+	err := decodeRecord("claim", []byte(record), &c)
+	c.Rev = commit.ID
+	return c, err
+}
+
+// decodeRecord reads a versioned record. The version is read first and alone, because a newer
+// record may differ in any other way.
+func decodeRecord[T Claim | Result | archived](kind string, data []byte, into *T) error {
+	var header struct{ Version int }
+	if err := json.Unmarshal(data, &header); err != nil || header.Version < 1 {
+		return fmt.Errorf("not a git-ddx %s record", kind)
+	}
+	if header.Version > Version {
+		return fmt.Errorf("%s format %d is newer than this git-ddx reads (%d); upgrade git-ddx", kind, header.Version, Version)
+	}
+	return json.Unmarshal(data, into)
+}

@@ -1,0 +1,308 @@
+// Package refs keeps claims, attempts and iterations on refs/ddx/*, and shares them through a remote.
+//
+// A claim ref is a chain of commits that only ever moves forward. Without a remote, a write is a
+// compare-and-swap of the local ref. With one, it is a push that is not forced: the remote rejects
+// it unless it builds on the latest record, and that rejection is the compare-and-swap.
+package refs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+)
+
+// Version is the newest format of claims, results and the archive that this release reads.
+const Version = 1
+
+// Namespace is the prefix of every ref that git-ddx shares.
+const Namespace = "refs/ddx/"
+
+// TrackingNamespace holds our copy of each remote's Namespace. Fetching straight into Namespace
+// would let 'git fetch --prune' delete evidence that was never pushed.
+const TrackingNamespace = "refs/ddx-remotes/"
+
+// Names below Namespace.
+const (
+	claimsDir     = "claims/"
+	attemptsDir   = "attempts/"
+	iterationsDir = "iterations/"
+	landingDir    = "landing/"
+	archiveName   = "archive"
+)
+
+// Ledger is a clone's view of refs/ddx/*.
+type Ledger struct {
+	repo    *gitstore.Repo
+	remote  string
+	prefix  string // Namespace, as the remote spells it
+	offline bool
+}
+
+// Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the checked-out
+// branch's, or else origin, or else the only one. An offline ledger never uses the network.
+func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
+	remote, err := chooseRemote(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	prefix, err := repo.Setting("ddx.remoteprefix")
+	if err != nil {
+		return nil, err
+	}
+	prefix = strings.TrimRight(cmp.Or(prefix, Namespace), "/*") + "/"
+	if !strings.HasPrefix(prefix, "refs/") || slices.Contains([]string{"refs/", "refs/heads/", "refs/tags/"}, prefix) ||
+		strings.ContainsAny(prefix, " ~^:?*[\\") {
+		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
+			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
+	}
+	return &Ledger{repo, remote, prefix, offline}, nil
+}
+
+func chooseRemote(ctx context.Context, repo *gitstore.Repo) (string, error) {
+	remotes, err := repo.Remotes()
+	if err != nil {
+		return "", err
+	}
+	switch chosen, _ := repo.Setting("ddx.remote"); {
+	case chosen != "" && !slices.Contains(remotes, chosen):
+		return "", hint.With(fmt.Errorf("ddx.remote names '%s', which is not a remote", chosen), "run 'git config --unset ddx.remote'")
+	case chosen != "" || len(remotes) == 0:
+		return chosen, nil
+	case len(remotes) == 1:
+		return remotes[0], nil
+	}
+	branch, err := repo.Branch(ctx)
+	if err != nil {
+		return "", err
+	}
+	if upstream, err := repo.Upstream(branch); err != nil {
+		return "", err
+	} else if upstream != nil {
+		return upstream.Remote, nil
+	}
+	if slices.Contains(remotes, "origin") {
+		return "origin", nil
+	}
+	return "", nil
+}
+
+// Remote names the remote through which claims are shared, or is "".
+func (l *Ledger) Remote() string { return l.remote }
+
+// Online reports whether writes go through a remote.
+func (l *Ledger) Online() bool { return l.remote != "" && !l.offline }
+
+func (l *Ledger) tracking() string { return TrackingNamespace + l.remote + "/" }
+
+// pair is one ref's value here and, as last fetched, on the remote.
+type pair struct{ local, remote gitstore.OID }
+
+func (l *Ledger) pair(name string) (p pair, err error) {
+	if p.local, err = l.repo.Ref(Namespace + name); err == nil && l.remote != "" {
+		p.remote, err = l.repo.Ref(l.tracking() + name)
+	}
+	return p, err
+}
+
+// pairs lists the refs in a folder of the namespace, by their names within the namespace.
+func (l *Ledger) pairs(dir string) (map[string]pair, error) {
+	local, err := l.repo.Refs(Namespace + dir)
+	if err != nil {
+		return nil, err
+	}
+	found := make(map[string]pair, len(local))
+	for name, id := range local {
+		found[dir+name] = pair{local: id}
+	}
+	if l.remote == "" {
+		return found, nil
+	}
+	remote, err := l.repo.Refs(l.tracking() + dir)
+	for name, id := range remote {
+		found[dir+name] = pair{found[dir+name].local, id}
+	}
+	return found, err
+}
+
+// heads returns the commits that the next one on a chain must have as parents: none, the later of
+// the two, or both, the remote's first, if they have diverged.
+func (l *Ledger) heads(p pair) ([]gitstore.OID, error) {
+	if p.local == "" || p.remote == "" || p.local == p.remote {
+		return slices.DeleteFunc([]gitstore.OID{cmp.Or(p.local, p.remote)}, func(id gitstore.OID) bool { return id == "" }), nil
+	}
+	if ahead, err := l.repo.Contains(p.local, p.remote); err != nil || ahead {
+		return []gitstore.OID{p.local}, err
+	}
+	if behind, err := l.repo.Contains(p.remote, p.local); err != nil || behind {
+		return []gitstore.OID{p.remote}, err
+	}
+	return []gitstore.OID{p.remote, p.local}, nil
+}
+
+// resolve returns the claim that is in force. After a divergence that is the remote's, unless the
+// remote's is free and ours records something that was done offline.
+func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
+	heads, err := l.heads(p)
+	if err != nil || len(heads) == 0 {
+		return Claim{}, nil, err
+	}
+	claims := make([]Claim, len(heads))
+	for i, head := range heads {
+		if claims[i], err = l.readClaim(head); err != nil {
+			return Claim{}, nil, fmt.Errorf("%s: %w", Namespace+name, err)
+		}
+	}
+	theirs, ours := claims[0], claims[len(claims)-1]
+	if !theirs.Live && theirs.Landed == nil && (ours.Landed != nil || ours.Live && ours.Holder.Offline) {
+		return ours, heads, nil
+	}
+	return theirs, heads, nil
+}
+
+func (l *Ledger) readClaim(id gitstore.OID) (Claim, error) {
+	commit, err := l.repo.ReadCommit(id)
+	if err != nil {
+		return Claim{}, err
+	}
+	c, err := parseClaim(commit)
+	c.Live = l.live(c.Holder)
+	return c, err
+}
+
+func (l *Ledger) live(h *Holder) bool {
+	return h != nil && time.Now().Before(h.Expires) && (h.Worker == "" || !l.repo.Abandoned(h.Worker.lock()))
+}
+
+func claimName(id bead.ID) string { return claimsDir + id.Encode() }
+
+// Claim returns a bead's claim as this clone last saw it.
+func (l *Ledger) Claim(id bead.ID) (Claim, error) { return l.read(claimName(id)) }
+
+func (l *Ledger) read(name string) (Claim, error) {
+	p, err := l.pair(name)
+	if err != nil {
+		return Claim{}, err
+	}
+	c, _, err := l.resolve(name, p)
+	return c, err
+}
+
+// Claims returns the claims of the beads for which want is true. One that cannot be read has Err set.
+func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
+	pairs, err := l.pairs(claimsDir)
+	claims := map[bead.ID]Claim{}
+	for name, p := range pairs {
+		if id := bead.DecodeID(strings.TrimPrefix(name, claimsDir)); want(id) {
+			c, _, err := l.resolve(name, p)
+			c.Err = err
+			claims[id] = c
+		}
+	}
+	return claims, err
+}
+
+// ErrUnchanged, returned by the function given to [Ledger.Update], means that nothing need be written.
+var ErrUnchanged = errors.New("nothing to change")
+
+// Update changes a bead's claim. decide runs again after each lost race, on the rival's record, and
+// its error ends the update. If the remote does not take the record it is kept in this clone, for
+// the next exchange; the error then matches ErrUnshared.
+func (l *Ledger) Update(ctx context.Context, id bead.ID, decide func(*Claim) error) (Claim, error) {
+	return l.writeOrKeep(ctx, claimName(id), decide)
+}
+
+// UpdateHere is [Ledger.Update] without the network: the record goes out with the next exchange.
+func (l *Ledger) UpdateHere(ctx context.Context, id bead.ID, decide func(*Claim) error) (Claim, error) {
+	return l.write(ctx, claimName(id), false, decide)
+}
+
+// ErrUnshared reports a record that was written in this clone but has not reached the remote.
+var ErrUnshared = errors.New("kept in this clone until the next sync")
+
+func (l *Ledger) writeOrKeep(ctx context.Context, name string, decide func(*Claim) error) (Claim, error) {
+	c, err := l.write(ctx, name, l.Online(), decide)
+	if !IsRemoteError(err) {
+		return c, err
+	}
+	c, localErr := l.write(context.WithoutCancel(ctx), name, false, decide)
+	if localErr != nil {
+		return c, localErr
+	}
+	return c, fmt.Errorf("%w: %w", ErrUnshared, err)
+}
+
+// write is the one way in which a claim changes. A branch update given in with reaches the remote
+// atomically with the record; if that branch has moved the error is ErrBehind.
+func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error, with ...BranchPush) (Claim, error) {
+	for races := 0; ; races++ {
+		p, err := l.pair(name)
+		if err != nil {
+			return Claim{}, err
+		}
+		c, heads, err := l.resolve(name, p)
+		if err != nil {
+			return Claim{}, err
+		}
+		if err := decide(&c); errors.Is(err, ErrUnchanged) {
+			return c, nil
+		} else if err != nil {
+			return c, err
+		}
+		if c.Rev, err = l.commit(c, heads); err != nil {
+			return Claim{}, err
+		}
+		c.Live = l.live(c.Holder)
+		if share {
+			if err = l.push(ctx, map[string]gitstore.OID{name: c.Rev}, with...); err == nil {
+				// The remote has decided. If the local ref cannot follow, the next fetch brings the record.
+				_ = l.advance(name, c.Rev)
+			}
+		} else {
+			err = l.repo.SwapRef(Namespace+name, p.local, c.Rev)
+		}
+		if !errors.Is(err, gitstore.ErrMoved) {
+			return c, err
+		}
+		if err := Backoff(ctx, races); err != nil {
+			return Claim{}, err
+		}
+	}
+}
+
+func (l *Ledger) commit(c Claim, parents []gitstore.OID) (gitstore.OID, error) {
+	message, err := c.message()
+	if err != nil {
+		return "", err
+	}
+	empty, err := l.repo.WriteTree(nil)
+	if err != nil {
+		return "", err
+	}
+	return l.repo.WriteCommit(empty, message, parents...)
+}
+
+// advance fast-forwards a local ref, and leaves alone one that is ahead or has diverged.
+func (l *Ledger) advance(name string, next gitstore.OID) error {
+	for {
+		old, err := l.repo.Ref(Namespace + name)
+		if err != nil {
+			return err
+		}
+		if old != "" {
+			if forward, err := l.repo.Contains(next, old); err != nil || !forward || old == next {
+				return err
+			}
+		}
+		if err := l.repo.SwapRef(Namespace+name, old, next); !errors.Is(err, gitstore.ErrMoved) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,48 @@
+// Package queue joins the bead files with history and claims, to say what state each bead is in.
+package queue
+
+import (
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Queue is a repository's beads. It is safe for concurrent use; the views that it returns are not.
+type Queue struct {
+	repo      *gitstore.Repo
+	ledger    *refs.Ledger
+	dir       *bead.Dir
+	commits   *bead.Commits
+	historian *historian
+}
+
+// New returns the repository's queue.
+func New(repo *gitstore.Repo, ledger *refs.Ledger) *Queue {
+	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historian{repo: repo}}
+}
+
+// View returns the queue as the working tree has it.
+func (q *Queue) View() (*View, error) {
+	head, err := q.repo.Ref("HEAD")
+	if err != nil {
+		return nil, err
+	}
+	return q.view(q.dir, head)
+}
+
+// ViewAt returns the queue as a commit has it.
+func (q *Queue) ViewAt(commit gitstore.OID) (*View, error) {
+	source, err := q.commits.At(commit)
+	if err != nil {
+		return nil, err
+	}
+	return q.view(source, commit)
+}
+
+func (q *Queue) view(source bead.Source, tip gitstore.OID) (*View, error) {
+	history, err := q.historian.at(tip)
+	if err != nil {
+		return nil, err
+	}
+	return newView(source, history, q.ledger), nil
+}

@@ -1,0 +1,130 @@
+package refs
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// AttemptID names one attempt at a bead. It is also the token of that attempt's claim.
+type AttemptID string
+
+// NewAttemptID returns "<UTC date and time>-<8 random hex digits>".
+func NewAttemptID() AttemptID {
+	var random [4]byte
+	_, _ = rand.Read(random[:])
+	return AttemptID(time.Now().UTC().Format("20060102-150405-") + hex.EncodeToString(random[:]))
+}
+
+// Status is how an attempt ended.
+type Status string
+
+// The statuses of an attempt.
+const (
+	Success          Status = "success"
+	AlreadySatisfied Status = "already_satisfied"
+	NoChanges        Status = "no_changes"
+	ReviewFailed     Status = "review_failed"
+	CheckFailed      Status = "post_run_check_failed"
+	ValidationFailed Status = "structural_validation_failed"
+	LandConflict     Status = "land_conflict"
+	ExecutionFailed  Status = "execution_failed"
+	AwaitingReview   Status = "awaiting_review"
+)
+
+// Closes reports whether an attempt that ends so closes its bead.
+func (s Status) Closes() bool { return s == Success || s == AlreadySatisfied }
+
+// Fault is a reason for which an attempt ended that is not its bead's doing. Such an attempt is not
+// counted, and leads to no escalation.
+type Fault string
+
+// The faults. The first five are a provider's.
+const (
+	FaultCredentials  Fault = "credentials"
+	FaultRateLimit    Fault = "rate_limit"
+	FaultQuota        Fault = "quota"
+	FaultUnknownModel Fault = "unknown_model"
+	FaultServer       Fault = "server"
+	FaultMissing      Fault = "missing" // the agent's program could not be started
+	FaultCostCap      Fault = "cost_cap"
+	FaultInterrupted  Fault = "interrupted"
+	FaultSetup        Fault = "setup"
+	FaultNetwork      Fault = "network"
+	FaultRefused      Fault = "refused"     // the remote, or a pre-push hook, refused the landing
+	FaultBusy         Fault = "busy"        // the user's uncommitted work is in the landing's way
+	FaultClaimLost    Fault = "claim_lost"  // another worker took the bead over
+	FaultSuperseded   Fault = "superseded"  // the bead was closed, blocked or rewritten meanwhile
+	FaultEnvironment  Fault = "environment" // git or the file system failed
+)
+
+// Verdict is a reviewer's decision.
+type Verdict string
+
+// The verdicts. Only Approve lets a result land.
+const (
+	Approve        Verdict = "APPROVE"
+	RequestChanges Verdict = "REQUEST_CHANGES"
+	Block          Verdict = "BLOCK"
+)
+
+// Finding is one thing that a reviewer wants changed.
+type Finding struct {
+	Severity string `json:"severity"`
+	Summary  string `json:"summary"`
+	Location string `json:"location"`
+}
+
+// Review is a reviewer's answer, and who gave it.
+type Review struct {
+	Verdict  Verdict   `json:"verdict"`
+	Summary  string    `json:"summary"`
+	Findings []Finding `json:"findings"`
+
+	By      string       `json:"by,omitempty"` // a person; otherwise the tier below
+	Harness string       `json:"harness,omitempty"`
+	Model   string       `json:"model,omitempty"`
+	Power   config.Power `json:"power,omitempty"`
+}
+
+// Result is the record of one attempt, as stored in result.json and printed by 'try --json'.
+type Result struct {
+	Version   int       `json:"version"`
+	BeadID    bead.ID   `json:"bead_id"`
+	AttemptID AttemptID `json:"attempt_id"`
+	Status    Status    `json:"status"`
+	Detail    string    `json:"detail"`
+	Fault     Fault     `json:"fault,omitempty"`
+
+	BaseRev     gitstore.OID `json:"base_rev"`
+	ResultRev   gitstore.OID `json:"result_rev"`
+	PreserveRef string       `json:"preserve_ref"`
+	RetryAfter  *time.Time   `json:"retry_after"`
+
+	// The implementer's tier. An attempt that only finishes an earlier result has that result's.
+	Harness string       `json:"harness"`
+	Model   string       `json:"model"`
+	Power   config.Power `json:"power"`
+	// Resumed is the attempt whose result this one took up without running an implementer.
+	Resumed AttemptID `json:"resumed,omitempty"`
+
+	// CostUSD is metered spending by the implementer and the reviewer together.
+	CostUSD float64 `json:"cost_usd"`
+	// UnbilledUSD is what subscription and local use would have cost.
+	UnbilledUSD float64 `json:"unbilled_usd,omitempty"`
+	// CostUnknown is set when a metered run reported no price, so that CostUSD is too low.
+	CostUnknown  bool `json:"cost_unknown,omitempty"`
+	InputTokens  int  `json:"input_tokens"`
+	OutputTokens int  `json:"output_tokens"`
+
+	Title      string    `json:"title"`
+	By         string    `json:"by"`
+	Host       string    `json:"host"`
+	StartedAt  time.Time `json:"started_at"`
+	DurationMS int64     `json:"duration_ms"`
+	Review     *Review   `json:"review,omitempty"`
+}

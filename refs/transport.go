@@ -1,0 +1,186 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+)
+
+var (
+	// ErrBehind reports a push that lost a race for its branch.
+	ErrBehind = errors.New("the remote branch has moved")
+	// ErrRefused reports a push that the remote, or the user's pre-push hook, does not allow.
+	ErrRefused = errors.New("push refused")
+)
+
+// IsRemoteError reports whether err is the remote's doing: it is away, or it refused us.
+func IsRemoteError(err error) bool {
+	return errors.Is(err, gitstore.ErrUnreachable) || errors.Is(err, gitstore.ErrDenied) || errors.Is(err, ErrRefused)
+}
+
+// BranchPush fast-forwards a branch on the ledger's remote to a commit.
+type BranchPush struct {
+	gitstore.Upstream
+	Commit gitstore.OID
+}
+
+// Fetch brings the remote's claims, and the given branches, up to date. A branch that the remote
+// does not have is left without a tracking ref. Offline, Fetch does nothing.
+func (l *Ledger) Fetch(ctx context.Context, branches ...gitstore.Upstream) error {
+	return l.fetch(ctx, []string{claimsDir, landingDir, archiveName}, branches)
+}
+
+// fetch updates our copies of the remote's refs whose names begin with one of the stems.
+func (l *Ledger) fetch(ctx context.Context, stems []string, branches []gitstore.Upstream) error {
+	if !l.Online() {
+		return nil
+	}
+	var refspecs []string
+	for _, stem := range stems {
+		refspecs = append(refspecs, fmt.Sprintf("+%s%s*:%s%s*", l.prefix, stem, l.tracking(), stem))
+	}
+	ours := len(refspecs)
+	for _, branch := range branches {
+		refspecs = append(refspecs, "+"+branch.Ref+":"+branch.Tracking)
+	}
+	err := l.repo.Fetch(ctx, l.remote, refspecs)
+	if errors.Is(err, gitstore.ErrNoRemoteRef) {
+		// A pattern may match nothing, and prunes the tracking ref of a branch that is gone.
+		for i, branch := range branches {
+			refspecs[ours+i] = "+" + branch.Ref + "*:" + branch.Tracking + "*"
+		}
+		err = l.repo.Fetch(ctx, l.remote, refspecs)
+	}
+	return l.explain(err)
+}
+
+func (l *Ledger) explain(err error) error {
+	switch {
+	case errors.Is(err, gitstore.ErrDenied):
+		return hint.With(err, "make 'git push %s' work without a prompt, through a credential helper or ssh-agent", l.remote)
+	case errors.Is(err, gitstore.ErrUnreachable):
+		return hint.With(err, "try again when '%s' is back, or work alone with --offline", l.remote)
+	}
+	return err
+}
+
+// PushBranch fast-forwards a remote branch, or returns ErrBehind.
+func (l *Ledger) PushBranch(ctx context.Context, branch BranchPush) error {
+	return l.push(ctx, nil, branch)
+}
+
+// push fast-forwards refs of the namespace, and branches, all or none. What a failure means is
+// learnt by fetching and not from git's words: the remote has our commits (the reply was lost), or
+// has others (a lost race: ErrMoved or ErrBehind), or has not changed (ErrRefused), or is away.
+func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, branches ...BranchPush) error {
+	var pushes []gitstore.RefPush
+	var upstreams []gitstore.Upstream
+	names := slices.Sorted(maps.Keys(records))
+	for _, name := range names {
+		pushes = append(pushes, gitstore.RefPush{Ref: l.prefix + name, Commit: records[name]})
+	}
+	for _, branch := range branches {
+		pushes, upstreams = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit}), append(upstreams, branch.Upstream)
+	}
+	for tries := 0; ; tries++ {
+		pushErr := l.repo.Push(ctx, l.remote, pushes, len(branches) > 0)
+		if pushErr == nil || ctx.Err() != nil || errors.Is(pushErr, gitstore.ErrDenied) {
+			return l.explain(pushErr)
+		}
+		if err := l.fetch(ctx, stemsOf(names), upstreams); err != nil {
+			return err
+		}
+		if settled, err := l.judge(records, branches); settled {
+			return err
+		}
+		switch {
+		case !gitstore.Transient(pushErr):
+			return l.refusal(pushErr, branches)
+		case tries == 5:
+			return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, l.remote, pushErr))
+		}
+		if err := Backoff(ctx, tries+1); err != nil {
+			return err
+		}
+	}
+}
+
+// stemsOf returns the top-level folders of the namespace that hold the named refs.
+func stemsOf(names []string) []string {
+	stems := []string{claimsDir, landingDir}
+	for _, name := range names {
+		if stem := strings.SplitAfter(name, "/")[0]; !slices.Contains(stems, stem) {
+			stems = append(stems, stem)
+		}
+	}
+	return stems
+}
+
+// judge compares what a failed push wanted with what has just been fetched. It is not settled if
+// the same push could still succeed.
+func (l *Ledger) judge(records map[string]gitstore.OID, branches []BranchPush) (settled bool, err error) {
+	arrived := true
+	compare := func(tracking string, ours gitstore.OID, lost error) error {
+		theirs, err := l.repo.Ref(tracking)
+		if err != nil || theirs == "" {
+			arrived = false
+			return err
+		}
+		if has, err := l.repo.Contains(theirs, ours); err != nil || has {
+			return err
+		}
+		arrived = false
+		if forward, err := l.repo.Contains(ours, theirs); err != nil || forward {
+			return err
+		}
+		return lost
+	}
+	for name, commit := range records {
+		if err := compare(l.tracking()+name, commit, gitstore.ErrMoved); err != nil {
+			return true, err
+		}
+	}
+	for _, branch := range branches {
+		if err := compare(branch.Tracking, branch.Commit, ErrBehind); err != nil {
+			return true, err
+		}
+	}
+	return arrived, nil
+}
+
+func (l *Ledger) refusal(pushErr error, branches []BranchPush) error {
+	if len(branches) > 0 {
+		return hint.With(fmt.Errorf("%w for %s: %s", ErrRefused, branches[0].Upstream, gitstore.Reason(pushErr)),
+			"if the branch is protected, set 'land: branch' in .ddx/config.yaml; 'land: local' pushes no branch")
+	}
+	return hint.With(fmt.Errorf("%w for %s* on '%s': %s", ErrRefused, l.prefix, l.remote, gitstore.Reason(pushErr)),
+		"if the host accepts only branches, run 'git config ddx.remotePrefix refs/heads/ddx-refs/' in every clone; "+
+			"without push access, use --offline")
+}
+
+// Backoff waits a random time that grows with the number of races lost, up to two seconds. After
+// the first it does not wait.
+func Backoff(ctx context.Context, lost int) error {
+	if lost == 0 {
+		return ctx.Err()
+	}
+	return Sleep(ctx, rand.N(min(20*time.Millisecond<<min(lost, 8), 2*time.Second)))
+}
+
+// Sleep waits, or returns the cause of ctx's end.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
