@@ -111,6 +111,10 @@ type Tier struct {
 type Harness struct {
 	Command string  `yaml:"command"`
 	Billing Billing `yaml:"billing"`
+	// Prices are by model; the entry "default" is for any other.
+	Prices map[string]Price `yaml:"prices"`
+	// MaxTurns bounds the requests of one run of the built-in agent.
+	MaxTurns int `yaml:"max_turns"`
 }
 
 // Provider is a server that speaks the Chat Completions API.
@@ -118,6 +122,18 @@ type Provider struct {
 	BaseURL   string  `yaml:"base_url"`
 	APIKeyEnv string  `yaml:"api_key_env"`
 	Billing   Billing `yaml:"billing"`
+	// Prices are by model; the entry "default" is for any other.
+	Prices map[string]Price `yaml:"prices"`
+	// ContextWindow is in tokens. It is for a server that cuts a long request short without saying so.
+	ContextWindow int `yaml:"context_window"`
+}
+
+// Price is what a model charges, in US dollars for a million tokens. Load refuses one without Input
+// and Output. Without CachedInput, cached tokens cost as much as others.
+type Price struct {
+	Input       *float64 `yaml:"input"`
+	CachedInput *float64 `yaml:"cached_input"`
+	Output      *float64 `yaml:"output"`
 }
 
 func defaults() Config {

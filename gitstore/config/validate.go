@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,13 +38,13 @@ func (c *Config) validate() error {
 		}
 	}
 	for name, harness := range c.Harnesses {
-		if err := validBilling(&harness.Billing); err != nil {
+		if err := cmp.Or(validBilling(&harness.Billing), validPrices(harness.Prices)); err != nil {
 			return fmt.Errorf("harness '%s': %w", name, err)
 		}
 		c.Harnesses[name] = harness
 	}
 	for name, provider := range c.Providers {
-		if err := validBilling(&provider.Billing); err != nil {
+		if err := cmp.Or(validBilling(&provider.Billing), validPrices(provider.Prices)); err != nil {
 			return fmt.Errorf("provider '%s': %w", name, err)
 		}
 		c.Providers[name] = provider
@@ -57,6 +58,16 @@ func validBilling(billing *Billing) error {
 		return nil
 	}
 	return oneOf("billing", billing, Metered, Subscription, Local)
+}
+
+func validPrices(prices map[string]Price) error {
+	valid := func(dollars *float64) bool { return dollars != nil && *dollars >= 0 && !math.IsInf(*dollars, 0) }
+	for model, price := range prices {
+		if !valid(price.Input) || !valid(price.Output) || !valid(cmp.Or(price.CachedInput, price.Input)) {
+			return fmt.Errorf("the price of '%s' needs 'input' and 'output', in dollars for a million tokens and not below 0", model)
+		}
+	}
+	return nil
 }
 
 func oneOf[T ~string](key string, value *T, allowed ...T) error {

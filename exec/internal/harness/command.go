@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +36,7 @@ type usageReport struct {
 	RetrySeconds float64  `json:"retry_after_seconds"`
 }
 
-func (c command) Account() string { return c.tier.Harness }
+func (c command) Account() string { return account(c.tier.Harness, c.tier) }
 
 func (c command) Run(ctx context.Context, req Request) Outcome {
 	scratch, err := os.MkdirTemp("", "ddx-usage-")
@@ -96,29 +95,16 @@ func readUsage(file string) (report usageReport, err error) {
 
 func (c command) usage(report usageReport, unreadable error) Usage {
 	usage := Usage{InputTokens: report.InputTokens, OutputTokens: report.OutputTokens, Billing: cmp.Or(c.Billing, config.Metered)}
+	listed, priced := tariff{prices: c.Prices, model: c.tier.Model}.cost(tokens{input: report.InputTokens, output: report.OutputTokens})
 	switch {
 	case unreadable != nil:
 		usage.Unpriced = fmt.Sprintf("the cost of harness '%s' is unknown: its $DDX_USAGE_FILE is unreadable: %v", c.tier.Harness, unreadable)
 	case report.CostUSD != nil:
 		usage.CostUSD = *report.CostUSD
+	case priced && report.InputTokens+report.OutputTokens > 0:
+		usage.CostUSD = listed
 	case usage.Billing == config.Metered:
 		usage.Unpriced = fmt.Sprintf(`the cost of harness '%s' is unknown: have it write {"cost_usd":…} to $DDX_USAGE_FILE, or set 'billing: local'`, c.tier.Harness)
 	}
 	return usage
-}
-
-// environment tells an agent's process what it is working on.
-func environment(tier config.Tier, req Request) []string {
-	env := []string{
-		"DDX_ROLE=" + string(req.Role),
-		"DDX_BEAD_ID=" + req.BeadID,
-		"DDX_ATTEMPT_ID=" + req.AttemptID,
-		"DDX_MODEL=" + tier.Model,
-		"DDX_EFFORT=" + tier.Effort,
-		"DDX_POWER=" + strconv.Itoa(int(tier.Power)),
-	}
-	for name, value := range tier.Env {
-		env = append(env, name+"="+value)
-	}
-	return env
 }

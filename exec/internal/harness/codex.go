@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+func codex() cli {
+	return cli{
+		name: "codex",
+		npm:  "@openai/codex",
+		// Codex has no lasting names for its models, so these use its default one.
+		tiers:      []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
+		prepare:    prepareCodex,
+		read:       readCodex,
+		subscribed: codexSubscribed,
+	}
+}
+
+func prepareCodex(c call) (invocation, error) {
+	args := slices.Concat(
+		[]string{"exec", "--json", "--ephemeral", "-c", "features.unbounded_connection_retries=false"},
+		// As settings and not flags, so that a tier's arguments can replace them.
+		[]string{"-c", "approval_policy=never", "-c", "sandbox_mode=workspace-write"},
+		flag("--model", c.tier.Model),
+	)
+	if c.tier.Effort != "" {
+		args = append(args, "-c", "model_reasoning_effort="+strconv.Quote(c.tier.Effort))
+	}
+	args = append(args, c.tierArgs("--sandbox", "-s", "--full-auto", "--yolo", "--approve-for-me", "--add-dir", "--trust",
+		"--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust")...)
+	if c.ReadOnly {
+		// A rule can let a command out of the sandbox, and so can the settings of a trusted project.
+		args = append(args, "--sandbox=read-only", "--ignore-rules", "-c", "projects={"+strconv.Quote(c.Dir)+`={trust_level="untrusted"}}`)
+	}
+	if c.Schema != "" {
+		file := filepath.Join(c.scratch, "schema.json")
+		if err := os.WriteFile(file, []byte(c.Schema), 0o600); err != nil {
+			return invocation{}, err
+		}
+		args = append(args, "--output-schema="+file)
+	}
+	return invocation{args: append(args, "-"), prompt: c.Prompt}, nil
+}
+
+// codexSubscribed reports a ChatGPT login, unless a key or another provider may be used in its place.
+func codexSubscribed(ctx context.Context, c call) bool {
+	home := cmp.Or(getenv(c.tier, "CODEX_HOME"), filepath.Join(getenv(c.tier, "HOME"), ".codex"))
+	settings, _ := os.ReadFile(filepath.Join(home, "config.toml")) // it need not exist
+	otherProvider := regexp.MustCompile(`(?m)^[^#\n]*\bmodel_provider\s*=|^(--oss|--profile|-p)\b`)
+	if getenv(c.tier, "CODEX_API_KEY") != "" || otherProvider.MatchString(string(settings)+"\n"+strings.Join(c.tier.Args, "\n")) {
+		return false
+	}
+	stdout, stderr := c.ask(ctx, "login", "status")
+	return strings.Contains(stdout+stderr, "using ChatGPT")
+}
+
+type codexEvent struct {
+	Type, Message string
+	Error         struct{ Message string }
+	Item          struct {
+		Type, Text, Command, Tool string
+		Output                    string `json:"aggregated_output"`
+		Changes                   []struct{ Path, Kind string }
+	}
+	Usage struct {
+		Input  int `json:"input_tokens"`
+		Cached int `json:"cached_input_tokens"`
+		Output int `json:"output_tokens"`
+	}
+}
+
+func readCodex(r *report, line []byte) {
+	event, _ := decode[codexEvent](line)
+	switch item := event.Item; event.Type + " " + item.Type {
+	case "item.started command_execution":
+		r.progress(called, item.Command)
+	case "item.started mcp_tool_call":
+		r.progress(called, item.Tool)
+	case "item.completed command_execution":
+		r.progress(returned, item.Output)
+	case "item.completed file_change":
+		for _, change := range item.Changes {
+			r.progress(called, change.Kind+" "+change.Path)
+		}
+	case "item.completed reasoning":
+		r.progress(said, item.Text)
+	case "item.completed agent_message":
+		r.answer = item.Text
+		r.progress(said, item.Text)
+	case "error ": // not final: it occurs in runs that succeed
+		if strings.HasPrefix(event.Message, "Reconnecting") {
+			r.show(step{troubled, event.Message})
+			if failure := codexFailure(event.Message, time.Now()); failure.Cause == RateLimit {
+				r.retrying = failure
+			}
+		}
+	case "turn.completed ":
+		r.tokens, r.counted = tokens{event.Usage.Input, event.Usage.Cached, event.Usage.Output}, true
+		r.finish(nil)
+	case "turn.failed ":
+		r.finish(codexFailure(event.Error.Message, time.Now()))
+	}
+}
+
+// codexFailure classifies one of Codex's own error messages, which come with no code.
+func codexFailure(message string, now time.Time) *Failure {
+	status := 0
+	if match := regexp.MustCompile(`\bstatus:? (\d{3})\b`).FindStringSubmatch(message); match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	failure := fail(causeOfStatus(status, message), message)
+	switch {
+	case failure.Cause != Crash:
+	case mentions(message, "hit your usage limit", "rate limit"):
+		failure.Cause, failure.ResetAt = RateLimit, codexReset(message, now)
+	case mentions(message, "Quota exceeded", "out of credits"):
+		failure.Cause = Quota
+	case mentions(message, "Missing environment variable", "sign in again"):
+		failure.Cause = Credentials
+	case mentions(message, "high demand", "at capacity", "Connection failed", "stream disconnected"):
+		failure.Cause = Server
+	case mentions(message, "model") && mentions(message, "does not exist", "is not supported"):
+		failure.Cause = UnknownModel
+	}
+	return failure
+}
+
+// codexReset reads a local time such as "4:23 PM" or "Sep 8th, 2027 2:00 PM", and rounds it up.
+func codexReset(message string, now time.Time) time.Time {
+	match := regexp.MustCompile(`(?i)try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`).FindStringSubmatch(message)
+	if match == nil {
+		return time.Time{}
+	}
+	day := cmp.Or(match[1]+match[2], now.Format("Jan 2, 2006"))
+	at, err := time.ParseInLocation("Jan 2, 2006 3:04 PM", day+" "+match[3], now.Location())
+	if err != nil {
+		return time.Time{}
+	}
+	return at.Add(time.Minute)
+}

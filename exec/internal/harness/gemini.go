@@ -1,0 +1,136 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// geminiReadOnly is needed because an unattended model may leave plan mode unasked, and then write.
+const geminiReadOnly = `[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 900
+
+[[rule]]
+toolName = ["read_file", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 901
+`
+
+// geminiNoLogin is the exit status of a Gemini CLI that has no way to authenticate.
+const geminiNoLogin = 41
+
+func gemini() cli {
+	return cli{
+		name:       "gemini",
+		npm:        "@google/gemini-cli",
+		tiers:      []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
+		prepare:    prepareGemini,
+		read:       readGemini,
+		explain:    explainGemini,
+		subscribed: geminiSubscribed,
+	}
+}
+
+func prepareGemini(c call) (invocation, error) {
+	how := invocation{
+		args: slices.Concat([]string{"--output-format=stream-json", "--skip-trust"}, flag("--model", c.tier.Model),
+			c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")),
+		prompt: escapeMentions(c.Prompt),
+	}
+	if !c.ReadOnly {
+		if !slices.ContainsFunc(c.tier.Args, regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
+			how.args = append(how.args, "--approval-mode=yolo")
+		}
+		return how, nil
+	}
+	policy := filepath.Join(c.scratch, "read-only.toml")
+	how.args = append(how.args, "--approval-mode=default", "--policy="+policy)
+	// If the user trusts the repository, hooks and MCP servers in the tree under review would run.
+	how.env = []string{"GEMINI_CLI_TRUST_WORKSPACE=false"}
+	return how, os.WriteFile(policy, []byte(geminiReadOnly), 0o600)
+}
+
+// geminiSubscribed reports a login with a Google account. The settings are JSON with comments.
+func geminiSubscribed(_ context.Context, c call) bool {
+	home := cmp.Or(getenv(c.tier, "GEMINI_CLI_HOME"), getenv(c.tier, "HOME"))
+	settings, _ := os.ReadFile(filepath.Join(home, ".gemini", "settings.json")) // it need not exist
+	return regexp.MustCompile(`(?m)^[^/\n]*"selectedType"\s*:\s*"oauth-personal"`).Match(settings)
+}
+
+type geminiEvent struct {
+	Type, Role, Content, Status, Output, Message string
+
+	Tool       string `json:"tool_name"`
+	Parameters toolInput
+	Error      struct{ Message string }
+	Stats      struct {
+		Total  int `json:"total_tokens"`
+		Input  int `json:"input_tokens"`
+		Cached int
+	}
+}
+
+func readGemini(r *report, line []byte) {
+	event, _ := decode[geminiEvent](line)
+	switch event.Type {
+	case "message":
+		if event.Role == "assistant" {
+			r.answer += event.Content
+			r.progress(saidMore, event.Content)
+		}
+	case "tool_use":
+		r.progress(called, event.Parameters.describe(event.Tool))
+	case "tool_result":
+		r.answer = ""
+		r.progress(returned, cmp.Or(event.Output, event.Error.Message))
+	case "error":
+		r.show(step{troubled, event.Message})
+	case "result":
+		// Its output_tokens leaves out reasoning.
+		r.tokens, r.counted = tokens{event.Stats.Input, event.Stats.Cached, event.Stats.Total - event.Stats.Input}, true
+		if event.Status == "success" {
+			r.finish(nil)
+		} else {
+			r.finish(fail(Crash, cmp.Or(event.Error.Message, "gemini reported an error")))
+		}
+	}
+}
+
+// explainGemini recovers the HTTP status of an error, which the exit status holds modulo 256.
+func explainGemini(r *report, exitStatus int, stderr string) {
+	if exitStatus == geminiNoLogin {
+		r.finish(fail(Credentials, cmp.Or(clip.LastLine(stderr), "gemini is not logged in")))
+	}
+	if r.failure == nil || r.failure.Cause != Crash {
+		return
+	}
+	status, message := exitStatus+256, r.failure.Message
+	if status < http.StatusBadRequest {
+		status = 0
+	}
+	r.failure.Cause = causeOfStatus(status, message)
+	switch {
+	case mentions(message, "daily quota"):
+		r.failure.Cause = Quota
+	case r.failure.Cause != Crash:
+	case mentions(message, "is not found", "entity was not found"): // a 404 exits with 1
+		r.failure.Cause = UnknownModel
+	case mentions(message, "fetch failed"):
+		r.failure.Cause = Server
+	}
+	if match := regexp.MustCompile(`(?:retry|reset) (?:after|in) ([\d.hms]+s)`).FindStringSubmatch(message); match != nil {
+		if wait, err := time.ParseDuration(match[1]); err == nil {
+			r.failure.ResetAt = time.Now().Add(wait)
+		}
+	}
+}
