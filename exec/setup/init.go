@@ -1,0 +1,93 @@
+// Package setup prepares a repository for git-ddx, examines it, and undoes the preparation.
+package setup
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// ruleFile is a file of git's in .ddx/, and the lines that git-ddx needs in it.
+type ruleFile struct {
+	name  string
+	lines []string
+}
+
+var ruleFiles = []ruleFile{
+	{config.Dir + "/.gitattributes", []string{"beads/*.jsonl merge=union text eol=lf"}},
+	{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp"}},
+}
+
+// completed returns the file with the lines that it lacks added, or nil if it lacks none.
+func (f ruleFile) completed(root string) ([]byte, error) {
+	data, err := os.ReadFile(filepath.Join(root, f.name))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	text := string(data)
+	missing := slices.Clone(f.lines)
+	for line := range strings.Lines(text) {
+		missing = slices.DeleteFunc(missing, func(want string) bool { return want == strings.TrimSpace(line) })
+	}
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return []byte(text + strings.Join(missing, "\n") + "\n"), nil
+}
+
+// complete adds the lines that the file lacks, and reports whether there were any.
+func (f ruleFile) complete(root string) (bool, error) {
+	data, err := f.completed(root)
+	if data == nil {
+		return false, err
+	}
+	return true, gitstore.ReplaceFile(filepath.Join(root, f.name), data)
+}
+
+// Initialised is what [Init] did.
+type Initialised struct {
+	// Wrote lists the files and folders that were created or added to.
+	Wrote []string
+}
+
+// Init writes whatever .ddx/ lacks, and keeps all that is there. It uses no network and commits
+// nothing. userFile is the user's own config, as for config.Load.
+func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (Initialised, error) {
+	var done Initialised
+	cfg, err := config.Load(repo.Root, userFile)
+	if err != nil {
+		return done, err
+	}
+	unlock, err := repo.LockFiles(ctx)
+	if err != nil {
+		return done, err
+	}
+	defer unlock()
+	if _, err := os.Lstat(filepath.Join(repo.Root, config.File)); err != nil {
+		starter := config.Starter(cfg, bead.Prefix(filepath.Base(repo.Root)), harness.DefaultTiers())
+		if err := gitstore.ReplaceFile(filepath.Join(repo.Root, config.File), starter); err != nil {
+			return done, err
+		}
+		done.Wrote = append(done.Wrote, config.File)
+	}
+	for _, file := range ruleFiles {
+		if wrote, err := file.complete(repo.Root); err != nil {
+			return done, err
+		} else if wrote {
+			done.Wrote = append(done.Wrote, file.name)
+		}
+	}
+	return done, nil
+}

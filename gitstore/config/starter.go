@@ -1,0 +1,64 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Starter returns the config file with which a project begins. Without tiers it explains how to add
+// them. It sets nothing that would hide a setting in beneath, which holds those of the .ddx.yml files.
+func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# Settings for git ddx. Every key is optional, and 'git ddx doctor' checks them.\nversion: %d\n", Version)
+	if beneath.IDPrefix == "" {
+		fmt.Fprintf(&b, "id_prefix: %s\n", scalar(idPrefix))
+	}
+	b.WriteString(`
+# A persona performs each role, and asks for a power from 1 to 10; see 'git ddx persona bindings'.
+# The role gets the lowest tier at or above that power. A rejected attempt goes one tier up.
+`)
+	switch {
+	case len(beneath.Tiers) > 0:
+		b.WriteString("# The tiers come from .ddx.yml. A 'tiers:' list here would replace them.\n")
+		tiers = nil
+	case len(tiers) == 0:
+		b.WriteString(`# No agent was found on PATH. Install one, such as Claude Code, and uncomment its tiers:
+# tiers:
+#   - {power: 3, harness: claude, model: haiku}
+#   - {power: 6, harness: claude, model: sonnet}
+#   - {power: 9, harness: claude, model: opus}
+# Any command that reads a prompt on stdin and edits files can be a tier's harness:
+# harnesses:
+#   mine: {command: ./my-agent.sh}
+`)
+	default:
+		b.WriteString("tiers:\n")
+	}
+	for _, tier := range tiers {
+		fmt.Fprintf(&b, "  - {power: %d", tier.Power)
+		for _, field := range [][2]string{{"harness", tier.Harness}, {"provider", tier.Provider}, {"model", tier.Model}, {"effort", tier.Effort}} {
+			if field[1] != "" {
+				fmt.Fprintf(&b, ", %s: %s", field[0], scalar(field[1]))
+			}
+		}
+		b.WriteString("}\n")
+	}
+	b.WriteString(`
+# Nothing lands unless every check passes. 'setup' prepares a worktree for them.
+# setup: npm ci
+# checks: ["npm test"]
+
+# review: agent   # agent, human or none
+# land: auto      # auto pushes to the upstream, local never pushes, branch pushes a branch per bead
+`)
+	return []byte(b.String())
+}
+
+// scalar spells a string on one line, so that YAML reads it back the same even between braces.
+func scalar(text string) string {
+	item := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	out, _ := yaml.Marshal(&yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: []*yaml.Node{item}})
+	return string(out[1 : len(out)-len("]\n")])
+}
