@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -21,6 +22,7 @@ func claude() cli {
 			{Power: 6, Model: "sonnet"},
 			{Power: 9, Model: "opus", Effort: "high"},
 		},
+		stop:       syscall.SIGINT, // after which, unlike SIGTERM, it still reports what the run cost
 		prepare:    prepareClaude,
 		read:       readClaude,
 		subscribed: claudeSubscribed,

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
@@ -31,6 +32,7 @@ type cli struct {
 	name    string // of the harness and of the program
 	npm     string
 	tiers   []config.Tier
+	stop    syscall.Signal // if not SIGTERM
 	prepare func(c call) (invocation, error)
 	// read takes a line of stdout, and readStderr, which may be nil, a line of stderr.
 	read, readStderr func(r *report, line []byte)
@@ -168,6 +170,7 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 		Stdin:  preamble + how.prompt,
 		Stdout: stdout,
 		Stderr: stderr,
+		Stop:   a.stop,
 	})
 	stdout.flush()
 	stderr.flush()

@@ -92,7 +92,7 @@ func chooseProvider(cfg *config.Config, tier config.Tier) (provider, error) {
 	switch len(usable) {
 	case 0:
 		return provider{}, hint.With(errors.New("harness 'agent' has no usable provider"),
-			"export %s, or name a local server with '--provider ollama' or '--provider lmstudio'", either(KeyVariables(cfg)))
+			"export OPENROUTER_API_KEY or OPENAI_API_KEY, or name a local server with '--provider ollama' or '--provider lmstudio'")
 	case 1:
 		return all[usable[0]], all[usable[0]].check(tier)
 	}

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -34,6 +35,8 @@ type Command struct {
 	Env            []string
 	Stdin          string
 	Stdout, Stderr io.Writer
+	// Stop is the signal that asks the program to end early. The default is SIGTERM.
+	Stop syscall.Signal
 }
 
 // Shell returns the Argv that runs a line of shell.
@@ -62,7 +65,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 	cmd.Env = slices.Concat(gitstore.ChildEnv(), c.Env, []string{"PWD=" + c.Dir, markerEntry})
 	// A session of its own means no terminal: Ctrl-C goes to the worker, and no prompt can hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, cmp.Or(c.Stop, syscall.SIGTERM)) }
 	cmd.WaitDelay = grace
 
 	streams, err := connect(cmd, c)
