@@ -157,6 +157,11 @@ const (
 	KeyRole         Key = "role"
 	KeyBlockReason  Key = "block_reason"
 	KeyClosedVia    Key = "closed_via"
+	KeyDeletedAt    Key = "deleted_at"
+	KeyDeleteReason Key = "delete_reason"
+	KeyEvents       Key = "events"
+	KeyAuthor       Key = "author" // of a comment
+	KeyText         Key = "text"   // of a comment
 )
 
 // Fields is a JSON object whose values are kept exactly, whether or not we know their keys.
@@ -234,4 +239,21 @@ func (b *Bead) Row() Fields {
 // Dependency returns an edge in the form in which it is stored.
 func Dependency(from, on ID, relation Relation) Fields {
 	return Fields{"issue_id": Value(from), "depends_on_id": Value(on), "type": Value(relation)}
+}
+
+// Comment returns a comment in the form in which it is stored.
+func Comment(on ID, author, text string, at time.Time) Fields {
+	return Fields{"issue_id": Value(on), KeyAuthor: Value(author), KeyText: Value(text), KeyCreatedAt: Value(at.UTC())}
+}
+
+// CleanLabels returns labels as they were typed without surrounding spaces, blanks and repeats, in order.
+func CleanLabels(typed []string) []string {
+	var labels []string
+	for _, label := range typed {
+		if label = strings.TrimSpace(label); label != "" {
+			labels = append(labels, label)
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
 }

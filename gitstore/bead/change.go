@@ -36,6 +36,15 @@ type Members struct {
 // IsZero reports whether there are no members.
 func (m Members) IsZero() bool { return len(m.Labels)+len(m.Dependencies)+len(m.Comments) == 0 }
 
+// Edges returns the edges that the dependencies describe.
+func (m Members) Edges() []Edge {
+	var edges []Edge
+	for _, dependency := range m.Dependencies {
+		edges = append(edges, edgeOf(dependency))
+	}
+	return edges
+}
+
 // Empty reports whether the change changes nothing.
 func (c Change) Empty() bool {
 	return len(c.Set)+len(c.Unset)+len(c.Reopens) == 0 && c.Add.IsZero() && c.Remove.IsZero()
@@ -63,6 +72,9 @@ type Draft struct {
 	Title       string
 	Description string
 	Acceptance  string
+	Design      string
+	Notes       string
+	Assignee    string
 	Verify      string
 	Role        string
 	Priority    Priority
@@ -81,12 +93,13 @@ func (d Draft) Row(by string, at time.Time) Fields {
 	for key, text := range map[Key]string{
 		KeyDescription: d.Description, KeyAcceptance: d.Acceptance, KeyVerify: d.Verify,
 		KeyRole: d.Role, KeyType: string(d.Type), KeyCreatedBy: by,
+		KeyDesign: d.Design, KeyNotes: d.Notes, KeyAssignee: d.Assignee,
 	} {
 		if text != "" {
 			b.Fields[key] = Value(text)
 		}
 	}
-	b.Labels = d.Labels
+	b.Labels = CleanLabels(d.Labels)
 	if d.Parent != "" {
 		b.Dependencies = append(b.Dependencies, Dependency(d.ID, d.Parent, ParentChild))
 	}

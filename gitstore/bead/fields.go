@@ -3,7 +3,6 @@ package bead
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +16,8 @@ var (
 		KeyCloseReason, KeyVerify, KeyRole, KeyBlockReason, KeyClosedVia,
 	}
 	timeKeys = []Key{KeyCreatedAt, KeyUpdatedAt, KeyClosedAt, KeyDeferUntil}
+	// fixedKeys are those that a change cannot set or unset.
+	fixedKeys = []Key{KeyID, KeyLabels, KeyDependencies, KeyComments, keyVersion}
 )
 
 // Time returns a field's value as an instant in UTC; it is zero if the field is absent or empty.
@@ -74,7 +75,18 @@ func (b *Bead) fillHead() error {
 	b.CreatedAt, _ = f.Time(KeyCreatedAt)
 	b.DeferUntil, _ = f.Time(KeyDeferUntil)
 	if strings.TrimSpace(b.Title) == "" && b.Status != Deleted {
-		return errors.New("a bead needs a title")
+		return errNoTitle
 	}
 	return json.Unmarshal(f[KeyPriority], &b.Priority)
+}
+
+// Plain returns a field's value for a person to read: a string as it is, and anything else as JSON.
+func (f Fields) Plain(key Key) string { return cmp.Or(f.Text(key), string(f[key])) }
+
+// OtherKeys lists, in order, the bead's role and the fields that git-ddx keeps without interpreting them.
+func (b *Bead) OtherKeys() []Key {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.Fields)), func(key Key) bool {
+		return key != KeyRole && (slices.Contains(textKeys, key) || slices.Contains(timeKeys, key) ||
+			slices.Contains([]Key{KeyID, KeyPriority, KeyCreatedBy, KeyEvents}, key))
+	})
 }

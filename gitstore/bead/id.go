@@ -47,6 +47,18 @@ func (id ID) Validate() error {
 	return nil
 }
 
+// ValidateNew is [ID.Validate] for an ID that is being chosen, and not imported: it also refuses one
+// that would be taken for a flag, or that a "Closes:" line would not give back.
+func (id ID) ValidateNew() error {
+	if err := id.Validate(); err != nil {
+		return err
+	}
+	if id[0] == '-' || id == "and" || strings.Trim(strings.TrimRight(string(id), ".;"), "`") != string(id) {
+		return fmt.Errorf("ID %q could not be named on a command line or in a commit message", id)
+	}
+	return nil
+}
+
 // Encode returns the ID as a name that is safe for a file or a ref on any system. Whatever is not a
 // lower-case letter, a digit, '_', or a harmless '-' or '.' becomes %XX.
 func (id ID) Encode() string {

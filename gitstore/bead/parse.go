@@ -110,7 +110,7 @@ func (f *fold) line(line []byte) error {
 	case bytes.HasPrefix(line, []byte("<<<<<<<")):
 		return errors.New("a merge conflict marker; keep both sides' lines and delete the markers")
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
-		return errors.New("not UTF-8 text")
+		return errNotText
 	case err != nil || row == nil:
 		return errors.New("not a JSON object on one line")
 	}
@@ -132,7 +132,7 @@ func (f *fold) line(line []byte) error {
 		return fmt.Errorf("not a valid change: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	for _, key := range slices.Concat(slices.Collect(maps.Keys(c.Set)), c.Unset) {
-		if slices.Contains([]Key{KeyID, KeyLabels, KeyDependencies, KeyComments, keyVersion}, key) {
+		if slices.Contains(fixedKeys, key) {
 			return fmt.Errorf("'%s' cannot be set or unset", key)
 		}
 	}

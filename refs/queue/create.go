@@ -8,16 +8,33 @@ import (
 )
 
 // Create adds beads to the working tree, all or none. Their IDs and dependencies must be whole.
+// It refuses dependencies that would deadlock.
 func (q *Queue) Create(ctx context.Context, drafts ...bead.Draft) error {
-	who, _ := q.repo.Identity() // a bead can be written down before git knows by whom
 	return q.dir.Edit(ctx, func(batch *bead.Batch) error {
 		now := time.Now()
+		ids := make([]bead.ID, len(drafts))
 		for i, draft := range drafts {
 			// Beads of one priority are worked oldest first, which here is the order given.
-			if err := batch.Create(draft.Row(who.Name, now.Add(time.Duration(i)*time.Microsecond))); err != nil {
+			if err := batch.Create(draft.Row(q.author(), now.Add(time.Duration(i)*time.Microsecond))); err != nil {
+				return err
+			}
+			ids[i] = draft.ID
+		}
+		for _, id := range ids {
+			b, err := batch.Load(id)
+			if err != nil {
+				return err
+			}
+			if err := checkEdges(batch, id, b.Edges); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// author is empty if git has no identity: a bead can be written down before git knows by whom.
+func (q *Queue) author() string {
+	who, _ := q.repo.Identity()
+	return who.Name
 }

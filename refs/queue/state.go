@@ -285,8 +285,10 @@ func (v *View) Unwritten() (map[bead.ID]bead.Change, error) {
 			continue
 		}
 		if c := v.closing(h); c != nil {
-			lines[h.ID] = bead.Closing(c.Time, "closed by a commit", c.Key)
+			lines[h.ID] = closedBy(c)
 		}
 	}
 	return lines, nil
 }
+
+func closedBy(c *Closing) bead.Change { return bead.Closing(c.Time, "closed by a commit", c.Key) }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// stateStyle is the colour in which a state is shown everywhere.
+func stateStyle(state queue.State) ui.Style {
+	switch state {
+	case queue.Ready:
+		return ui.Green
+	case queue.InProgress:
+		return ui.Cyan
+	case queue.Review:
+		return ui.Magenta
+	case queue.Closed:
+		return ui.Dim
+	case queue.Blocked, queue.Declined:
+		return ui.Red
+	default:
+		return ui.Yellow
+	}
+}
+
+func (a *app) paintState(state queue.State) string {
+	return a.out.Paint(stateStyle(state), string(state))
+}
+
+// beadNote says, in a few words, why a bead is not being worked; it may be empty.
+func beadNote(item *queue.Item) string {
+	if item.State == queue.Ready && item.CoolingDown() {
+		return "cooling down for " + ui.Duration(time.Until(item.Claim.RetryAfter))
+	}
+	return item.Why
+}
+
+// printBeads prints beads one to a line, or as a JSON array.
+func (a *app) printBeads(view *queue.View, items []*queue.Item, asJSON bool) error {
+	if asJSON {
+		rows := make([]bead.Fields, len(items))
+		for i, item := range items {
+			var err error
+			if rows[i], err = view.Summary(item); err != nil {
+				return err
+			}
+		}
+		return a.out.JSON(rows)
+	}
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		title := ui.Line(item.Title)
+		if note := beadNote(item); note != "" {
+			title += "  " + a.out.Paint(ui.Dim, "("+ui.Line(note)+")")
+		}
+		rows[i] = []string{a.out.Paint(ui.Bold, ui.Line(item.ID)), fmt.Sprintf("P%d", item.Priority), a.paintState(item.State), ui.Line(item.Type), title}
+	}
+	a.out.Table(rows)
+	return nil
+}
+
+// reportBeads says where beads stand after a command has changed them.
+func (a *app) reportBeads(t tracker, ids []bead.ID, asJSON bool) error {
+	view, err := t.queue.View()
+	if err != nil {
+		return err
+	}
+	items := make([]*queue.Item, len(ids))
+	for i, id := range ids {
+		if items[i], err = view.Item(id); err != nil {
+			return err
+		}
+	}
+	if asJSON {
+		return a.printBeads(view, items, true)
+	}
+	for _, item := range items {
+		state := a.err.Paint(stateStyle(item.State), string(item.State))
+		a.err.Printf("%s\n", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", ui.Line(item.ID), state, ui.Line(beadNote(item))), ": "))
+	}
+	return nil
+}
+
+// reportBead is reportBeads for a command that changes one bead, whose JSON is that of 'bead show'.
+func (a *app) reportBead(t tracker, id bead.ID, asJSON bool) (err error) {
+	if !asJSON {
+		return a.reportBeads(t, []bead.ID{id}, false)
+	}
+	if t.view, err = t.queue.View(); err != nil {
+		return err
+	}
+	return a.showBead(t, string(id), true)
+}
+
+// warnFaults reports damaged files and cycles, which hide nothing else.
+func (a *app) warnFaults(view *queue.View) error {
+	damaged, err := view.Damaged()
+	if err != nil {
+		return err
+	}
+	for _, damage := range damaged {
+		a.warn(damage.Error())
+	}
+	cycles, err := view.Cycles()
+	for _, cycle := range cycles {
+		a.warn("dependency cycle: " + cycle.String())
+	}
+	if len(cycles) > 0 {
+		a.hintf("run 'git ddx bead dep remove %s %s' to break it", cycles[0][0], cycles[0][1])
+	}
+	return err
+}

@@ -1,0 +1,240 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+func newBeadShowCmd(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "show BEAD",
+		Short:       "Tell a bead's story: what it asks, what it waits for, and each attempt",
+		Args:        needs("BEAD"),
+		Annotations: paged(),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error { return a.showBead(t, args[0], *asJSON) })
+	return cmd
+}
+
+func (a *app) showBead(t tracker, typed string, asJSON bool) error {
+	item, err := t.view.Find(typed)
+	if err != nil {
+		return err
+	}
+	results, err := t.ledger.Results(item.ID)
+	if err != nil {
+		a.warn(err.Error())
+	}
+	if asJSON {
+		detail, err := t.view.Detail(item, results)
+		if err != nil {
+			return err
+		}
+		return a.out.JSON(detail)
+	}
+	b, err := t.view.Load(item.ID)
+	if err != nil {
+		return err
+	}
+	links, err := t.view.Links(item.ID)
+	if err != nil {
+		return err
+	}
+	a.showFacts(item, b)
+	for _, text := range storyTexts {
+		a.showSection(text.heading, ui.Text(b.Text(text.key)))
+	}
+	a.showLinks(links)
+	a.showComments(b.Comments)
+	a.showImportedEvents(b.Fields[bead.KeyEvents])
+	a.showAttempts(results)
+	return nil
+}
+
+var storyTexts = []struct {
+	heading string
+	key     bead.Key
+}{
+	{"Description", bead.KeyDescription},
+	{"Acceptance criteria", bead.KeyAcceptance},
+	{"Verify", bead.KeyVerify},
+	{"Design", bead.KeyDesign},
+	{"Notes", bead.KeyNotes},
+}
+
+func (a *app) showSection(heading, body string) {
+	if strings.TrimSpace(body) != "" {
+		a.out.Printf("\n%s\n%s\n", a.out.Paint(ui.Bold, heading), ui.Indent(body, "  "))
+	}
+}
+
+// whenAndWho returns what is known of "2026-01-31 09:00 by Ann".
+func whenAndWho(f bead.Fields, when, who bead.Key) string {
+	text := ""
+	if t, _ := f.Time(when); !t.IsZero() {
+		text = beadTime(t)
+	}
+	if name := f.Text(who); name != "" {
+		text += " by " + name
+	}
+	return ui.Line(text)
+}
+
+func beadTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+func (a *app) showFacts(item *queue.Item, b *bead.Bead) {
+	a.out.Printf("%s  %s\n", a.out.Paint(ui.Bold, ui.Line(item.ID)), ui.Line(item.Title))
+	var rows [][]string
+	fact := func(name, value string) {
+		if value != "" {
+			rows = append(rows, []string{a.out.Paint(ui.Dim, name), value})
+		}
+	}
+	fact("state", strings.TrimSuffix(a.paintState(item.State)+": "+ui.Line(beadNote(item)), ": "))
+	if item.Claim.Live {
+		holder := item.Claim.Holder
+		fact("claim", fmt.Sprintf("%s, since %s, until %s", ui.Line(holder.String()), beadTime(holder.Since), beadTime(holder.Expires)))
+	}
+	fact("type", fmt.Sprintf("%s, P%d", ui.Line(item.Type), item.Priority))
+	fact("labels", ui.Line(strings.Join(item.Labels, ", ")))
+	fact("assignee", ui.Line(item.Assignee))
+	fact("created", whenAndWho(b.Fields, bead.KeyCreatedAt, bead.KeyCreatedBy))
+	if b.UpdatedAt.After(b.CreatedAt) {
+		fact("updated", beadTime(b.UpdatedAt))
+	}
+	if item.Closing != nil {
+		fact("closed", beadTime(item.Closing.Time)+" by commit "+item.Closing.Commit.Short())
+	} else if item.State == queue.Closed {
+		fact("closed", whenAndWho(b.Fields, bead.KeyClosedAt, ""))
+	}
+	if item.State == queue.Closed {
+		fact("reason", ui.Line(b.Text(bead.KeyCloseReason)))
+	}
+	for _, key := range b.OtherKeys() {
+		fact(ui.Line(key), a.out.Fit(ui.Line(b.Fields.Plain(key))))
+	}
+	a.out.Printf("%s\n", ui.Indent(strings.Join(ui.Align(rows), "\n"), "  "))
+}
+
+// linkHeading says what the other end of a link is to the bead being shown.
+func linkHeading(link queue.Link) string {
+	switch {
+	case !link.Relation.Holds():
+		return "Links"
+	case link.Relation == bead.ParentChild && link.Inward:
+		return "Children"
+	case link.Relation == bead.ParentChild:
+		return "Part of"
+	case link.Inward:
+		return "Unblocks"
+	default:
+		return "Waits for"
+	}
+}
+
+func (a *app) showLinks(links []queue.Link) {
+	for _, heading := range []string{"Part of", "Waits for", "Unblocks", "Children", "Links"} {
+		var rows [][]string
+		for _, link := range links {
+			if linkHeading(link) != heading {
+				continue
+			}
+			relation := ""
+			if link.Relation != bead.Blocks && link.Relation != bead.ParentChild {
+				relation = ui.Line(link.Relation)
+			}
+			if link.Inward && heading == "Links" {
+				relation += " (to this)"
+			}
+			rows = append(rows, []string{ui.Line(link.ID), a.paintNodeState(link.Node), relation, ui.Line(link.Title)})
+		}
+		a.showSection(heading, strings.Join(ui.Align(rows), "\n"))
+	}
+}
+
+func (a *app) paintNodeState(node queue.Node) string {
+	if node.Absent != "" {
+		return a.out.Paint(ui.Red, string(node.Absent))
+	}
+	return a.paintState(node.State)
+}
+
+func (a *app) showComments(comments []bead.Fields) {
+	var lines []string
+	for _, comment := range comments {
+		lines = append(lines, a.out.Paint(ui.Dim, whenAndWho(comment, bead.KeyCreatedAt, bead.KeyAuthor)), ui.Indent(ui.Text(comment.Text(bead.KeyText)), "  "))
+	}
+	a.showSection("Comments", strings.Join(lines, "\n"))
+}
+
+// showImportedEvents shows the attempts that DDx kept in a bead's own row.
+func (a *app) showImportedEvents(field json.RawMessage) {
+	var events []bead.Fields
+	_ = json.Unmarshal(field, &events) // what is not a list is not events
+	var lines []string
+	for _, event := range events {
+		lines = append(lines, joinWords(a.out.Paint(ui.Dim, whenAndWho(event, bead.KeyCreatedAt, "actor")), ui.Line(event.Text("kind")), ui.Line(event.Text("summary"))))
+		if body := event.Text("body"); body != "" && a.verbose {
+			lines = append(lines, ui.Indent(ui.Text(body), "  "))
+		}
+	}
+	a.showSection("Imported events", strings.Join(lines, "\n"))
+}
+
+func joinWords(words ...string) string {
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "  ")
+}
+
+func (a *app) showAttempts(results []refs.Result) {
+	var lines []string
+	for i, r := range results {
+		style := ui.Red
+		if r.Status.Closes() {
+			style = ui.Green
+		} else if r.Status == refs.AwaitingReview || r.Fault != "" {
+			style = ui.Yellow
+		}
+		cost := ui.Money(r.CostUSD)
+		if r.CostUnknown {
+			cost += " or more"
+		}
+		lines = append(lines, joinWords(
+			fmt.Sprintf("%d.", i+1), a.out.Paint(style, ui.Line(r.Status)), ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)),
+			cost, ui.Duration(time.Duration(r.DurationMS)*time.Millisecond), a.out.Paint(ui.Dim, ui.Line(r.AttemptID)),
+		))
+		if story := attemptStory(r); story != "" {
+			lines = append(lines, ui.Indent(story, "    "))
+		}
+	}
+	a.showSection("Attempts", strings.Join(lines, "\n"))
+}
+
+func attemptStory(r refs.Result) string {
+	var lines []string
+	if r.Detail != "" && (r.Review == nil || r.Detail != r.Review.Summary) {
+		lines = append(lines, ui.Text(strings.TrimSpace(r.Detail)))
+	}
+	if review := r.Review; review != nil {
+		lines = append(lines, ui.Line(fmt.Sprintf("%s from %s: %s", review.Verdict, cmp.Or(review.By, review.Model, review.Harness, "the reviewer"), review.Summary)))
+		for _, finding := range review.Findings {
+			lines = append(lines, "- "+joinWords(ui.Line(finding.Severity), ui.Line(finding.Location), ui.Line(finding.Summary)))
+		}
+	}
+	if r.PreserveRef != "" {
+		lines = append(lines, "kept on "+ui.Line(r.PreserveRef))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Claim reserves a bead for the user, for refs.PersonalTerm. It fails if anybody holds the bead,
+// the same user included: two agents under one name must not both succeed.
+func (q *Queue) Claim(ctx context.Context, id bead.ID) (refs.Claim, error) {
+	if err := q.ledger.Fetch(ctx); err != nil {
+		return refs.Claim{}, fmt.Errorf("cannot claim '%s': %w", id, err)
+	}
+	v, err := q.View()
+	if err != nil {
+		return refs.Claim{}, err
+	}
+	item, err := v.Item(id)
+	if err != nil {
+		return refs.Claim{}, err
+	}
+	if item.State == Closed {
+		return refs.Claim{}, alreadyClosed(id)
+	}
+	_, claim, err := q.ledger.Acquire(ctx, id, refs.Terms{Token: refs.NewAttemptID(), Term: refs.PersonalTerm, Admit: func(c *refs.Claim) error {
+		switch state, why := v.claimed(item.Head, *c, item.Status); {
+		case state == Review:
+			return hint.With(errors.New(why), "run 'git ddx bead reopen %s' to start it again", id)
+		case state == InProgress && item.Assignee != "" && item.Assignee != q.author():
+			return hint.With(errors.New(why), "run 'git ddx bead unclaim %s' if that is no longer so", id)
+		}
+		return nil
+	}})
+	if errors.As(err, new(*refs.HeldError)) {
+		err = hint.With(err, "run 'git ddx bead ready' to find other work")
+	}
+	if err != nil {
+		return claim, fmt.Errorf("cannot claim '%s': %w", id, err)
+	}
+	return claim, nil
+}
+
+// Unclaim releases a bead, and turns a status of in_progress back to open. Without force it refuses
+// a live claim that is a worker's or somebody else's. The error may match refs.ErrUnshared.
+func (q *Queue) Unclaim(ctx context.Context, id bead.ID, force bool) error {
+	if err := q.fetch(ctx); err != nil {
+		return err
+	}
+	_, unshared := q.ledger.Update(ctx, id, func(c *refs.Claim) error {
+		switch {
+		case c.Holder == nil:
+			return refs.ErrUnchanged
+		case c.Live && !force && !q.own(c.Holder):
+			return hint.With(fmt.Errorf("cannot unclaim '%s': %w", id, &refs.HeldError{Holder: *c.Holder}),
+				"run 'git ddx bead unclaim --force %s' to take it from them", id)
+		}
+		c.Holder = nil
+		return nil
+	})
+	if unshared != nil && !errors.Is(unshared, refs.ErrUnshared) {
+		return unshared
+	}
+	err := q.edit(ctx, []bead.ID{id}, func(v *View, b *bead.Bead) (c bead.Change, _ error) {
+		if status := v.status(&b.Head); status == bead.InProgress || status == bead.Hooked {
+			c.Set = bead.Fields{bead.KeyStatus: bead.Value(bead.Open)}
+		}
+		return c, nil
+	})
+	if err != nil {
+		return err
+	}
+	return unshared
+}
+
+// own reports whether a holder is the user in person.
+func (q *Queue) own(h *refs.Holder) bool {
+	who, err := q.repo.Identity()
+	return err == nil && h != nil && h.Worker == "" && h.Person == who
+}
+
+// ClearCooldown lets the loop try beads again at once. The error may match refs.ErrUnshared.
+func (q *Queue) ClearCooldown(ctx context.Context, ids ...bead.ID) error {
+	if err := q.refresh(ctx, ids); err != nil {
+		return err
+	}
+	return q.amend(ctx, ids, func(c *refs.Claim) { c.RetryAfter = time.Time{} })
+}

@@ -1,0 +1,205 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// The methods in this file change a bead's status and then its claim. An error that matches
+// refs.ErrUnshared means that all was done, but that the remote has yet to hear of the claim.
+
+// Close closes beads, all or none, and releases the user's own claims on them.
+func (q *Queue) Close(ctx context.Context, reason string, ids ...bead.ID) error {
+	return q.move(ctx, ids, bead.Closed, func(v *View, b *bead.Bead) (bead.Change, error) {
+		return v.transition(b, bead.Closed, reason)
+	})
+}
+
+// Delete deletes beads, all or none. Their files stay, so that no merge can bring them back.
+func (q *Queue) Delete(ctx context.Context, reason string, ids ...bead.ID) error {
+	return q.move(ctx, ids, bead.Deleted, func(v *View, b *bead.Bead) (bead.Change, error) {
+		return v.transition(b, bead.Deleted, reason)
+	})
+}
+
+// Block sets beads aside until they are unblocked.
+func (q *Queue) Block(ctx context.Context, reason string, ids ...bead.ID) error {
+	return q.move(ctx, ids, bead.Blocked, func(v *View, b *bead.Bead) (bead.Change, error) {
+		if v.status(&b.Head) == bead.Closed {
+			return bead.Change{}, alreadyClosed(b.ID)
+		}
+		return v.transition(b, bead.Blocked, reason)
+	})
+}
+
+func alreadyClosed(id bead.ID) error {
+	return hint.With(fmt.Errorf("'%s' is closed", id), "run 'git ddx bead reopen %s' first", id)
+}
+
+// Reopen opens beads afresh, whatever closed, deleted, blocked or parked them, and gives up waiting
+// for a result that is elsewhere. A reason is kept as a comment.
+func (q *Queue) Reopen(ctx context.Context, reason string, ids ...bead.ID) error {
+	return q.move(ctx, ids, bead.Open, func(v *View, b *bead.Bead) (bead.Change, error) {
+		c, err := v.transition(b, bead.Open, "")
+		c.Add = q.remark(b.ID, reason)
+		return c, err
+	})
+}
+
+// Unblock lifts a block set by hand or by the loop. The bead gets a full count of attempts again,
+// and keeps its tier, its findings and its last result.
+func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
+	if err := q.refresh(ctx, ids); err != nil {
+		return err
+	}
+	err := q.edit(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
+		switch v.status(&b.Head) {
+		case bead.Closed:
+			return bead.Change{}, alreadyClosed(b.ID)
+		case bead.Blocked:
+			return bead.Change{Set: bead.Fields{bead.KeyStatus: bead.Value(bead.Open)}, Unset: []bead.Key{bead.KeyBlockReason}}, nil
+		}
+		return bead.Change{}, nil
+	})
+	if err != nil {
+		return err
+	}
+	return q.amend(ctx, ids, func(c *refs.Claim) {
+		if c.Parked != "" || c.Declined {
+			unpark(&c.Progress)
+		}
+	})
+}
+
+func unpark(p *refs.Progress) {
+	p.Attempts, p.Idle, p.Conflicts, p.RetryAfter, p.Parked, p.Declined = 0, 0, 0, time.Time{}, "", false
+}
+
+// move edits beads that are going to a status, or to none, and then brings their claims into line.
+func (q *Queue) move(ctx context.Context, ids []bead.ID, to bead.Status, decide func(*View, *bead.Bead) (bead.Change, error)) error {
+	if to == bead.Open {
+		if err := q.refresh(ctx, ids); err != nil {
+			return err
+		}
+	}
+	if err := q.edit(ctx, ids, decide); err != nil {
+		return err
+	}
+	switch to {
+	case bead.Open:
+		return q.amend(ctx, ids, q.restart)
+	case bead.Closed, bead.Deleted:
+		return q.amend(ctx, ids, func(c *refs.Claim) {
+			if q.own(c.Holder) {
+				c.Holder = nil
+			}
+		})
+	}
+	return nil
+}
+
+// restart leaves Landed alone: it is the reopening line that overrides a landing, so branches
+// without that line still leave the bead be.
+func (q *Queue) restart(c *refs.Claim) {
+	unpark(&c.Progress)
+	c.Power = 0
+	if c.Live || c.Kept == nil || c.Kept.Stage != refs.Approved && c.Kept.Stage != refs.Human {
+		return
+	}
+	kept := *c.Kept
+	if kept.Stage, c.Kept = refs.Rework, nil; q.ledger.Has(kept.Commit) {
+		c.Kept = &kept
+	}
+}
+
+// transition returns the change that gives a bead a status; it is empty if there is nothing to say.
+func (v *View) transition(b *bead.Bead, to bead.Status, reason string) (bead.Change, error) {
+	c := bead.Change{Set: bead.Fields{bead.KeyStatus: bead.Value(to)}}
+	reasonKey := map[bead.Status]bead.Key{
+		bead.Closed: bead.KeyCloseReason, bead.Blocked: bead.KeyBlockReason, bead.Deleted: bead.KeyDeleteReason,
+	}[to]
+	switch {
+	case to == bead.Closed && v.status(&b.Head) != bead.Closed:
+		c = bead.Closing(v.now, reason, "")
+	case to == bead.Closed:
+		c.Set = bead.Fields{}
+	case to == bead.Deleted:
+		c.Set[bead.KeyDeletedAt] = bead.Value(v.now.UTC())
+	default:
+		var err error
+		if c.Reopens, err = v.overridden(b, to); err != nil {
+			return c, err
+		}
+		if b.Status == to && len(c.Reopens) == 0 {
+			c.Set = bead.Fields{}
+			break
+		}
+		c.Unset = without([]bead.Key{
+			bead.KeyClosedAt, bead.KeyCloseReason, bead.KeyClosedVia, bead.KeyBlockReason, bead.KeyDeletedAt, bead.KeyDeleteReason,
+		}, []bead.Key{reasonKey})
+	}
+	if reason != "" && reason != b.Text(reasonKey) {
+		c.Set[reasonKey] = bead.Value(reason)
+	}
+	return c, nil
+}
+
+// overridden returns the keys of the closings that a new status overrides and that the file does
+// not list yet.
+func (v *View) overridden(b *bead.Bead, to bead.Status) ([]string, error) {
+	if to != bead.Open && v.status(&b.Head) != bead.Closed && b.Status != bead.Deleted {
+		return nil, nil
+	}
+	claim, err := v.ledger.Claim(b.ID)
+	keys := []string{b.ClosedVia, cmp.Or(claim.Landed, &refs.Landed{}).Key}
+	for _, c := range v.Closings(b.ID) {
+		keys = append(keys, c.Key)
+	}
+	slices.Sort(keys)
+	return without(slices.Compact(keys), append([]string{""}, b.Reopened...)), err
+}
+
+// refresh fetches the claims if one of the beads has any. A remote that is away is no error: the
+// write that follows says so.
+func (q *Queue) refresh(ctx context.Context, ids []bead.ID) error {
+	for _, id := range ids {
+		if claim, err := q.ledger.Claim(id); err != nil || claim.Rev != "" {
+			return q.fetch(ctx)
+		}
+	}
+	return nil
+}
+
+func (q *Queue) fetch(ctx context.Context) error {
+	if err := q.ledger.Fetch(ctx); !refs.IsRemoteError(err) {
+		return err
+	}
+	return nil
+}
+
+// amend changes claims, and writes only those that differ afterwards.
+func (q *Queue) amend(ctx context.Context, ids []bead.ID, change func(*refs.Claim)) (unshared error) {
+	for _, id := range ids {
+		_, err := q.ledger.Update(ctx, id, func(c *refs.Claim) error {
+			before := *c
+			if change(c); reflect.DeepEqual(before, *c) {
+				return refs.ErrUnchanged
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, refs.ErrUnshared) {
+			return err
+		}
+		unshared = cmp.Or(unshared, err)
+	}
+	return unshared
+}
