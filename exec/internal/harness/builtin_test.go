@@ -77,11 +77,12 @@ func TestBuiltinOnOpenRouter(t *testing.T) {
 	}})
 	b := newBench(t, fmt.Sprintf("providers: {openrouter: {base_url: %q}}", server.URL))
 	t.Setenv("OPENROUTER_API_KEY", "made-up\n")
-	outcome := b.run(config.Tier{Harness: "agent", Model: "m", Effort: "high"}, Request{})
+	outcome := b.run(config.Tier{Harness: "agent", Model: "anthropic/m", Effort: "high"}, Request{})
 	require.Nil(t, outcome.Failure)
 	assert.Equal(t, Usage{InputTokens: 18, CostUSD: 2.75, Billing: config.Metered}, outcome.Usage)
 	body := lastRequest(server).Body
 	assert.Equal(t, "high", body.Get("reasoning.effort").String())
+	assert.Equal(t, "ephemeral", body.Get("cache_control.type").String())
 	assert.Equal(t, "opaque", body.Get("messages.2.reasoning_details.0.data").String())
 	assert.Equal(t, "1", body.Get("messages.2.tool_calls.0.extra_content.k").String())
 	assert.NotEmpty(t, body.Get("messages.3.tool_call_id").String())

@@ -78,7 +78,12 @@ func newChat(p provider, tier config.Tier, specs []tools.Spec, system, prompt st
 	if key := p.key(tier); key != "" {
 		options = append(options, option.WithAPIKey(key))
 	}
-	if tier.Effort != "" && (p.name == "openrouter" || strings.Contains(p.BaseURL, "//openrouter.ai/")) {
+	openRouter := p.name == "openrouter" || strings.Contains(p.BaseURL, "//openrouter.ai/")
+	if openRouter && strings.Contains(tier.Model, "anthropic/") {
+		// These cache only on request, and without it every turn pays in full for the ones before.
+		options = append(options, option.WithJSONSet("cache_control.type", "ephemeral"))
+	}
+	if openRouter && tier.Effort != "" {
 		options = append(options, option.WithJSONSet("reasoning.effort", tier.Effort))
 	} else {
 		c.opening.ReasoningEffort = shared.ReasoningEffort(tier.Effort)

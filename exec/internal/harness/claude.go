@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,6 +72,7 @@ type claudeEvent struct {
 		}
 	}
 	Error        string
+	ErrorStatus  int `json:"error_status"`
 	Attempt      int
 	RetryDelayMS float64 `json:"retry_delay_ms"`
 	Limit        struct {
@@ -101,7 +103,7 @@ func readClaude(r *report, line []byte) {
 	case event.Subtype == "init":
 		r.paid = event.APIKeySource != "none" && event.APIKeySource != ""
 	case event.Subtype == "api_retry":
-		failure := fail(claudeCause(event.Error), "the provider refused the request: "+event.Error)
+		failure := fail(claudeCause(event.Error), fmt.Sprintf("the provider answered with HTTP %d (%s)", event.ErrorStatus, event.Error))
 		r.show(step{troubled, "retrying after " + event.Error})
 		// One retry may be all that an expired login needs. It gives up on a server by itself.
 		if failure.Cause == RateLimit {

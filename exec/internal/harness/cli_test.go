@@ -115,7 +115,7 @@ func TestReadsEachCLI(t *testing.T) {
 			}
 			assert.Contains(t, b.activities[len(b.activities)-1], "make test")
 			assert.True(t, strings.HasPrefix(b.read("prompt"), preamble))
-			assert.Contains(t, b.log.String(), events)
+			assert.Contains(t, b.log.String(), `"Done."`, "whole, so that masking can match")
 			assert.Regexp(t, `(?s)a warning\n.*> [\w ]*make test\n    all pass\nDone\.\n$`, Readable(b.log.String()))
 
 			b.configure("harnesses: {" + name + ": {prices: {m: {input: 10, cached_input: 1, output: 100}}}}")

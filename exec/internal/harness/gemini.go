@@ -3,11 +3,14 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
@@ -35,6 +38,7 @@ func gemini() cli {
 		npm:        "@google/gemini-cli",
 		tiers:      []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
 		prepare:    prepareGemini,
+		logger:     func(log io.Writer) logger { return &geminiLog{to: log} },
 		read:       readGemini,
 		explain:    explainGemini,
 		subscribed: geminiSubscribed,
@@ -86,7 +90,7 @@ func readGemini(r *report, line []byte) {
 	case "message":
 		if event.Role == "assistant" {
 			r.answer += event.Content
-			r.progress(saidMore, event.Content)
+			r.progress(said, event.Content)
 		}
 	case "tool_use":
 		r.progress(called, event.Parameters.describe(event.Tool))
@@ -103,6 +107,31 @@ func readGemini(r *report, line []byte) {
 		} else {
 			r.finish(fail(Crash, cmp.Or(event.Error.Message, "gemini reported an error")))
 		}
+	}
+}
+
+// geminiLog joins the fragments in which a reply arrives. A secret split between two would not be masked.
+type geminiLog struct {
+	to    io.Writer
+	reply strings.Builder
+}
+
+func (l *geminiLog) line(line []byte) {
+	event, isEvent := decode[geminiEvent](line)
+	if event.Type == "message" && event.Role == "assistant" {
+		l.reply.WriteString(event.Content)
+		return
+	}
+	if isEvent {
+		l.flush()
+	}
+	_, _ = l.to.Write(line)
+}
+
+func (l *geminiLog) flush() {
+	if l.reply.Len() > 0 {
+		_ = json.NewEncoder(l.to).Encode(map[string]string{"type": "message", "role": "assistant", "content": l.reply.String()})
+		l.reply.Reset()
 	}
 }
 

@@ -16,15 +16,7 @@ const shownOutput = 2000
 // Readable turns a stored log into a transcript. Whatever is not a CLI's event passes through.
 func Readable(log string) string {
 	var out strings.Builder
-	midSentence := false
-	write := func(text string, more bool) {
-		if midSentence && !more {
-			out.WriteString("\n")
-		}
-		out.WriteString(text)
-		midSentence = more
-	}
-	r := &report{show: func(s step) { write(s.String(), s.kind == saidMore) }}
+	r := &report{show: func(s step) { out.WriteString(s.String()) }}
 	var speaker *cli
 	for line := range strings.Lines(log) {
 		if command, ok := strings.CutPrefix(line, logHeader); ok {
@@ -34,10 +26,9 @@ func Readable(log string) string {
 		if speaker != nil && strings.HasPrefix(line, "{") && json.Valid([]byte(line)) {
 			speaker.read(r, []byte(line))
 		} else {
-			write(line, false)
+			out.WriteString(line)
 		}
 	}
-	write("", false)
 	return out.String()
 }
 
@@ -45,8 +36,6 @@ func Readable(log string) string {
 func (s step) String() string {
 	text := strings.TrimRight(s.text, "\n")
 	switch {
-	case s.kind == saidMore:
-		return s.text
 	case text == "":
 		return ""
 	case s.kind == called:

@@ -43,7 +43,6 @@ type stepKind int
 
 const (
 	said stepKind = iota
-	saidMore
 	called
 	returned
 	troubled

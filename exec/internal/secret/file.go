@@ -19,7 +19,7 @@ var (
 	comment = pattern(`\s+#.*`)
 	// encoded finds the body of a key in any format, or in none.
 	encoded  = pattern(`[\w+/-]{20,}=*`)
-	envFile  = pattern(`(^|\.)env(rc)?($|[._-])|\.vars$`)
+	envFile  = pattern(`(?i)(^|\.)env(rc)?($|[._-])|\.vars$`)
 	localURL = pattern(`^\w+://(localhost|127\.0\.0\.1|0\.0\.0\.0)\b`)
 )
 

@@ -65,7 +65,7 @@ type Server struct {
 func Start(t testing.TB, script Script) *Server {
 	s := &Server{script: Script{}}
 	for model, steps := range script {
-		s.script[model] = slices.Clone(steps)
+		s.Follow(model, steps)
 	}
 	listener := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
@@ -74,6 +74,13 @@ func Start(t testing.TB, script Script) *Server {
 	})
 	s.URL = listener.URL
 	return s
+}
+
+// Follow replaces a model's steps.
+func (s *Server) Follow(model string, steps []Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script[model] = slices.Clone(steps)
 }
 
 // Requests returns the requests so far for models whose name holds the given text.
@@ -120,7 +127,7 @@ func (s *Server) next(request Request, results int) (step Step, serial int) {
 	}
 	s.requests = append(s.requests, request)
 	for model, steps := range s.script {
-		if strings.Contains(request.Model, model) {
+		if strings.Contains(request.Model, model) && len(steps) > 0 {
 			i := min(results, len(steps)-1)
 			if step = steps[i]; step.Once {
 				s.script[model] = slices.Delete(steps, i, i+1)

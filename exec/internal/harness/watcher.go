@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// logger keeps a CLI's output.
+type logger interface {
+	line([]byte)
+	flush()
+}
+
+type verbatim struct{ to io.Writer }
+
+func (v verbatim) line(line []byte) { _, _ = v.to.Write(line) }
+func (verbatim) flush()             {}
+
+// watcher follows a running CLI, and stops it when it has spent its budget or waited too long.
+type watcher struct {
+	agent   cliAgent
+	req     Request
+	log     logger
+	billing config.Billing
+	stop    context.CancelCauseFunc
+
+	mu sync.Mutex
+	report
+	activity string
+	waiting  *time.Timer
+}
+
+func (w *watcher) take(line []byte, read func(*report, []byte)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.log.line(line)
+	if read == nil {
+		return
+	}
+	wasRetrying := w.retrying
+	read(&w.report, line)
+	usage := w.usage()
+	if w.req.Progress != nil {
+		w.req.Progress(cmp.Or(w.activity, "thinking"), usage.CostUSD)
+	}
+	if spent := overBudget(usage, w.req.BudgetUSD); spent != nil && !w.finished {
+		w.stop(spent)
+	}
+	if failure := w.retrying; failure != wasRetrying {
+		w.stopWaiting()
+		switch {
+		case failure == nil:
+		case failure.Cause == Credentials || time.Until(failure.ResetAt) > w.agent.patience(w.worked):
+			w.stop(failure)
+		default:
+			w.waiting = time.AfterFunc(w.agent.patience(w.worked), func() { w.stop(failure) })
+		}
+	}
+}
+
+func (w *watcher) stopWaiting() {
+	if w.waiting != nil {
+		w.waiting.Stop()
+	}
+}
+
+// verdict judges a run by its last event. The exit status alone says little: these programs exit 0
+// after failing, and use statuses that look like signals.
+func (w *watcher) verdict(ctx context.Context, status int, err error, stderr string) *Failure {
+	var stopped *Failure
+	switch {
+	case errors.As(err, &stopped):
+		return stopped
+	case err != nil && ctx.Err() != nil:
+		return fail(Crash, err.Error())
+	case err != nil:
+		return fail(Missing, err.Error())
+	}
+	if w.agent.explain != nil {
+		w.agent.explain(&w.report, status, stderr)
+	}
+	if w.finished {
+		return w.failure
+	}
+	cause := Crash
+	if status == 126 || status == 127 { // such as a launcher that cannot find node
+		cause = Missing
+	}
+	return fail(cause, strings.TrimSuffix(fmt.Sprintf("%s exited with status %d before it finished: %s", w.agent.name, status, clip.LastLine(stderr)), ": "))
+}
+
+func (w *watcher) usage() Usage {
+	a := w.agent
+	usage := Usage{InputTokens: w.tokens.input, OutputTokens: w.tokens.output, CostUSD: w.costUSD, Billing: w.billing}
+	if w.paid && a.settings.Billing == "" {
+		usage.Billing = config.Metered
+	}
+	list := tariff{a.settings.Prices, a.tier.Model, "harnesses." + a.name}
+	usd, priced := list.cost(w.tokens)
+	if priced {
+		usage.CostUSD = usd
+	}
+	switch {
+	case usage.Billing != config.Metered:
+	case w.worked && !w.counted:
+		usage.Unpriced = fmt.Sprintf("%s ended without reporting all that it had used, so --max-cost does not count that part", a.name)
+	case !priced && w.costUSD == 0 && w.tokens != tokens{}:
+		usage.Unpriced = list.missing()
+	}
+	return usage
+}
