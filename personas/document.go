@@ -96,12 +96,12 @@ func readText(files fs.FS, file string) (string, error) {
 
 func (d *document) parse(text string) error {
 	lines := strings.Split(text, "\n")
-	isFence := func(line string) bool { return strings.TrimSpace(line) == "---" }
+	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	start := 0
 	for start < len(lines)-1 && strings.TrimSpace(lines[start]) == "" {
 		start++
 	}
-	if !isFence(lines[start]) {
+	if !isFence(strings.TrimSpace(lines[start])) {
 		d.body = strings.TrimSpace(text)
 		return nil
 	}

@@ -28,6 +28,8 @@ const (
 // DefaultPlugin names the plugin that holds the default library.
 const DefaultPlugin = "ddx"
 
+const projectSource = "project"
+
 //go:embed library
 var embedded embed.FS
 
@@ -98,7 +100,7 @@ func Open(root, basePath string) (*Library, error) {
 func shelvesOf(root, basePath string) ([]shelf, error) {
 	inTree := func(dir, source string) shelf { return shelf{os.DirFS(filepath.Join(root, dir)), source, dir} }
 	plugin := func(name string) shelf { return inTree(path.Join(PluginsDir, name), "plugin "+name) }
-	shelves := []shelf{inTree(config.Dir, "project")}
+	shelves := []shelf{inTree(config.Dir, projectSource)}
 	plugins, err := os.ReadDir(filepath.Join(root, PluginsDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -166,7 +168,7 @@ func (l *Library) addPattern(s shelf, file string) error {
 	doc, err := readDocument(s.files, file)
 	p := Pattern{Name: doc.Name, Body: doc.body, labels: doc.Labels.words(), paths: doc.Paths.words()}
 	// Libraries hold folders of general reading under this name, which must not fill every prompt.
-	p.always = s.dir == config.Dir && len(p.labels)+len(p.paths) == 0
+	p.always = s.source == projectSource && len(p.labels)+len(p.paths) == 0
 	for _, glob := range p.paths {
 		if !doublestar.ValidatePattern(glob) {
 			err = fmt.Errorf("'%s' is not a valid path pattern", glob)

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/setup"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -12,28 +16,53 @@ func newInitCmd(a *app) *cobra.Command {
 		Use:     "init",
 		GroupID: groupProject,
 		Short:   "Set this repository up for git-ddx",
-		Args:    needs(),
+		Long: `Write .ddx/ with a config whose tiers fit an agent found on PATH, the default
+personas, and a skill that teaches interactive agents to use beads.
+
+It works offline, commits nothing and keeps what is there, so it is safe to run again.`,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := a.repository(cmd.Context())
 			if err != nil {
 				return err
 			}
 			done, err := setup.Init(cmd.Context(), repo, a.configFile)
-			for _, file := range done.Wrote {
-				a.out.Printf("Wrote %s\n", file)
+			if len(done.Wrote) > 0 {
+				a.notef("Wrote %s.", strings.Join(done.Wrote, ", "))
 			}
 			if err != nil {
 				return err
 			}
+			if len(done.Library.Written) > 0 {
+				a.notef("Installed the default personas and the ddx skill.")
+			} else if len(done.Wrote) == 0 {
+				a.notef("This repository is already set up.")
+			}
+			a.reportLeftOut(done.Library)
 			cfg, err := a.config(repo)
 			if err != nil {
 				return err
 			}
-			if len(cfg.Tiers) == 0 {
-				a.warn("no agent was found on PATH, so " + config.File + " has no tiers yet")
+			a.reportTiers(setup.Tiers(cfg))
+			a.hintCommit(done.Library.Written)
+			if len(cfg.Checks) == 0 {
+				a.hintf("set 'checks' in %s to your tests, so that nothing lands without passing them", config.File)
 			}
-			a.hintf(`next, run 'git ddx bead create "TITLE" --acceptance "HOW TO TELL"' and 'git ddx work'`)
+			a.hintf(`next, run 'git ddx bead create "TITLE" --acceptance "HOW TO TELL"', then 'git ddx work'`)
 			return nil
 		},
 	}
+}
+
+func (a *app) reportTiers(tiers []config.Tier) {
+	if len(tiers) == 0 {
+		a.warn("there is no agent to work beads yet, either on PATH or in " + config.File)
+		a.hintf("install an agent such as Claude Code, Codex, Gemini CLI or OpenCode, then run 'git ddx doctor'")
+		return
+	}
+	names := make([]string, len(tiers))
+	for i, tier := range tiers {
+		names[i] = ui.Line(fmt.Sprintf("%s %s (power %d)", tier.Harness, tier.Model, tier.Power))
+	}
+	a.notef("Tiers: %s.", strings.Join(names, ", "))
 }

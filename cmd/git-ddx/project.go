@@ -1,8 +1,27 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
 
 // projectCommands are those that set a project up and look after it.
 func projectCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newInitCmd(a), newVersionCmd(a)}
+	return []*cobra.Command{
+		newInitCmd(a), newPersonaCmd(a),
+		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a), newVersionCmd(a),
+	}
+}
+
+// initialised opens a repository that uses git-ddx, for a command that needs neither beads nor claims.
+func (a *app) initialised(ctx context.Context) (*gitstore.Repo, error) {
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return repo, config.Initialised(repo.Root)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/personas/plugin"
 )
 
 // ruleFile is a file of git's in .ddx/, and the lines that git-ddx needs in it.
@@ -58,23 +60,23 @@ func (f ruleFile) complete(root string) (bool, error) {
 
 // Initialised is what [Init] did.
 type Initialised struct {
-	// Wrote lists the files and folders that were created or added to.
+	// Wrote lists the files of settings that were created or added to.
 	Wrote []string
+	// Library is the default library's installation; it is the zero value if that was there already.
+	Library plugin.Outcome
 }
 
-// Init writes whatever .ddx/ lacks, and keeps all that is there. It uses no network and commits
-// nothing. userFile is the user's own config, as for config.Load.
-func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (Initialised, error) {
-	var done Initialised
+// Init writes whatever the project lacks, and keeps all that is there. It uses no network and
+// commits nothing. userFile is the user's own config, as for config.Load.
+func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (done Initialised, err error) {
 	cfg, err := config.Load(repo.Root, userFile)
 	if err != nil {
 		return done, err
 	}
-	unlock, err := repo.LockFiles(ctx)
+	installed, err := plugin.Installed(repo.Root)
 	if err != nil {
 		return done, err
 	}
-	defer unlock()
 	if _, err := os.Lstat(filepath.Join(repo.Root, config.File)); err != nil {
 		starter := config.Starter(cfg, bead.Prefix(filepath.Base(repo.Root)), harness.DefaultTiers())
 		if err := gitstore.ReplaceFile(filepath.Join(repo.Root, config.File), starter); err != nil {
@@ -89,5 +91,8 @@ func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (Initialise
 			done.Wrote = append(done.Wrote, file.name)
 		}
 	}
-	return done, nil
+	if !slices.ContainsFunc(installed, func(p plugin.Status) bool { return p.Name == personas.DefaultPlugin }) {
+		done.Library, err = plugin.Install(ctx, repo, plugin.Source{Kind: plugin.BuiltIn})
+	}
+	return done, err
 }

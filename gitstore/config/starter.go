@@ -16,7 +16,7 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 		fmt.Fprintf(&b, "id_prefix: %s\n", scalar(idPrefix))
 	}
 	b.WriteString(`
-# A persona performs each role, and asks for a power from 1 to 10; see 'git ddx persona bindings'.
+# A persona performs each role, and asks for a power from 1 to 10 ('git ddx persona bind' picks another).
 # The role gets the lowest tier at or above that power. A rejected attempt goes one tier up.
 `)
 	switch {
@@ -24,7 +24,7 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 		b.WriteString("# The tiers come from .ddx.yml. A 'tiers:' list here would replace them.\n")
 		tiers = nil
 	case len(tiers) == 0:
-		b.WriteString(`# No agent was found on PATH. Install one, such as Claude Code, and uncomment its tiers:
+		b.WriteString(`# No agent was found on PATH. Once one is installed it is used; to choose its models, list them:
 # tiers:
 #   - {power: 3, harness: claude, model: haiku}
 #   - {power: 6, harness: claude, model: sonnet}
