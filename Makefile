@@ -1,12 +1,16 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 HARNESS ?= scripted
+PREFIX ?= $(HOME)/.local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# A shell may leave the ~ in PREFIX=~/x as it is.
+INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~%,$(HOME)%,$(PREFIX)),$(PREFIX))
 
 # scripts/setup.sh leaves this link only where libgit2 1.5 and its binding are installed.
 # 'make TAGS=' builds the git-only variant anywhere.
 TAGS ?= $(shell test -e build/git2go/go.mod && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo test test-agents lint clean
+.PHONY: build setup demo test test-agents test-install lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -29,8 +33,25 @@ test: setup
 test-agents: setup
 	@scripts/test-agents.sh
 
+test-install: setup
+	@scripts/test-install.sh
+
 lint: setup
 	@scripts/lint.sh
+
+docs: build
+	bin/git-ddx manual >docs/commands.md
+
+install: build
+	@scripts/install.sh bin/git-ddx '$(INSTALL_DIR)'
+	@echo "Installed git-ddx and ddx in $(INSTALL_DIR)/bin."
+	@case ":$$PATH:" in *':$(INSTALL_DIR)/bin:'*) ;; *) [ -n '$(DESTDIR)' ] || echo "Add that folder to PATH, so that git finds it." ;; esac
+
+uninstall:
+	@scripts/uninstall.sh '$(INSTALL_DIR)'
+
+dist: build
+	@scripts/dist.sh '$(VERSION)' $(PLATFORMS)
 
 clean:
 	rm -rf bin build dist

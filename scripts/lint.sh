@@ -15,3 +15,4 @@ for tags in $(variants); do
 	build/tools/golangci-lint run --build-tags "$tags,agents" ./...
 done
 [ ! -e build/git2go/go.mod ] || go mod tidy -diff
+go run -trimpath ./cmd/git-ddx manual | diff -u docs/commands.md - || die "docs/commands.md is out of date; run 'make docs'"

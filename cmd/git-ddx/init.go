@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,7 +61,7 @@ func (a *app) reportTiers(tiers []config.Tier) {
 	}
 	names := make([]string, len(tiers))
 	for i, tier := range tiers {
-		names[i] = ui.Line(fmt.Sprintf("%s %s (power %d)", tier.Harness, tier.Model, tier.Power))
+		names[i] = ui.Line(setup.Describe(tier))
 	}
 	a.notef("Tiers: %s.", strings.Join(names, ", "))
 }

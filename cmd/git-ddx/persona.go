@@ -183,7 +183,7 @@ A retry, or the review of a strong tier's work, may run on a higher one.`,
 			for _, b := range bindings {
 				tier := "-"
 				if b.Power != 0 {
-					tier = ui.Line(fmt.Sprintf("%s %s (power %d)", b.Harness, b.Model, b.Power))
+					tier = ui.Line(setup.Describe(config.Tier{Power: b.Power, Harness: b.Harness, Model: b.Model}))
 				}
 				rows, failure = append(rows, []string{ui.Line(b.Role), ui.Line(b.Persona), tier}), cmp.Or(failure, b.Err)
 			}

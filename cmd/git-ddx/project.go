@@ -13,7 +13,8 @@ import (
 func projectCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		newInitCmd(a), newPersonaCmd(a),
-		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a), newVersionCmd(a),
+		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a),
+		newCompletionCmd(a), newManualCmd(a), newVersionCmd(a),
 	}
 }
 

@@ -48,12 +48,12 @@ checked, reviewed by a stronger model, and landed as one commit that closes it.`
 		&cobra.Group{ID: groupProject, Title: "Set up:"},
 	)
 	root.SetHelpCommandGroupID(groupProject)
-	root.SetCompletionCommandGroupID(groupProject)
 	root.AddCommand(newBeadCmd(a))
 	root.AddCommand(workCommands(a)...)
 	root.AddCommand(seeCommands(a)...)
 	root.AddCommand(projectCommands(a)...)
 	a.prepare(root)
+	a.attachCompletion(root)
 	return root
 }
 

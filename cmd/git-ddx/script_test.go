@@ -60,6 +60,8 @@ func sealedEnv(dir string) ([]string, error) {
 func TestScripts(t *testing.T) {
 	config, err := os.ReadFile("testdata/config.yaml")
 	require.NoError(t, err)
+	scripts, err := filepath.Abs("../../scripts")
+	require.NoError(t, err)
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"project": func(ts *testscript.TestScript, _ bool, args []string) { scriptProject(ts, config, args) },
 		"setting": scriptSetting,
@@ -76,7 +78,7 @@ func TestScripts(t *testing.T) {
 		Cmds:                commands,
 		Setup: func(e *testscript.Env) error {
 			env, err := sealedEnv(e.WorkDir)
-			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "$=$")
+			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "SCRIPTS="+scripts, "$=$")
 			return err
 		},
 		Condition: func(name string) (bool, error) {

@@ -6,20 +6,31 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 )
 
-// chooseColor decides on colour: --color, then NO_COLOR, then git's setting, then the terminal.
+func gitSaysNo(setting string) bool {
+	return slices.Contains([]string{"never", "false", "no", "off", "0"}, strings.ToLower(setting))
+}
+
+func gitSaysYes(setting string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(setting))
+}
+
+// chooseColor decides on colour: --color, then NO_COLOR, then git's setting, then the terminal,
+// which may be behind a pager that git has started.
 func (a *app) chooseColor(setting string) {
 	for _, stream := range []*ui.Stream{a.out, a.err} {
+		terminal := stream.TTY || stream == a.out && gitSaysYes(os.Getenv("GIT_PAGER_IN_USE")) && os.Getenv("TERM") != "dumb"
 		switch {
 		case a.color != "":
-			stream.Color = a.color == "always" || a.color == "auto" && stream.TTY
-		case os.Getenv("NO_COLOR") != "", slices.Contains([]string{"never", "false", "no", "off", "0"}, setting):
+			stream.Color = a.color == "always" || a.color == "auto" && terminal
+		case os.Getenv("NO_COLOR") != "", gitSaysNo(setting):
 			stream.Color = false
 		default:
-			stream.Color = setting == "always" || stream.TTY
+			stream.Color = strings.EqualFold(setting, "always") || terminal
 		}
 	}
 }
@@ -35,7 +46,14 @@ func (a *app) followGitSettings(ctx context.Context) error {
 	if !a.paged || a.noPager || !a.out.TTY || os.Getenv("GIT_PAGER_IN_USE") != "" {
 		return nil
 	}
-	pager, err := a.repo.Pager(ctx)
+	// pager.ddx is a switch or a command. As in git, $GIT_PAGER wins over the command.
+	pager, _ := a.repo.Setting("pager.ddx")
+	if gitSaysNo(pager) {
+		return nil
+	}
+	if _, overridden := os.LookupEnv("GIT_PAGER"); overridden || pager == "" || gitSaysYes(pager) {
+		pager, err = a.repo.Pager(ctx)
+	}
 	if err != nil || pager == "" || pager == "cat" {
 		return err
 	}

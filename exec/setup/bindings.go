@@ -2,8 +2,10 @@ package setup
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -74,4 +76,9 @@ func Bind(ctx context.Context, repo *gitstore.Repo, library *personas.Library, r
 	}
 	defer unlock()
 	return p, config.Bind(repo.Root, role, name)
+}
+
+// Describe names a tier for people, as in "claude haiku (power 3)".
+func Describe(tier config.Tier) string {
+	return fmt.Sprintf("%s (power %d)", strings.TrimSpace(tier.Harness+" "+tier.Model), tier.Power)
 }

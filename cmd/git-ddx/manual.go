@@ -1,0 +1,32 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/manual"
+	"github.com/git-ddx/git-ddx/gitstore"
+)
+
+// newManualCmd serves the build: it writes the manual pages to a folder, or prints docs/commands.md.
+func newManualCmd(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:    "manual [FOLDER]",
+		Hidden: true,
+		Args:   cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			root := newRootCmd(&app{name: canonicalName, out: a.out, err: a.err})
+			if len(args) == 0 {
+				a.out.Printf("%s", manual.Markdown(root))
+				return nil
+			}
+			for name, page := range manual.Pages(root, version) {
+				if err := gitstore.ReplaceFile(filepath.Join(args[0], name), []byte(page)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
