@@ -93,8 +93,11 @@ func (c Checkout) Matching(ctx context.Context, patternFile string) ([]string, e
 
 // Diff returns the patch between two commits or trees as git's plumbing prints it, so that no
 // setting of the user's changes its form and no program that the repository names is run.
-func (c Checkout) Diff(ctx context.Context, old, next OID) (string, error) {
-	diff := c.call("diff-tree", "-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", string(old), string(next))
+func (c Checkout) Diff(ctx context.Context, old, next OID, except ...string) (string, error) {
+	diff := c.call("diff-tree", "-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", string(old), string(next), "--")
+	for _, path := range except {
+		diff.args = append(diff.args, ":(exclude,literal)"+path)
+	}
 	diff.config = append([]string{"core.quotePath=false"}, diff.config...)
 	return diff.run(ctx)
 }

@@ -1,8 +1,12 @@
 package refs
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,8 +18,8 @@ import (
 type archived struct {
 	Version int      `json:"version"`
 	Results []Result `json:"results"`
-	// Claims are the last commits of the claim chains that were folded. A clone that still has one
-	// of them, or an ancestor, drops its ref and does not push it back.
+	// Claims are the commits of the claim chains that were folded. A clone whose ref is still at one
+	// of them drops it, and does not push it back.
 	Claims []gitstore.OID `json:"claims"`
 }
 
@@ -97,7 +101,7 @@ func (a *archive) beads() ([]bead.ID, error) {
 				return nil, err
 			}
 			for name := range shard {
-				ids = append(ids, bead.DecodeID(name[:max(0, len(name)-len(".json"))]))
+				ids = append(ids, bead.DecodeID(strings.TrimSuffix(name, ".json")))
 			}
 		}
 	}
@@ -132,4 +136,81 @@ func (l *Ledger) archivedResults(id bead.ID) ([]Result, error) {
 		results = append(results, record.Results...)
 	}
 	return results, nil
+}
+
+// folded reports whether a ref's content is in the archive, so that a stale copy of it must not spread.
+func (a *archive) folded(name string, p pair) (bool, error) {
+	parts := strings.Split(name, "/")
+	if len(a.heads) == 0 || len(parts) < 2 {
+		return false, nil
+	}
+	record, err := a.bead(bead.DecodeID(parts[1]))
+	switch {
+	case err != nil:
+		return false, err
+	case len(parts) == 3:
+		return slices.ContainsFunc(record.Results, func(r Result) bool { return r.AttemptID == AttemptID(bead.DecodeID(parts[2])) }), nil
+	case parts[0]+"/" != claimsDir:
+		return false, nil
+	}
+	return slices.Contains(record.Claims, cmp.Or(p.local, p.remote)) && (p.remote == "" || slices.Contains(record.Claims, p.remote)), nil
+}
+
+// join returns a commit that has all of the archive's heads as ancestors, and the given records too.
+func (a *archive) join(more map[bead.ID]archived) (gitstore.OID, error) {
+	if len(a.heads) == 1 && len(more) == 0 {
+		return a.heads[0], nil
+	}
+	ids := slices.Collect(maps.Keys(more))
+	root := gitstore.Tree{}
+	if len(a.heads) == 1 {
+		root = maps.Clone(a.roots[0])
+	} else {
+		all, err := a.beads()
+		if err != nil {
+			return "", err
+		}
+		ids = append(ids, all...)
+	}
+	changed := map[string]gitstore.Tree{}
+	for _, id := range ids {
+		name := shardOf(id)
+		if changed[name] == nil {
+			shard, err := a.shard(root[name].ID)
+			if err != nil {
+				return "", err
+			}
+			changed[name] = maps.Clone(shard)
+		}
+		blob, err := a.write(id, more[id])
+		if err != nil {
+			return "", err
+		}
+		changed[name][archiveFile(id)] = gitstore.Entry{Mode: gitstore.ModeFile, ID: blob}
+	}
+	for name, shard := range changed {
+		id, err := a.repo.WriteTree(shard)
+		if err != nil {
+			return "", err
+		}
+		root[name] = gitstore.Entry{Mode: gitstore.ModeTree, ID: id}
+	}
+	tree, err := a.repo.WriteTree(root)
+	if err != nil {
+		return "", err
+	}
+	return a.repo.WriteCommit(tree, "Archive closed beads", a.heads...)
+}
+
+func (a *archive) write(id bead.ID, more archived) (gitstore.OID, error) {
+	record, err := a.bead(id)
+	if err != nil {
+		return "", err
+	}
+	record.add(more)
+	data, err := json.Marshal(record)
+	if err != nil {
+		return "", err
+	}
+	return a.repo.WriteObject(gitstore.KindBlob, data)
 }

@@ -90,7 +90,9 @@ func (l *Ledger) AcquireLanding(ctx context.Context, branch string, terms Terms)
 // Landing returns the claim on the turn to land on a remote branch.
 func (l *Ledger) Landing(branch string) (Claim, error) { return l.read(landingName(branch)) }
 
-func landingName(branch string) string { return landingDir + bead.ID(branch).Encode() }
+func landingName(branch string) string {
+	return landingDir + bead.ID(strings.TrimPrefix(branch, "refs/heads/")).Encode()
+}
 
 func (l *Ledger) acquire(ctx context.Context, name string, terms Terms) (*Lease, Claim, error) {
 	who, err := l.repo.Identity()
@@ -137,6 +139,15 @@ func (s *Lease) held(change func(*Claim)) func(*Claim) error {
 		change(c)
 		return nil
 	}
+}
+
+// Held returns ErrLost if this clone already knows that the lease is gone.
+func (s *Lease) Held() error {
+	claim, err := s.ledger.read(s.name)
+	if err != nil {
+		return err
+	}
+	return s.held(func(*Claim) {})(&claim)
 }
 
 // Renew extends the lease by its term.

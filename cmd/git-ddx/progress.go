@@ -1,0 +1,177 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// progress shows a run on stderr: on a terminal a live line for each running bead, below the lines
+// that stay; otherwise a plain line for each step.
+type progress struct {
+	*app
+	live bool
+	stop chan struct{}
+
+	mu      sync.Mutex
+	running []exec.Activity
+	drawn   int // live lines on the screen
+}
+
+// notices returns an observer for a command that runs no attempts.
+func (a *app) notices() *progress { return &progress{app: a} }
+
+// newProgress returns an observer that must be closed before anything else is printed.
+func (a *app) newProgress() *progress {
+	p := &progress{app: a, live: a.err.TTY, stop: make(chan struct{})}
+	if p.live {
+		go p.tick()
+	}
+	return p
+}
+
+func (p *progress) tick() {
+	ticker := time.NewTicker(200 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.stop:
+			return
+		case <-ticker.C:
+			p.mu.Lock()
+			p.print()
+			p.mu.Unlock()
+		}
+	}
+}
+
+func (p *progress) close() {
+	close(p.stop)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = nil
+	p.print()
+}
+
+// print adds lines that stay, and draws the live ones again below them, all in one write.
+func (p *progress) print(lines ...string) {
+	var b strings.Builder
+	if p.drawn > 0 {
+		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", p.drawn)
+	}
+	if p.drawn = 0; p.live {
+		_, height := p.err.Size()
+		var rows [][]string
+		for _, now := range p.running[:min(len(p.running), max(height-2, 1))] {
+			rows = append(rows, activityRow(p.err, now))
+		}
+		for _, line := range ui.Align(rows) {
+			lines = append(lines, p.err.Fit(line))
+		}
+		p.drawn = len(rows)
+	}
+	for _, line := range lines {
+		b.WriteString(line + "\n")
+	}
+	if b.Len() > 0 {
+		p.err.Printf("%s", b.String())
+	}
+}
+
+// activityRow is one running attempt in a table.
+func activityRow(s *ui.Stream, now exec.Activity) []string {
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	elapsed := max(time.Since(now.StartedAt), 0)
+	what := ui.Line(now.Title)
+	if now.Doing != "" {
+		what = s.Paint(ui.Dim, ui.Line(now.Doing))
+	}
+	return []string{
+		s.Paint(ui.Cyan, string(spinner[int(elapsed/(200*time.Millisecond))%len(spinner)])) + " " + s.Paint(ui.Bold, ui.Line(now.BeadID)),
+		s.Paint(ui.Cyan, ui.Line(now.Phase)), tierName(now.Harness, now.Model, now.Power),
+		ui.Duration(elapsed), ui.Money(now.CostUSD), what,
+	}
+}
+
+// Active implements exec.Observer.
+func (p *progress) Active(now exec.Activity) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var before exec.Activity
+	if i := slices.IndexFunc(p.running, func(a exec.Activity) bool { return a.AttemptID == now.AttemptID }); i >= 0 {
+		before, p.running[i] = p.running[i], now
+	} else {
+		p.running = append(p.running, now)
+	}
+	id, tier := ui.Line(now.BeadID), tierName(now.Harness, now.Model, now.Power)
+	switch {
+	case now.Phase == before.Phase:
+		if p.verbose && now.Doing != "" && now.Doing != before.Doing {
+			p.print(fmt.Sprintf("  %s  %s", id, ui.Line(now.Doing)))
+		}
+	case p.live && !p.verbose:
+	case now.Phase == exec.Implementing:
+		p.print(fmt.Sprintf("  %s  implementing with %s: %s", id, tier, ui.Line(now.Title)))
+	case now.Phase == exec.Reviewing:
+		p.print(fmt.Sprintf("  %s  reviewing with %s", id, tier))
+	case now.Phase == exec.Checking || p.verbose:
+		p.print(fmt.Sprintf("  %s  %s", id, now.Phase))
+	}
+}
+
+// Finished implements exec.Observer.
+func (p *progress) Finished(r refs.Result, next refs.Progress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = slices.DeleteFunc(p.running, func(a exec.Activity) bool { return a.AttemptID == r.AttemptID })
+	row := resultRow(p.err, r)
+	facts := p.err.Paint(ui.Dim, strings.Join([]string{tierName(r.Harness, r.Model, r.Power), resultTime(r), resultCost(r)}, "  "))
+	if r.Status.Closes() {
+		p.print(p.err.Fit(strings.Join([]string{row[0], row[1], facts, row[2]}, "  ")))
+		return
+	}
+	lines := []string{strings.Join([]string{row[0], row[1], facts}, "  "), "    " + row[2]}
+	if r.Review != nil && r.Review.Verdict != refs.Approve {
+		for _, finding := range r.Review.Findings[:min(len(r.Review.Findings), 5)] {
+			lines = append(lines, p.err.Fit("    - "+ui.Line(finding.Summary)))
+		}
+	}
+	if then := consequence(r, next); then != "" {
+		lines = append(lines, "    "+p.err.Paint(ui.Dim, then))
+	}
+	p.print(lines...)
+}
+
+// consequence says what follows an attempt that did not close its bead.
+func consequence(r refs.Result, next refs.Progress) string {
+	switch {
+	case next.Declined:
+		return "declined, and left for you"
+	case next.Parked != "":
+		return "parked after " + ui.Count(next.Attempts, "attempt") + ", and left for you"
+	case r.Fault != "" && r.PreserveRef != "":
+		return "not counted against the bead; kept at " + ui.Line(r.PreserveRef)
+	case r.Fault != "":
+		return "not counted against the bead"
+	case r.Status == refs.AwaitingReview:
+		return ""
+	case next.RetryAfter.After(time.Now()):
+		return "next: try again after " + next.RetryAfter.Local().Format("15:04")
+	case r.Status == refs.LandConflict:
+		return "next: do it again on the new base"
+	}
+	return "next: try again, one tier up if there is one"
+}
+
+// Notice implements exec.Observer.
+func (p *progress) Notice(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.print(p.err.Paint(ui.Yellow, "note:") + " " + ui.Line(text))
+}

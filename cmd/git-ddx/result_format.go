@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// tierName is short enough for a progress line: "haiku (3)".
+func tierName(harness, model string, power config.Power) string {
+	if harness == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s (%d)", ui.Line(cmp.Or(model[strings.LastIndex(model, "/")+1:], harness)), power)
+}
+
+// describeCost never shows an unknown price as nothing.
+func describeCost(billed, unbilled float64, unknown bool) string {
+	cost := ui.Money(billed)
+	switch {
+	case unknown && billed == 0:
+		cost = "cost unknown"
+	case unknown:
+		cost = "at least " + cost
+	}
+	if unbilled > 0 {
+		cost += " (+" + ui.Money(unbilled) + " unbilled)"
+	}
+	return cost
+}
+
+func resultCost(r refs.Result) string { return describeCost(r.CostUSD, r.UnbilledUSD, r.CostUnknown) }
+
+func resultTime(r refs.Result) string {
+	return ui.Duration(time.Duration(r.DurationMS) * time.Millisecond)
+}
+
+// statusMark is a sign that reads without colour, and the colour to show it in.
+func statusMark(r refs.Result) (string, ui.Style) {
+	switch {
+	case r.Status.Closes():
+		return "✓", ui.Green
+	case r.Status == refs.AwaitingReview:
+		return "…", ui.Magenta
+	case r.Fault != "":
+		return "!", ui.Yellow
+	}
+	return "✗", ui.Red
+}
+
+// resultRow is one attempt in a table.
+func resultRow(s *ui.Stream, r refs.Result) []string {
+	mark, style := statusMark(r)
+	detail := ui.Line(r.Detail)
+	if r.Status.Closes() {
+		detail = r.ResultRev.Short() + " " + ui.Line(r.Title)
+	}
+	return []string{s.Paint(style, mark) + " " + s.Paint(ui.Bold, ui.Line(r.BeadID)), s.Paint(style, ui.Line(r.Status)), detail}
+}
+
+// printText prints an agent's or a prompt's words: exactly into a pipe, and made safe for a terminal.
+func (a *app) printText(text string) {
+	if a.out.TTY {
+		text = ui.Text(text)
+	}
+	if text != "" {
+		a.out.Printf("%s\n", strings.TrimSuffix(text, "\n"))
+	}
+}
+
+// stopped prints what ended a run early, and returns the exit status for it.
+func (a *app) stopped(reason exec.StopReason, cause error) exitCode {
+	code := exitError
+	switch refs.Fault(reason) {
+	case refs.FaultInterrupted:
+		a.notef("interrupted")
+		return exitInterrupted
+	case refs.FaultBusy:
+		a.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
+		return exitUnfinished
+	case refs.FaultClaimLost, refs.FaultSuperseded:
+		return exitUnfinished
+	case refs.FaultCostCap, refs.FaultRateLimit, refs.FaultQuota:
+		code = exitLimit
+	case refs.Fault(exec.Failing):
+		code = exitUnfinished
+	}
+	a.fail(cause)
+	if refs.Fault(reason) == refs.FaultCostCap {
+		a.hintf("run it again, or raise --max-cost; finished work is kept and will not be paid for twice")
+	}
+	return code
+}

@@ -1,0 +1,84 @@
+// Package validate finds what must never land, whatever the checks and the reviewer say.
+package validate
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// MaxBlob is the largest file that may land: half of the 100 MiB at which common hosts refuse a push.
+const MaxBlob = 50 << 20
+
+// EditsDDx is the label of a bead that may change git-ddx's own files.
+const EditsDDx = "edits-ddx"
+
+// Problems lists what is wrong with a change, one sentence each.
+func Problems(repo *gitstore.Repo, changes []gitstore.Change, mayEditDDx bool) ([]string, error) {
+	var problems []string
+	for _, change := range changes {
+		problem, err := inspect(repo, change, mayEditDDx)
+		if err != nil {
+			return nil, err
+		}
+		if problem != "" {
+			problems = append(problems, change.Path+" "+problem)
+		}
+	}
+	return problems, nil
+}
+
+func inspect(repo *gitstore.Repo, change gitstore.Change, mayEditDDx bool) (string, error) {
+	_, isBead := bead.IDAt(change.Path)
+	lower := strings.ToLower(change.Path) // some file systems ignore case
+	ours := lower == config.Dir || lower == ".ddx.yml" || strings.HasPrefix(lower, config.Dir+"/")
+	if newBead := isBead && change.Old.ID == ""; ours && !newBead && !mayEditDDx {
+		return fmt.Sprintf("is git-ddx's own file; only new beads may be added, unless the bead has the label '%s'", EditsDDx), nil
+	}
+	if change.New.ID == "" || change.New.Mode == gitstore.ModeSubmodule {
+		return "", nil
+	}
+	if size, err := repo.ObjectSize(change.New.ID); err != nil || size > MaxBlob {
+		return fmt.Sprintf("is %d MiB, over the limit of %d MiB; leave it out, or track it with Git LFS", size>>20, MaxBlob>>20), err
+	}
+	content, err := repo.ReadObject(change.New.ID)
+	if err != nil {
+		return "", err
+	}
+	if isBead {
+		if _, err := bead.ParseFile(path.Base(change.Path), content); err != nil {
+			return fmt.Sprintf("is not a valid bead (%v); use 'git ddx bead create'", err), nil
+		}
+	}
+	markers := conflictMarkers(content)
+	if markers > 0 && change.Old.ID != "" && change.Old.Mode != gitstore.ModeSubmodule {
+		old, err := repo.ReadObject(change.Old.ID)
+		if err != nil {
+			return "", err
+		}
+		markers -= conflictMarkers(old) // a manual on merging may have had some all along
+	}
+	if markers > 0 {
+		return "has merge conflict markers", nil
+	}
+	return "", nil
+}
+
+// conflictMarkers counts the lines that open or close a conflict. "=======" alone also underlines headings.
+func conflictMarkers(content []byte) int {
+	if bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0 { // git's test for a binary file
+		return 0
+	}
+	count := 0
+	for line := range bytes.Lines(content) {
+		if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+			count++
+		}
+	}
+	return count
+}

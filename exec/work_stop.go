@@ -1,0 +1,102 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// maxStreak is how many beads in a row may meet the same agent failure before it counts as an outage.
+const maxStreak = 3
+
+// stopFor starts no more attempts. Those that are running go on to their end.
+func (l *loop) stopFor(end *ending) { l.stopAs(StopReason(end.fault), end.cause) }
+
+func (l *loop) stopAs(reason StopReason, cause error) {
+	if s := &l.summary; s.Err == nil || reason == StopReason(refs.FaultInterrupted) {
+		s.StopReason, s.StopDetail, s.Err = reason, cause.Error(), cause
+	}
+}
+
+// absorb takes in an attempt that has ended, and decides whether the loop can go on.
+func (l *loop) absorb(ctx context.Context, r report) {
+	id := r.result.BeadID
+	delete(l.running, id)
+	delete(l.waiting, id)
+	l.summary.add(r.result)
+	if r.err != nil {
+		l.stopFor(faulted(refs.FaultEnvironment, r.err))
+	}
+	l.watchForOutage(ctx, r.result)
+
+	switch r.result.Fault {
+	case "", refs.FaultClaimLost, refs.FaultSuperseded:
+	case refs.FaultBusy:
+		l.waiting[id] = l.checkoutState(ctx)
+	case refs.FaultRateLimit, refs.FaultQuota, refs.FaultServer: // another account may serve
+		if l.options.Once {
+			l.stopFor(r.end)
+		}
+	case refs.FaultNetwork:
+		if l.options.PollInterval == 0 || l.options.Once {
+			l.stopFor(r.end)
+		}
+	default:
+		l.stopFor(r.end)
+	}
+}
+
+// watchForOutage stops the loop when different beads keep failing in one way, which is then hardly
+// their doing, and takes those failures back.
+func (l *loop) watchForOutage(ctx context.Context, result refs.Result) {
+	if result.Fault != "" {
+		return
+	}
+	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil
+	if !crashed || len(l.streak) > 0 && !sameFailure(l.streak[0], result) {
+		l.streak = nil
+	}
+	if !crashed {
+		return
+	}
+	l.streak = append(l.streak, result)
+	beads := map[string]bool{}
+	for _, failure := range l.streak {
+		beads[string(failure.BeadID)] = true
+	}
+	if len(beads) < maxStreak && l.summary.StopReason != Failing {
+		return
+	}
+	l.stopAs(Failing, hint.With(fmt.Errorf("%d beads in a row failed in the same way, so none of it counts against them: %s", len(beads), result.Detail),
+		"run 'git ddx show %s --log'", result.AttemptID))
+	for _, failure := range l.streak {
+		_, err := l.Ledger.Update(context.WithoutCancel(ctx), failure.BeadID, func(c *refs.Claim) error {
+			if c.Live || c.Attempts == 0 {
+				return refs.ErrUnchanged
+			}
+			c.Progress = policy.Forgive(c.Progress)
+			return nil
+		})
+		if err != nil && !errors.Is(err, refs.ErrUnshared) {
+			l.notice(fmt.Sprintf("the failure still counts against %s: %v", failure.BeadID, err))
+		}
+	}
+	l.streak = nil
+}
+
+// sameFailure ignores digits, because times and request IDs differ between two reports of one outage.
+func sameFailure(a, b refs.Result) bool { return withoutDigits(a) == withoutDigits(b) }
+
+func withoutDigits(r refs.Result) string {
+	var kept []rune
+	for _, c := range r.Detail {
+		if c < '0' || c > '9' {
+			kept = append(kept, c)
+		}
+	}
+	return string(kept)
+}

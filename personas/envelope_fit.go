@@ -1,0 +1,71 @@
+package personas
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The limits on a prompt's parts, in bytes. A token is about four.
+const (
+	maxNote     = 8 << 10
+	maxField    = 32 << 10
+	maxFindings = 64 << 10
+	maxDiff     = 256 << 10
+)
+
+type prompt struct{ parts []string }
+
+func (p *prompt) say(text string) { p.parts = append(p.parts, text) }
+
+// section adds nothing if the body is blank.
+func (p *prompt) section(heading, body string, limit int) {
+	if body = strings.TrimSpace(body); body != "" {
+		p.say("# " + heading + "\n\n" + fit(body, limit))
+	}
+}
+
+func (p *prompt) String() string { return strings.Join(p.parts, "\n\n") + "\n" }
+
+func fit(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s\n[cut: %d more bytes are not shown]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+}
+
+// fence quotes text between lines that the text cannot contain.
+func fence(language, text string) string {
+	mark := "```"
+	for strings.Contains(text, mark) {
+		mark += mark
+	}
+	return mark + language + "\n" + strings.TrimRight(strings.ToValidUTF8(text, "\uFFFD"), "\n") + "\n" + mark
+}
+
+// fitDiff cuts the largest files of a diff first, so that one generated file cannot crowd out the rest.
+func fitDiff(diff string, limit int) string {
+	if len(diff) <= limit {
+		return diff
+	}
+	const boundary = "\ndiff --git "
+	files := strings.Split(diff, boundary)
+	sizes := make([]int, len(files))
+	for i, file := range files {
+		sizes[i] = len(file)
+	}
+	slices.Sort(sizes)
+	share, room := 0, limit
+	for i, size := range sizes {
+		if share = room / (len(sizes) - i); size > share {
+			break
+		}
+		room -= size
+	}
+	for i, file := range files {
+		if header, _, _ := strings.Cut(file, "\n"); len(file) > max(share, len(header)) {
+			files[i] = fit(file, max(share, len(header))) + " Read this file in the current directory."
+		}
+	}
+	return fit(strings.Join(files, boundary), 2*limit) // even the headers may be too many
+}

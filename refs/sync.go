@@ -1,0 +1,178 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// pushBatch keeps a push's command line well within the system's limit.
+const pushBatch = 500
+
+// Exchanged counts the refs that an exchange moved.
+type Exchanged struct {
+	Sent     int `json:"sent"`
+	Received int `json:"received"`
+	// Overruled lists the beads that this clone claimed offline while another claimed them too, and won.
+	Overruled []bead.ID `json:"overruled"`
+}
+
+// ShareClaims brings this clone's claim refs level with what was last fetched, and pushes the
+// records that the remote lacks. Call [Ledger.Fetch] first.
+func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
+	return l.level(ctx, []string{claimsDir, landingDir}, false)
+}
+
+// Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
+// A result that failed validation stays here: it may hold a file that no host would take.
+func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
+	if err := l.fetch(ctx, []string{""}, nil); err != nil {
+		return Exchanged{}, err
+	}
+	return l.level(ctx, []string{""}, true)
+}
+
+// ShareEvidence pushes the evidence of a bead's attempts.
+func (l *Ledger) ShareEvidence(ctx context.Context, id bead.ID) error {
+	_, err := l.level(ctx, []string{attemptsDir + id.Encode() + "/", iterationsDir + id.Encode() + "/"}, false)
+	return err
+}
+
+// level plans and carries out an exchange of the refs in some folders, and plans again after a lost race.
+func (l *Ledger) level(ctx context.Context, dirs []string, mirror bool) (done Exchanged, err error) {
+	for races := 0; l.Online(); races++ {
+		p := levelling{Ledger: l, mirror: mirror, outgoing: map[string]gitstore.OID{}}
+		if err := p.plan(dirs); err != nil {
+			return done, err
+		}
+		if err = l.repo.SwapRefs(p.local); err == nil {
+			done.Received, done.Overruled = done.Received+p.received, append(done.Overruled, p.overruled...)
+			err = l.send(ctx, p.outgoing, &done)
+		}
+		// A batch of local refs fails, with git's own error, if another process moves one of them.
+		if err == nil || IsRemoteError(err) || races >= 20 || !errors.Is(err, gitstore.ErrMoved) && races >= 3 {
+			return done, err
+		}
+		if err := Backoff(ctx, races); err != nil {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+func (l *Ledger) send(ctx context.Context, records map[string]gitstore.OID, done *Exchanged) error {
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(records)), pushBatch) {
+		batch := map[string]gitstore.OID{}
+		for _, name := range names {
+			batch[name] = records[name]
+		}
+		if err := l.push(ctx, batch); err != nil {
+			return err
+		}
+		done.Sent += len(batch)
+	}
+	return nil
+}
+
+// levelling is the plan of one exchange.
+type levelling struct {
+	*Ledger
+	mirror  bool // also create the local refs that only the remote has
+	archive *archive
+
+	local     []gitstore.RefChange
+	outgoing  map[string]gitstore.OID
+	received  int
+	overruled []bead.ID
+}
+
+func (p *levelling) plan(dirs []string) (err error) {
+	if p.archive, err = p.openArchive(); err != nil {
+		return err
+	}
+	for _, dir := range dirs {
+		pairs, err := p.pairs(dir)
+		if err != nil {
+			return err
+		}
+		for name, refs := range pairs {
+			if refs.local == refs.remote || refs.local == "" && !p.mirror {
+				continue
+			}
+			if err := p.planRef(name, refs); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *levelling) planRef(name string, refs pair) error {
+	if folded, err := p.archive.folded(name, refs); err != nil || folded {
+		if folded && refs.local != "" && !strings.HasPrefix(name, iterationsDir) { // those wait out their retention
+			p.local = append(p.local, gitstore.RefChange{Name: Namespace + name, Old: refs.local})
+		}
+		return err
+	}
+	next, err := p.merged(name, refs)
+	if err != nil || next == "" {
+		return err
+	}
+	if next != refs.local {
+		p.local = append(p.local, gitstore.RefChange{Name: Namespace + name, Old: refs.local, Next: next})
+		p.received++
+	}
+	if next != refs.remote {
+		p.outgoing[name] = next
+	}
+	return nil
+}
+
+// merged returns the value that a ref should have on both sides, or "" to leave both alone.
+func (p *levelling) merged(name string, refs pair) (gitstore.OID, error) {
+	switch dir := strings.SplitAfter(name, "/")[0]; {
+	case refs.local == "":
+		return refs.remote, nil
+	case dir == claimsDir || dir == landingDir:
+		return p.mergedClaim(name, refs)
+	case dir == archiveName:
+		return p.archive.join(nil)
+	case refs.remote != "": // written once, so each side keeps its own
+		return "", nil
+	case dir == iterationsDir:
+		attempt := attemptsDir + strings.TrimPrefix(name, iterationsDir)
+		evidence, err := p.pair(attempt)
+		if err != nil || evidence == (pair{}) { // still running
+			return "", err
+		}
+		if result, err := p.readResult(attempt, evidence); err != nil || result.Status == ValidationFailed {
+			return "", err
+		}
+	}
+	return refs.local, nil
+}
+
+func (p *levelling) mergedClaim(name string, refs pair) (gitstore.OID, error) {
+	claim, heads, err := p.resolve(name, refs)
+	switch {
+	case err != nil: // a newer release's record, reported where its bead is shown, must not stop the rest
+		return "", nil
+	case len(heads) == 1 && claim.Rev == refs.local && claim.Live && !claim.Holder.Offline && !p.mirror:
+		return "", nil // its holder pushes it
+	case len(heads) == 1:
+		return heads[0], nil
+	}
+	ours, err := p.readClaim(refs.local)
+	if err != nil {
+		return "", err
+	}
+	if claim.Rev != refs.local && ours.Live && ours.Holder.Offline {
+		p.overruled = append(p.overruled, bead.DecodeID(strings.TrimPrefix(name, claimsDir)))
+	}
+	return p.commit(claim, heads)
+}
