@@ -217,6 +217,9 @@ func (a *attempt) newResult(id refs.AttemptID, holder refs.Holder) refs.Result {
 	if kept := a.finished; kept != nil {
 		result.Harness, result.Model, result.Power = kept.Harness, kept.Model, kept.Power
 		result.Resumed, result.ResultRev, result.PreserveRef = kept.Attempt, kept.Commit, refs.IterationRef(a.bead.ID, kept.Attempt)
+		if kept.ApprovedBy != "" && kept.Stage == refs.Approved {
+			result.Review = &refs.Review{Verdict: refs.Approve, Findings: []refs.Finding{}, By: kept.ApprovedBy}
+		}
 	}
 	return result
 }

@@ -18,8 +18,6 @@ import (
 type bench struct {
 	*worker
 	slot *pool.Slot // taken on first use, if none was given
-	// noCommands is set in a hook, which must run nothing that the repository configures.
-	noCommands bool
 }
 
 func (b *bench) workshop() workshop {
@@ -41,7 +39,7 @@ func (b *bench) Check(ctx context.Context, commit gitstore.OID, of *bead.Bead) (
 	if len(commands) == 0 {
 		return "", nil
 	}
-	if b.noCommands {
+	if b.procs == nil { // in a hook, which must run nothing that the repository configures
 		return "", &land.ObstacleError{Reason: "the landing of " + string(of.ID) + " must pass its checks again"}
 	}
 	shop.env = []string{"DDX_BEAD_ID=" + string(of.ID)}

@@ -48,10 +48,11 @@ func Try(ctx context.Context, p Project, typed string, o Options, observer Obser
 		return Outcome{}, err
 	}
 	defer w.stop()
-	return w.try(ctx, item.ID)
+	return w.try(ctx, item.ID, true)
 }
 
-func (w *worker) try(ctx context.Context, id bead.ID) (Outcome, error) {
+// try makes one attempt. Unless mayImplement is set, it only lands a result that is approved already.
+func (w *worker) try(ctx context.Context, id bead.ID, mayImplement bool) (Outcome, error) {
 	if _, err := w.arrive(ctx); err != nil {
 		return Outcome{}, err
 	}
@@ -70,6 +71,11 @@ func (w *worker) try(ctx context.Context, id bead.ID) (Outcome, error) {
 		}
 		if err := requireWorkable(view, item); err != nil {
 			return Outcome{}, err
+		}
+		if !mayImplement {
+			if a, err := w.plan(view, item); err != nil || a.finished == nil || a.finished.Stage != refs.Approved {
+				return Outcome{}, &unworkableError{fmt.Errorf("'%s' has no approved result to land", id)}
+			}
 		}
 		a, err := w.claim(ctx, tip, view, item)
 		if errors.Is(err, errTaken) {
@@ -101,5 +107,10 @@ func requireWorkable(view *queue.View, item *queue.Item) error {
 	case kept != nil && kept.Stage == refs.Human:
 		next = "run 'git ddx review show %s'"
 	}
-	return hint.With(fmt.Errorf("cannot try '%s': %s", item.ID, why), next, item.ID)
+	return &unworkableError{hint.With(fmt.Errorf("cannot try '%s': %s", item.ID, why), next, item.ID)}
 }
+
+// unworkableError is a bead whose state rules an attempt out.
+type unworkableError struct{ error }
+
+func (e *unworkableError) Unwrap() error { return e.error }

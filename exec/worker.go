@@ -119,9 +119,7 @@ func (w *worker) takeSlot(ctx context.Context, commit gitstore.OID) (*pool.Slot,
 // taken for the purpose if it is nil.
 func (w *worker) refresh(ctx context.Context, policy land.Policy, slot *pool.Slot) (land.Tip, land.Report, error) {
 	b := &bench{worker: w, slot: slot}
-	if policy.Bench == nil {
-		policy.Bench = b
-	}
+	policy.Bench = b
 	tip, report, err := w.base.Refresh(ctx, policy)
 	if slot == nil && b.slot != nil {
 		b.slot.Release()
@@ -129,8 +127,12 @@ func (w *worker) refresh(ctx context.Context, policy land.Policy, slot *pool.Slo
 	for _, dropped := range report.Dropped {
 		w.notice(string(dropped.Bead) + " was finished here offline, but " + dropped.Reason + "; that result is kept at " + dropped.PreserveRef)
 	}
-	for _, id := range report.Claims.Overruled {
+	w.noticeOverruled(report.Claims)
+	return tip, report, err
+}
+
+func (w *worker) noticeOverruled(exchanged refs.Exchanged) {
+	for _, id := range exchanged.Overruled {
 		w.notice(string(id) + " was claimed here offline, but another clone claimed it first")
 	}
-	return tip, report, err
 }

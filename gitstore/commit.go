@@ -43,14 +43,18 @@ func (r *Repo) WriteCommit(tree OID, message string, parents ...OID) (OID, error
 	if err != nil {
 		return "", err
 	}
+	return r.StoreCommit(Commit{Tree: tree, Parents: parents, Author: who, Time: time.Now(), Message: message})
+}
+
+// StoreCommit is [Repo.WriteCommit] with a given author and time, so that its ID is the same in every clone.
+func (r *Repo) StoreCommit(c Commit) (OID, error) {
 	var b strings.Builder
-	fmt.Fprintf(&b, "tree %s\n", tree)
-	for _, parent := range parents {
+	fmt.Fprintf(&b, "tree %s\n", c.Tree)
+	for _, parent := range c.Parents {
 		fmt.Fprintf(&b, "parent %s\n", parent)
 	}
-	now := time.Now()
-	signature := fmt.Sprintf("%s <%s> %d %s", who.Name, who.Email, now.Unix(), now.Format("-0700"))
-	message = strings.TrimRight(strings.ReplaceAll(message, "\x00", ""), "\n")
+	signature := fmt.Sprintf("%s <%s> %d %s", c.Author.Name, c.Author.Email, c.Time.Unix(), c.Time.Format("-0700"))
+	message := strings.TrimRight(strings.ReplaceAll(c.Message, "\x00", ""), "\n")
 	fmt.Fprintf(&b, "author %s\ncommitter %s\n\n%s\n", signature, signature, message)
 	return r.WriteObject(KindCommit, []byte(b.String()))
 }

@@ -154,3 +154,18 @@ func (r *Repo) Editor(ctx context.Context) (string, error) {
 	}
 	return editor, nil
 }
+
+// SetLocally reports whether the repository's own config, and not the user's or the system's, sets a key.
+func (r *Repo) SetLocally(ctx context.Context, key string) bool {
+	_, err := r.git(ctx, "config", "--local", "--get", key)
+	return err == nil
+}
+
+// Tracks reports whether a folder, given by its absolute path, holds a tracked file.
+func (r *Repo) Tracks(ctx context.Context, dir string) (bool, error) {
+	if inside, err := filepath.Rel(r.Root, dir); err != nil || !filepath.IsLocal(inside) {
+		return false, err
+	}
+	out, err := r.git(ctx, "ls-files", "--", ":(literal)"+dir)
+	return out != "", err
+}

@@ -51,6 +51,29 @@ func (r Result) JSON() ([]byte, error) {
 // Record writes an attempt's evidence, once. In the same step it drops the pin of a result that has
 // landed, if one is given.
 func (l *Ledger) Record(result Result, evidence map[File][]byte, landedPin gitstore.OID) error {
+	who, err := l.repo.Identity()
+	if err != nil {
+		return err
+	}
+	return l.record(who, result, evidence, landedPin)
+}
+
+// RecordClosing adds a person's commit that closes a bead to the bead's story, unless that commit,
+// or one that it was rebased from, is there already. Every clone writes the same record.
+func (l *Ledger) RecordClosing(id bead.ID, c gitstore.Commit) error {
+	results, err := l.Results(id)
+	if err != nil || slices.ContainsFunc(results, func(r Result) bool {
+		return r.Status == Success && r.Harness == "" && r.By == c.Author.Name && r.StartedAt.Equal(c.Time)
+	}) {
+		return err
+	}
+	return l.record(c.Author, Result{
+		BeadID: id, AttemptID: AttemptID(c.Time.Format(attemptTime) + c.ID.Short()), Status: Success, Detail: "closed by a commit",
+		ResultRev: c.ID, Title: c.Subject(), By: c.Author.Name, StartedAt: c.Time,
+	}, nil, "")
+}
+
+func (l *Ledger) record(who gitstore.Person, result Result, evidence map[File][]byte, landedPin gitstore.OID) error {
 	data, err := result.JSON()
 	if err != nil {
 		return err
@@ -63,7 +86,9 @@ func (l *Ledger) Record(result Result, evidence map[File][]byte, landedPin gitst
 	if err != nil {
 		return err
 	}
-	commit, err := l.repo.WriteCommit(tree, fmt.Sprintf("%s: %s", result.BeadID, result.Status))
+	commit, err := l.repo.StoreCommit(gitstore.Commit{
+		Tree: tree, Author: who, Time: result.StartedAt, Message: fmt.Sprintf("%s: %s", result.BeadID, result.Status),
+	})
 	if err != nil {
 		return err
 	}

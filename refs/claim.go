@@ -92,6 +92,8 @@ type Kept struct {
 	Harness string       `json:"harness,omitempty"`
 	Model   string       `json:"model,omitempty"`
 	Power   config.Power `json:"power,omitempty"`
+	// ApprovedBy is the person who approved it, if one did.
+	ApprovedBy string `json:"approved_by,omitempty"`
 }
 
 // Landed is the commit that closes a bead, so that branches and clones without it leave the bead alone.

@@ -100,6 +100,11 @@ func (l *Ledger) Remote() string { return l.remote }
 // Online reports whether writes go through a remote.
 func (l *Ledger) Online() bool { return l.remote != "" && !l.offline }
 
+// Owns reports whether a ref on the remote is one of git-ddx's.
+func (l *Ledger) Owns(remoteRef string) bool {
+	return strings.HasPrefix(remoteRef, l.prefix) || strings.HasPrefix(remoteRef, Namespace)
+}
+
 func (l *Ledger) tracking() string { return TrackingNamespace + l.remote + "/" }
 
 // pair is one ref's value here and, as last fetched, on the remote.

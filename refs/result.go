@@ -13,11 +13,13 @@ import (
 // AttemptID names one attempt at a bead. It is also the token of that attempt's claim.
 type AttemptID string
 
+const attemptTime = "20060102-150405-"
+
 // NewAttemptID returns "<UTC date and time>-<8 random hex digits>".
 func NewAttemptID() AttemptID {
 	var random [4]byte
 	_, _ = rand.Read(random[:])
-	return AttemptID(time.Now().UTC().Format("20060102-150405-") + hex.EncodeToString(random[:]))
+	return AttemptID(time.Now().UTC().Format(attemptTime) + hex.EncodeToString(random[:]))
 }
 
 // Status is how an attempt ended.

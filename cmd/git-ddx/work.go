@@ -13,7 +13,7 @@ import (
 
 // workCommands are those that run agents and move results along.
 func workCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newWorkCmd(a), newTryCmd(a), newRunCmd(a), newAgentCmd(a), newReapCmd()}
+	return []*cobra.Command{newWorkCmd(a), newTryCmd(a), newRunCmd(a), newReviewCmd(a), newSyncCmd(a), newHooksCmd(a), newAgentCmd(a), newReapCmd()}
 }
 
 // runFlags are the flags of work, try and run.

@@ -34,21 +34,30 @@ type Policy struct {
 	Bench Bench
 }
 
+// lands tells a refresh that landings will follow from one that is an end in itself, whose caller
+// reports the outcome.
+func (p Policy) lands() bool { return !p.NoPush && !p.RebaseUser }
+
 // Report is what a refresh did.
 type Report struct {
-	Pulled   int            `json:"pulled"`
-	Replayed int            `json:"replayed"`
-	Pushed   int            `json:"pushed"`
-	Unpushed int            `json:"unpushed"`
-	Dropped  []Dropped      `json:"dropped"`
-	Claims   refs.Exchanged `json:"-"`
+	// Obstacle says why the base could not be brought level with its upstream, or is "".
+	Obstacle string
+	// Yours is set if some of the unpushed commits are the user's own.
+	Yours bool
+
+	Pulled   int
+	Replayed int
+	Pushed   int
+	Unpushed int
+	Dropped  []Dropped
+	Claims   refs.Exchanged
 }
 
 // Dropped is a landing that was made offline and cannot stand.
 type Dropped struct {
-	Bead        bead.ID `json:"bead_id"`
-	Reason      string  `json:"reason"`
-	PreserveRef string  `json:"preserve_ref"`
+	Bead        bead.ID
+	Reason      string
+	PreserveRef string
 }
 
 // Refresh fetches, and brings the base level with its upstream as far as that is safe: it
@@ -146,7 +155,7 @@ func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitst
 	if err != nil {
 		return "", false, err
 	}
-	if !ours && policy.Land != config.LandBranch {
+	if report.Yours = !ours; !ours && policy.Land != config.LandBranch && policy.lands() {
 		b.notice(fmt.Sprintf("landings stay local, since a push would publish your own commits on '%s'; run 'git push' when they are ready", b.Branch))
 	}
 	if !ours && !policy.RebaseUser {
@@ -156,7 +165,10 @@ func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitst
 	r := replay{Base: b, bench: policy.Bench, local: local, onto: remote, linearise: ours}
 	var obstacle *ObstacleError
 	if err = r.run(ctx, unpushed, len(incoming) > 0); errors.As(err, &obstacle) {
-		b.notice(fmt.Sprintf("'%s' is not level with %s, so landings stay local: %s", b.Branch, b.Upstream, obstacle.Reason))
+		report.Obstacle = fmt.Sprintf("cannot bring '%s' level with %s: %s", b.Branch, b.Upstream, obstacle.Reason)
+		if policy.lands() {
+			b.notice(report.Obstacle + "; until then landings stay local")
+		}
 		return local, false, nil
 	} else if err != nil {
 		return "", false, err

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+)
+
+func newSyncCmd(a *app) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "sync",
+		GroupID: groupWork,
+		Short:   "Share beads, claims and evidence with the remote",
+		Long: `Commit pending changes under .ddx/, exchange refs/ddx/* with the remote, bring the
+branch level with its upstream, land the results that were waiting, and push.
+
+Your own unpushed commits are rebased if that is clean, and are never pushed.`,
+		Args: needs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := a.execProject(cmd.Context())
+			if err != nil {
+				return err
+			}
+			synced, err := exec.Sync(cmd.Context(), p, a.notices())
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				a.printSynced(synced)
+			} else if err := a.out.JSON(synced); err != nil {
+				return err
+			}
+			return synced.Err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return cmd
+}
+
+func (a *app) printSynced(s exec.Synced) {
+	var lines []string
+	count := func(n int, noun, format string, more ...string) {
+		if n > 0 {
+			lines = append(lines, fmt.Sprintf(format, ui.Count(n, noun))+strings.Join(more, ""))
+		}
+	}
+	count(len(s.Committed), "file", "Committed %s under .ddx/.")
+	count(s.Pulled, "commit", "Took in %s from ", s.Upstream, ".")
+	count(s.Replayed, "commit", "Replayed %s on top.")
+	count(s.Pushed, "commit", "Pushed %s to ", s.Upstream, ".")
+	count(s.Unpushed, "commit", "Left %s unpushed.")
+	count(s.RefsSent, "ref", "Sent %s with claims and evidence.")
+	count(s.RefsReceived, "ref", "Received %s with claims and evidence.")
+	for _, r := range s.Results {
+		lines = append(lines, fmt.Sprintf("%s: %s", r.BeadID, r.Detail))
+	}
+	for _, d := range s.Dropped {
+		lines = append(lines, fmt.Sprintf("%s: your result is kept at %s", d.BeadID, d.PreserveRef))
+	}
+	switch {
+	case s.Remote == "":
+		lines = append(lines, "There is no remote to share with.")
+	case len(lines) == 0 && s.Err == nil:
+		lines = append(lines, "Up to date with "+s.Remote+".")
+	}
+	for _, line := range lines {
+		a.out.Printf("%s\n", ui.Line(line))
+	}
+	if s.Unpushed > 0 && s.Err == nil {
+		a.hintf("git-ddx never pushes your own commits, nor a branch under 'land: branch'; run 'git push' when they are ready")
+	}
+}
