@@ -27,12 +27,13 @@ A unique prefix or suffix of an ID is enough to name a bead.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write:", []*cobra.Command{newBeadCreateCmd(a), newBeadUpdateCmd(a), newBeadCommentCmd(a), newBeadDepCmd(a)}},
-		{"Read:", []*cobra.Command{newBeadShowCmd(a), newBeadListCmd(a), newBeadReadyCmd(a), newBeadBlockedCmd(a), newBeadSearchCmd(a)}},
+		{"Write:", []*cobra.Command{newBeadCreateCmd(a), newBeadUpdateCmd(a), newBeadEditCmd(a), newBeadCommentCmd(a), newBeadDepCmd(a)}},
+		{"Read:", []*cobra.Command{newBeadShowCmd(a), newBeadListCmd(a), newBeadReadyCmd(a), newBeadBlockedCmd(a), newBeadSearchCmd(a), newBeadStatusCmd(a)}},
 		{"Change state:", []*cobra.Command{
 			newBeadClaimCmd(a), newBeadUnclaimCmd(a), newBeadCloseCmd(a), newBeadReopenCmd(a),
 			newBeadBlockCmd(a), newBeadUnblockCmd(a), newBeadCooldownCmd(a), newBeadDeleteCmd(a),
 		}},
+		{"Move between trackers:", []*cobra.Command{newBeadImportCmd(a), newBeadExportCmd(a)}},
 	} {
 		cmd.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, sub := range group.commands {

@@ -11,7 +11,7 @@ import (
 
 func newBeadDepCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "dep", Short: "Add, remove and draw dependencies"}
-	cmd.AddCommand(newBeadDepAddCmd(a), newBeadDepRemoveCmd(a))
+	cmd.AddCommand(newBeadDepAddCmd(a), newBeadDepRemoveCmd(a), newBeadDepTreeCmd(a))
 	return cmd
 }
 

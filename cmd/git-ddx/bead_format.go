@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,14 +44,7 @@ func beadNote(item *queue.Item) string {
 // printBeads prints beads one to a line, or as a JSON array.
 func (a *app) printBeads(view *queue.View, items []*queue.Item, asJSON bool) error {
 	if asJSON {
-		rows := make([]bead.Fields, len(items))
-		for i, item := range items {
-			var err error
-			if rows[i], err = view.Summary(item); err != nil {
-				return err
-			}
-		}
-		return a.out.JSON(rows)
+		return a.out.JSONList(len(items), func(out []byte, i int) ([]byte, error) { return view.AppendSummary(out, items[i]) })
 	}
 	rows := make([][]string, len(items))
 	for i, item := range items {
@@ -58,7 +52,7 @@ func (a *app) printBeads(view *queue.View, items []*queue.Item, asJSON bool) err
 		if note := beadNote(item); note != "" {
 			title += "  " + a.out.Paint(ui.Dim, "("+ui.Line(note)+")")
 		}
-		rows[i] = []string{a.out.Paint(ui.Bold, ui.Line(item.ID)), fmt.Sprintf("P%d", item.Priority), a.paintState(item.State), ui.Line(item.Type), title}
+		rows[i] = []string{a.out.Paint(ui.Bold, ui.Line(item.ID)), "P" + strconv.Itoa(int(item.Priority)), a.paintState(item.State), ui.Line(item.Type), title}
 	}
 	a.out.Table(rows)
 	return nil
@@ -107,11 +101,15 @@ func (a *app) warnFaults(view *queue.View) error {
 		a.warn(damage.Error())
 	}
 	cycles, err := view.Cycles()
+	a.warnCycles(cycles)
+	return err
+}
+
+func (a *app) warnCycles(cycles []queue.Cycle) {
 	for _, cycle := range cycles {
 		a.warn("dependency cycle: " + cycle.String())
 	}
 	if len(cycles) > 0 {
 		a.hintf("run 'git ddx bead dep remove %s %s' to break it", cycles[0][0], cycles[0][1])
 	}
-	return err
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -92,7 +91,7 @@ func newBeadUpdateCmd(a *app) *cobra.Command {
 }
 
 func (f *updateFlags) update(t tracker) (queue.Update, error) {
-	u := queue.Update{Set: bead.Fields{}, AddLabels: f.added, RemoveLabels: f.removed}
+	u := queue.Update{AddLabels: f.added, RemoveLabels: f.removed}
 	texts, err := f.texts.read(f.FlagSet)
 	if err != nil {
 		return u, err
@@ -113,17 +112,10 @@ func (f *updateFlags) update(t tracker) (queue.Update, error) {
 		texts[bead.Key(strings.TrimSpace(key))] = ""
 	}
 	for key, text := range texts {
-		value, err := bead.ParseValue(key, text)
-		switch {
-		case err != nil:
+		if err := u.Assign(key, text); err != nil {
 			return u, usageError{err}
-		case value == nil:
-			u.Unset = append(u.Unset, key)
-		default:
-			u.Set[key] = value
 		}
 	}
-	slices.Sort(u.Unset)
 	if f.Changed("labels") {
 		u.Labels = &f.labels
 	}

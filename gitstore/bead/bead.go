@@ -6,9 +6,7 @@
 package bead
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +30,11 @@ const (
 	Deleted    Status = "tombstone"
 )
 
+// Custom reports whether the status is none of those.
+func (s Status) Custom() bool {
+	return !slices.Contains([]Status{Open, InProgress, Hooked, Blocked, Deferred, Pinned, Closed, Deleted}, s)
+}
+
 // ParseStatus reads a status in any letter case. Absent means open.
 func ParseStatus(text string) Status {
 	switch word := strings.ToLower(strings.TrimSpace(text)); word {
@@ -54,6 +57,11 @@ const (
 	Task Type = "task"
 	Epic Type = "epic"
 )
+
+// Bookkeeping reports whether bd uses the type for its own records, which it never calls ready.
+func (t Type) Bookkeeping() bool {
+	return slices.Contains([]Type{"merge-request", "gate", "molecule", "message", "agent", "role", "rig"}, t)
+}
 
 // Priority runs from 0, the most urgent, to 4.
 type Priority int
@@ -108,11 +116,19 @@ type Head struct {
 	DeferUntil time.Time
 	// NotWork is set by bd's "pinned" and "ephemeral" flags.
 	NotWork bool
+	// NotForAgents is set by bd's "is_template", and by DDx's "execution-eligible": false.
+	NotForAgents bool
 	// ClosedVia is the key of the closing commit that set Status to Closed, if one did.
 	ClosedVia string
 	// Reopened holds the keys of closing commits that a later reopening overrode.
 	Reopened []string
+
+	row string
 }
+
+// RowJSON returns the JSON of [Bead.Row] if the listing that gave this head has it at hand, and
+// otherwise "". It has none of the derived keys.
+func (h *Head) RowJSON() string { return h.row }
 
 // Parent returns the bead's parent, or "".
 func (h *Head) Parent() ID {
@@ -126,7 +142,13 @@ func (h *Head) Parent() ID {
 
 // Compare orders beads as the queue does: by priority, then oldest first, then by ID.
 func (h *Head) Compare(other *Head) int {
-	return cmp.Or(cmp.Compare(h.Priority, other.Priority), h.CreatedAt.Compare(other.CreatedAt), cmp.Compare(h.ID, other.ID))
+	if h.Priority != other.Priority {
+		return cmp.Compare(h.Priority, other.Priority)
+	}
+	if order := h.CreatedAt.Compare(other.CreatedAt); order != 0 {
+		return order
+	}
+	return cmp.Compare(h.ID, other.ID)
 }
 
 // Key names a field of a bead. The names are bd's, and any other key is kept as it is.
@@ -162,50 +184,21 @@ const (
 	KeyEvents       Key = "events"
 	KeyAuthor       Key = "author" // of a comment
 	KeyText         Key = "text"   // of a comment
+
+	keyReopens Key = "reopens"
+	keyOwner   Key = "issue_id"      // of a comment or a dependency
+	keyTarget  Key = "depends_on_id" // of a dependency
 )
 
-// Fields is a JSON object whose values are kept exactly, whether or not we know their keys.
-type Fields map[Key]json.RawMessage
+// The keys that are derived when a bead is listed, and are not stored.
+const (
+	KeyState       Key = "state"
+	KeyStateReason Key = "state_reason"
+	KeyBlockedBy   Key = "blocked_by"
+	KeyParent      Key = "parent"
+)
 
-// Text returns a field's value if it is a string, and otherwise "".
-func (f Fields) Text(key Key) string {
-	var text string
-	_ = json.Unmarshal(f[key], &text)
-	return text
-}
-
-// Value encodes a field's value.
-func Value[T ~string | ~int | ~bool | time.Time](v T) json.RawMessage { return encode(v) }
-
-// encode marshals a value of one of this package's types, which cannot fail, without HTML escapes.
-func encode[T any](v T) json.RawMessage {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
-}
-
-// leading are the keys that a reader of the file wants to see first.
-var leading = []Key{KeyID, KeyTitle, KeyStatus, KeyPriority, KeyType, KeyDescription, KeyAcceptance}
-
-// MarshalJSON writes the leading keys first and the rest in alphabetical order.
-func (f Fields) MarshalJSON() ([]byte, error) {
-	rank := func(key Key) int {
-		if i := slices.Index(leading, key); i >= 0 {
-			return i
-		}
-		return len(leading)
-	}
-	out := []byte{'{'}
-	for i, key := range slices.SortedFunc(maps.Keys(f), func(a, b Key) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(append(out, encode(key)...), ':'), f[key]...)
-	}
-	return append(out, '}'), nil
-}
+var addedKeys = []Key{KeyState, KeyStateReason, KeyBlockedBy, KeyParent}
 
 // Bead is the result of folding a bead's file.
 type Bead struct {
@@ -228,22 +221,31 @@ func (b *Bead) Row() Fields {
 		row[KeyLabels] = encode(b.Labels)
 	}
 	if len(b.Dependencies) > 0 {
-		row[KeyDependencies] = encode(b.Dependencies)
+		row[KeyDependencies] = encodeList(b.Dependencies)
 	}
 	if len(b.Comments) > 0 {
-		row[KeyComments] = encode(b.Comments)
+		row[KeyComments] = encodeList(b.Comments)
+	}
+	return row
+}
+
+// whole is [Bead.Row] with all else that a first line must hold to stand for the whole file.
+func (b *Bead) whole() Fields {
+	row := b.Row()
+	if len(b.Reopened) > 0 {
+		row[keyReopens] = encode(b.Reopened)
 	}
 	return row
 }
 
 // Dependency returns an edge in the form in which it is stored.
 func Dependency(from, on ID, relation Relation) Fields {
-	return Fields{"issue_id": Value(from), "depends_on_id": Value(on), "type": Value(relation)}
+	return Fields{keyOwner: Value(from), keyTarget: Value(on), "type": Value(relation)}
 }
 
 // Comment returns a comment in the form in which it is stored.
 func Comment(on ID, author, text string, at time.Time) Fields {
-	return Fields{"issue_id": Value(on), KeyAuthor: Value(author), KeyText: Value(text), KeyCreatedAt: Value(at.UTC())}
+	return Fields{keyOwner: Value(on), KeyAuthor: Value(author), KeyText: Value(text), KeyCreatedAt: Value(at.UTC())}
 }
 
 // CleanLabels returns labels as they were typed without surrounding spaces, blanks and repeats, in order.

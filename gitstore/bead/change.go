@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type Change struct {
 	Remove Members   `json:"remove,omitzero"`
 	// Reopens lists the keys of closing commits that no longer close the bead.
 	Reopens []string `json:"reopens,omitempty"`
+	// Imported marks what another tracker changed, from which the next import measures.
+	Imported bool `json:"imported,omitempty"`
 }
 
 // Members are the parts of a bead that are added and removed one by one. A dependency is identified
@@ -111,11 +114,14 @@ func (d Draft) Row(by string, at time.Time) Fields {
 
 // NewFile returns the content of a file that holds one whole bead, or an error if it would not read back.
 func NewFile(row Fields) ([]byte, error) {
-	row = maps.Clone(row)
-	row[keyVersion] = Value(Version)
-	file := append(encode(row), '\n')
+	file := firstLine(maps.Clone(row))
 	_, err := Parse(file)
 	return file, err
+}
+
+func firstLine(row Fields) []byte {
+	row[keyVersion] = Value(Version)
+	return append(row.Append(nil), '\n')
 }
 
 // Append returns a file's content with one more line, or an error if it would not read back. The
@@ -133,13 +139,22 @@ func Append(file []byte, c Change) ([]byte, error) {
 	}
 	// Unsetting what is absent says nothing, and would only make the line harder to read.
 	c.Unset = slices.DeleteFunc(slices.Clone(c.Unset), func(key Key) bool { return b.Fields[key] == nil })
+	if file, _, err = appendLine(file, c); err != nil {
+		return nil, fmt.Errorf("cannot change '%s': %w", b.ID, err)
+	}
+	return file, nil
+}
+
+func appendLine(file []byte, c Change) ([]byte, *Bead, error) {
 	file = slices.Clone(file)
 	if file[len(file)-1] != '\n' {
 		file = append(file, '\n')
 	}
-	file = append(append(file, encode(c)...), '\n')
-	if _, err := Parse(file); err != nil {
-		return nil, fmt.Errorf("cannot change '%s': %w", b.ID, withoutLine(err))
+	line := encode(c)
+	if len(line) == 0 {
+		return nil, nil, errors.New("a value is not valid JSON")
 	}
-	return file, nil
+	file = append(append(file, line...), '\n')
+	b, err := Parse(file)
+	return file, b, withoutLine(err)
 }

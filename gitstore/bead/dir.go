@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 )
@@ -58,7 +57,8 @@ func readFile(dir, name string) ([]byte, error) {
 	return content, nil
 }
 
-func (d *Dir) names() ([]string, error) {
+// IDs implements Source.
+func (d *Dir) IDs() ([]ID, error) {
 	dir, err := os.Open(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -67,36 +67,12 @@ func (d *Dir) names() ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = dir.Close() }()
-	names, err := dir.Readdirnames(0)
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, isBead := idOfName(name)
-		return !isBead
-	}), err
-}
-
-// IDs implements Source.
-func (d *Dir) IDs() ([]ID, error) {
-	names, err := d.names()
+	names, err := beadNames(dir)
 	ids := make([]ID, len(names))
 	for i, name := range names {
 		ids[i], _ = idOfName(name)
 	}
 	return ids, err
-}
-
-// List implements Source.
-func (d *Dir) List() (Listing, error) {
-	names, err := d.names()
-	if err != nil {
-		return Listing{}, err
-	}
-	var listing Listing
-	for _, name := range names {
-		if err := listing.add(headOf(d.load(name))); err != nil {
-			return Listing{}, err
-		}
-	}
-	return listing, nil
 }
 
 // Batch collects new beads and changes. Nothing is written until all of them are known to be valid.

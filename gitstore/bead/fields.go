@@ -2,10 +2,9 @@ package bead
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -17,24 +16,27 @@ var (
 	}
 	timeKeys = []Key{KeyCreatedAt, KeyUpdatedAt, KeyClosedAt, KeyDeferUntil}
 	// fixedKeys are those that a change cannot set or unset.
-	fixedKeys = []Key{KeyID, KeyLabels, KeyDependencies, KeyComments, keyVersion}
+	fixedKeys = []Key{KeyID, KeyLabels, KeyDependencies, KeyComments, keyVersion, keyReopens, keyOriginal}
 )
 
 // Time returns a field's value as an instant in UTC; it is zero if the field is absent or empty.
 func (f Fields) Time(key Key) (time.Time, error) {
-	if value := string(f[key]); value == "" || value == "null" || value == `""` {
+	if blank(f[key]) {
 		return time.Time{}, nil
 	}
-	t, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(strings.TrimSpace(f.Text(key))), " ", "T", 1))
-	if year := t.UTC().Year(); err != nil || year < 1 || year > 9999 {
-		return time.Time{}, fmt.Errorf("'%s' must be a time such as 2026-01-31T09:00:00Z, not %.40s", key, f[key])
+	text := strings.ToUpper(strings.TrimSpace(f.Text(key)))
+	text = strings.ReplaceAll(strings.Replace(text, " ", "T", 1), " ", "")
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 1 && t.UTC().Year() <= 9999 {
+			return t.UTC(), nil
+		}
 	}
-	return t.UTC(), nil
+	return time.Time{}, fmt.Errorf("'%s' must be a time with a zone, such as 2026-01-31T09:00:00Z, not %.40s", key, f[key])
 }
 
 // normalise checks the fields that we interpret, and gives each value its one spelling.
 func normalise(f Fields) (err error) {
-	for _, key := range slices.Sorted(maps.Keys(f)) {
+	for _, key := range f.keys() {
 		value := f[key]
 		switch isText := slices.Contains(textKeys, key); {
 		case string(value) == "null" && (isText || key == KeyPriority):
@@ -48,7 +50,7 @@ func normalise(f Fields) (err error) {
 		case key == KeyPriority:
 			var priority Priority
 			priority, err = ParsePriority(strings.TrimSuffix(strings.Trim(string(value), `"`), ".0"))
-			f[key] = Value(priority)
+			f[key] = strconv.AppendInt(nil, int64(priority), 10)
 		case slices.Contains(timeKeys, key):
 			var t time.Time
 			if t, err = f.Time(key); t.IsZero() {
@@ -70,22 +72,21 @@ func (b *Bead) fillHead() error {
 	b.Head = Head{
 		ID: ID(f.Text(KeyID)), Title: f.Text(KeyTitle), Status: Status(f.Text(KeyStatus)), Type: Type(f.Text(KeyType)),
 		Assignee: f.Text(KeyAssignee), ClosedVia: f.Text(KeyClosedVia),
-		NotWork: string(f["pinned"]) == "true" || string(f["ephemeral"]) == "true" || string(f["wisp"]) == "true",
+		NotWork:      string(f["pinned"]) == "true" || string(f["ephemeral"]) == "true" || string(f["wisp"]) == "true",
+		NotForAgents: string(f["is_template"]) == "true" || f.Plain("execution-eligible") == "false",
 	}
 	b.CreatedAt, _ = f.Time(KeyCreatedAt)
 	b.DeferUntil, _ = f.Time(KeyDeferUntil)
 	if strings.TrimSpace(b.Title) == "" && b.Status != Deleted {
 		return errNoTitle
 	}
-	return json.Unmarshal(f[KeyPriority], &b.Priority)
+	b.Priority = Priority(f[KeyPriority][0] - '0')
+	return nil
 }
-
-// Plain returns a field's value for a person to read: a string as it is, and anything else as JSON.
-func (f Fields) Plain(key Key) string { return cmp.Or(f.Text(key), string(f[key])) }
 
 // OtherKeys lists, in order, the bead's role and the fields that git-ddx keeps without interpreting them.
 func (b *Bead) OtherKeys() []Key {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.Fields)), func(key Key) bool {
+	return slices.DeleteFunc(b.Fields.keys(), func(key Key) bool {
 		return key != KeyRole && (slices.Contains(textKeys, key) || slices.Contains(timeKeys, key) ||
 			slices.Contains([]Key{KeyID, KeyPriority, KeyCreatedBy, KeyEvents}, key))
 	})

@@ -28,8 +28,7 @@ func IDAt(file string) (ID, bool) {
 }
 
 func idOfName(name string) (ID, bool) {
-	stem, ok := strings.CutSuffix(name, extension)
-	return DecodeID(stem), ok && stem != "" && stem[0] != '.' // editors and macOS leave dot files about
+	return DecodeID(strings.TrimSuffix(name, extension)), isBeadName(name)
 }
 
 // DamagedError is a bead file that cannot be read.

@@ -13,15 +13,17 @@ import (
 // ParseValue returns a field's value from the text that a person typed for it. Empty text gives nil,
 // which clears the field. For a key that we do not interpret, text that is JSON stays JSON.
 func ParseValue(key Key, text string) (json.RawMessage, error) {
-	blank := strings.TrimSpace(text) == ""
+	empty := strings.TrimSpace(text) == ""
 	switch {
 	case slices.Contains(fixedKeys, key) || key == KeyUpdatedAt || key == KeyClosedVia || key == KeyDeletedAt || key == "":
 		return nil, fmt.Errorf("'%s' cannot be set or unset", key)
-	case aliases[key] != "":
+	case edgeKeys[key] != "" || slices.Contains(addedKeys, key) && !empty:
+		return nil, fmt.Errorf("'%s' is derived from a bead's status and dependencies", key)
+	case aliases[key] != "" && !empty:
 		return nil, fmt.Errorf("'%s' is another tool's name for '%s'", key, aliases[key])
-	case blank && key == KeyTitle:
+	case empty && key == KeyTitle:
 		return nil, errNoTitle
-	case blank:
+	case empty:
 		return nil, nil
 	case key == KeyPriority:
 		priority, err := ParsePriority(text)
@@ -32,7 +34,7 @@ func ParseValue(key Key, text string) (json.RawMessage, error) {
 			return nil, fmt.Errorf("status '%s' is not one of open, in_progress, blocked, deferred, pinned or closed", text)
 		}
 		return Value(status), nil
-	case slices.Contains(timeKeys, key):
+	case slices.Contains(timeKeys, key) || slices.Contains(otherTimeKeys, key):
 		t, err := parseMoment(strings.TrimSpace(text))
 		return Value(t.UTC()), err
 	}

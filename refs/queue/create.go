@@ -12,20 +12,16 @@ import (
 func (q *Queue) Create(ctx context.Context, drafts ...bead.Draft) error {
 	return q.dir.Edit(ctx, func(batch *bead.Batch) error {
 		now := time.Now()
-		ids := make([]bead.ID, len(drafts))
+		checker := newEdgeChecker(batch)
 		for i, draft := range drafts {
 			// Beads of one priority are worked oldest first, which here is the order given.
 			if err := batch.Create(draft.Row(q.author(), now.Add(time.Duration(i)*time.Microsecond))); err != nil {
 				return err
 			}
-			ids[i] = draft.ID
+			checker.titles[draft.ID] = draft.Title
 		}
-		for _, id := range ids {
-			b, err := batch.Load(id)
-			if err != nil {
-				return err
-			}
-			if err := checkEdges(batch, id, b.Edges); err != nil {
+		for _, draft := range drafts {
+			if err := checker.check(draft.ID, checker.head(draft.ID).Edges); err != nil {
 				return err
 			}
 		}

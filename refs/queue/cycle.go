@@ -1,12 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 // Cycle is a path of beads, each of which waits for the next, that ends where it began.
@@ -53,30 +53,53 @@ func targets(h *bead.Head, follow func(bead.Relation) bool) []bead.ID {
 
 func isParent(r bead.Relation) bool { return r == bead.ParentChild }
 
-// checkEdges refuses those of a bead's edges, already in the batch, that could never be satisfied.
-func checkEdges(batch *bead.Batch, id bead.ID, edges []bead.Edge) error {
-	along := func(follow func(bead.Relation) bool) func(bead.ID) []bead.ID {
-		return func(id bead.ID) []bead.ID {
-			b, err := batch.Load(id)
-			if err != nil || b.Status == bead.Deleted { // a missing or damaged bead leads nowhere
-				return nil
-			}
-			return targets(&b.Head, follow)
+// edgeChecker refuses edges, already in a batch, that could never be satisfied. It reads only the
+// beads that they lead to, each once.
+type edgeChecker struct {
+	batch *bead.Batch
+	heads map[bead.ID]*bead.Head
+	// titles stand in, in messages, for random IDs that the user has never seen.
+	titles map[bead.ID]string
+}
+
+func newEdgeChecker(batch *bead.Batch) edgeChecker {
+	return edgeChecker{batch, map[bead.ID]*bead.Head{}, map[bead.ID]string{}}
+}
+
+func (c edgeChecker) head(id bead.ID) *bead.Head {
+	if c.heads[id] == nil {
+		c.heads[id] = &bead.Head{} // a missing, damaged or deleted bead leads nowhere
+		if b, err := c.batch.Load(id); err == nil && b.Status != bead.Deleted {
+			c.heads[id] = &b.Head
 		}
 	}
+	return c.heads[id]
+}
+
+func (c edgeChecker) path(start, goal bead.ID, follow func(bead.Relation) bool) []bead.ID {
+	return shortestPath(start, goal, func(id bead.ID) []bead.ID { return targets(c.head(id), follow) })
+}
+
+func (c edgeChecker) name(id bead.ID) string { return cmp.Or(c.titles[id], string(id)) }
+
+func (c edgeChecker) check(id bead.ID, edges []bead.Edge) error {
 	for _, edge := range edges {
 		if edge.On == id {
-			return fmt.Errorf("'%s' cannot depend on itself", id)
+			return fmt.Errorf("'%s' cannot depend on itself", c.name(id))
 		}
 		if !edge.Relation.Holds() {
 			continue
 		}
-		if path := shortestPath(edge.On, id, along(bead.Relation.Holds)); path != nil {
-			return hint.With(fmt.Errorf("that would make a cycle: %s", append(Cycle{id}, path...)),
-				"run 'git ddx bead dep remove' on one of its links first")
+		if path := c.path(edge.On, id, bead.Relation.Holds); path != nil {
+			names := []string{c.name(id)}
+			for _, step := range path {
+				names = append(names, c.name(step))
+			}
+			return fmt.Errorf("that would make a cycle: %s", strings.Join(names, " -> "))
 		}
-		if edge.Relation == bead.Blocks && shortestPath(id, edge.On, along(isParent)) != nil {
-			return fmt.Errorf("'%s' cannot wait for '%s', which it is part of: a parent is finished after its children", id, edge.On)
+		if edge.Relation == bead.Blocks && c.path(id, edge.On, isParent) != nil ||
+			edge.Relation == bead.ParentChild && slices.Contains(c.head(id).Edges, bead.Edge{On: edge.On, Relation: bead.Blocks}) {
+			return fmt.Errorf("'%s' cannot wait for '%s', which it is part of: a parent is finished after its children", c.name(id), c.name(edge.On))
 		}
 	}
 	return nil

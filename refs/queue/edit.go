@@ -35,7 +35,7 @@ func (q *Queue) edit(ctx context.Context, ids []bead.ID, decide func(*View, *bea
 			if err := batch.Change(id, c); err != nil {
 				return err
 			}
-			if err := checkEdges(batch, id, c.Add.Edges()); err != nil {
+			if err := newEdgeChecker(batch).check(id, c.Add.Edges()); err != nil {
 				return err
 			}
 		}
@@ -52,6 +52,22 @@ type Update struct {
 	AddLabels, RemoveLabels []string
 	// Parent, if not nil, replaces the parent; the empty ID leaves the bead without one.
 	Parent *bead.ID
+}
+
+// Assign adds to the update a field's value as a person typed it. Empty text clears the field.
+func (u *Update) Assign(key bead.Key, text string) error {
+	value, err := bead.ParseValue(key, text)
+	switch {
+	case err != nil:
+	case value == nil:
+		u.Unset = append(u.Unset, key)
+		slices.Sort(u.Unset)
+	case u.Set == nil:
+		u.Set = bead.Fields{key: value}
+	default:
+		u.Set[key] = value
+	}
+	return err
 }
 
 // Update changes a bead. A new status has the consequences that [Queue.Close], [Queue.Block] or

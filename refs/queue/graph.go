@@ -21,6 +21,7 @@ type Node struct {
 	ID     bead.ID `json:"id"`
 	Title  string  `json:"title,omitempty"`
 	State  State   `json:"state,omitempty"`
+	Why    string  `json:"state_reason,omitempty"`
 	Absent Absence `json:"absent,omitempty"`
 }
 
@@ -43,11 +44,17 @@ func (v *View) node(id bead.ID) (Node, error) {
 	case head.Status == bead.Deleted:
 		return Node{ID: id, Title: head.Title, Absent: Deleted}, nil
 	}
-	item, err := v.Item(id)
+	var item *Item
+	var err error
+	if v.claims != nil { // every claim has been read
+		item, err = v.describe(v.heads[id], v.claims[id])
+	} else {
+		item, err = v.Item(id)
+	}
 	if err != nil {
 		return Node{}, err
 	}
-	return Node{ID: id, Title: item.Title, State: item.State}, nil
+	return Node{ID: id, Title: item.Title, State: item.State, Why: item.Why}, nil
 }
 
 // Links returns a bead's edges, and then the edges to it, for which it reads every bead.
@@ -77,4 +84,93 @@ func (v *View) Links(id bead.ID) ([]Link, error) {
 		}
 	}
 	return links, nil
+}
+
+// Dependency is an edge of the graph.
+type Dependency struct {
+	From     bead.ID       `json:"issue_id"`
+	On       bead.ID       `json:"depends_on_id"`
+	Relation bead.Relation `json:"type"`
+}
+
+// Ends returns the bead that is finished later, and the one that it needs: a parent needs its children.
+func (d Dependency) Ends() (needer, needed bead.ID) {
+	if d.Relation == bead.ParentChild {
+		return d.On, d.From
+	}
+	return d.From, d.On
+}
+
+// Graph is a part of the dependency graph, with only the edges that can hold a bead up.
+type Graph struct {
+	// Roots are the beads from which all the others are reached.
+	Roots []bead.ID    `json:"roots"`
+	Nodes []Node       `json:"nodes"`
+	Edges []Dependency `json:"edges"`
+}
+
+// Graph returns all that a bead needs or, in reverse, all that needs it. Without a bead it starts
+// from every unfinished one.
+func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
+	g := Graph{Roots: []bead.ID{}, Nodes: []Node{}, Edges: []Dependency{}}
+	items, err := v.Items()
+	if err != nil {
+		return g, err
+	}
+	ends := func(d Dependency) (near, far bead.ID) {
+		if near, far = d.Ends(); reverse {
+			return far, near
+		}
+		return near, far
+	}
+	onward, below := map[bead.ID][]Dependency{}, map[bead.ID]bool{}
+	for _, item := range items {
+		for _, edge := range item.Edges {
+			if d := (Dependency{item.ID, edge.On, edge.Relation}); edge.Relation.Holds() {
+				near, far := ends(d)
+				onward[near] = append(onward[near], d)
+				below[far] = below[far] || v.heads[near] != nil && !v.settled(v.heads[near])
+			}
+		}
+	}
+	starts := []bead.ID{root}
+	if root == "" {
+		starts = startsOf(items, below)
+	}
+	seen := map[bead.ID]bool{}
+	for _, start := range starts {
+		if seen[start] {
+			continue
+		}
+		g.Roots, seen[start] = append(g.Roots, start), true
+		for pending := []bead.ID{start}; len(pending) > 0; pending = pending[1:] {
+			node, err := v.node(pending[0])
+			if err != nil {
+				return g, err
+			}
+			g.Nodes, g.Edges = append(g.Nodes, node), append(g.Edges, onward[node.ID]...)
+			for _, d := range onward[node.ID] {
+				if _, far := ends(d); !seen[far] {
+					seen[far], pending = true, append(pending, far)
+				}
+			}
+		}
+	}
+	return g, nil
+}
+
+// startsOf lists the unfinished beads, first those that are below no other. The rest start a tree
+// only if a cycle keeps them from being reached.
+func startsOf(items []*Item, below map[bead.ID]bool) []bead.ID {
+	var tops, rest []bead.ID
+	for _, item := range items {
+		switch {
+		case item.State == Closed:
+		case below[item.ID]:
+			rest = append(rest, item.ID)
+		default:
+			tops = append(tops, item.ID)
+		}
+	}
+	return append(tops, rest...)
 }

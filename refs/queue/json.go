@@ -8,54 +8,68 @@ import (
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-// The keys that --json adds to a bead's own.
-const (
-	keyState     bead.Key = "state"
-	keyWhy       bead.Key = "state_reason"
-	keyBlockedBy bead.Key = "blocked_by"
-	keyParent    bead.Key = "parent"
-	keyClaim     bead.Key = "claim"
-)
+const keyClaim bead.Key = "claim"
 
-// Row returns a whole bead, deleted or not, with its status corrected by history.
-func (v *View) Row(id bead.ID) (bead.Fields, error) {
+// corrected returns a whole bead, deleted or not, with its status corrected by history.
+func (v *View) corrected(id bead.ID) (*bead.Bead, error) {
 	b, err := v.Load(id)
 	if err != nil {
 		return nil, err
 	}
-	row := b.Row()
-	switch status := v.status(&b.Head); {
+	status := v.status(&b.Head)
+	switch {
 	case status == b.Status:
 	case status == bead.Closed:
-		closing := closedBy(v.closing(&b.Head))
-		maps.Copy(row, closing.Set)
-		delete(row, bead.KeyBlockReason)
+		maps.Copy(b.Fields, closedBy(v.closing(&b.Head)).Set)
+		delete(b.Fields, bead.KeyBlockReason)
 	default:
-		row[bead.KeyStatus] = bead.Value(status)
+		b.Fields[bead.KeyStatus] = bead.Value(status)
 		for _, key := range []bead.Key{bead.KeyClosedAt, bead.KeyCloseReason, bead.KeyClosedVia} {
-			delete(row, key)
+			delete(b.Fields, key)
 		}
 	}
-	return row, nil
+	b.Status = status
+	return b, nil
+}
+
+// standing returns the fields that say where a bead stands.
+func (item *Item) standing() bead.Fields {
+	f := bead.Fields{bead.KeyState: bead.Value(item.State)}
+	if item.Why != "" {
+		f[bead.KeyStateReason] = bead.Value(item.Why)
+	}
+	if parent := item.Parent(); parent != "" {
+		f[bead.KeyParent] = bead.Value(parent)
+	}
+	if len(item.HeldBy) > 0 {
+		f[bead.KeyBlockedBy], _ = json.Marshal(item.HeldBy) // strings cannot fail
+	}
+	return f
 }
 
 // Summary returns a bead as the lists print it: its fields, and where it stands.
 func (v *View) Summary(item *Item) (bead.Fields, error) {
-	row, err := v.Row(item.ID)
+	b, err := v.corrected(item.ID)
 	if err != nil {
 		return nil, err
 	}
-	row[keyState] = bead.Value(item.State)
-	if item.Why != "" {
-		row[keyWhy] = bead.Value(item.Why)
+	row := b.Row()
+	maps.Copy(row, item.standing())
+	return row, nil
+}
+
+// AppendSummary appends the JSON of [View.Summary], without reading the bead again if it can.
+func (v *View) AppendSummary(out []byte, item *Item) ([]byte, error) {
+	row := item.RowJSON()
+	if row == "" || item.State == Closed || v.status(item.Head) != item.Status {
+		summary, err := v.Summary(item)
+		return summary.Append(out), err
 	}
-	if parent := item.Parent(); parent != "" {
-		row[keyParent] = bead.Value(parent)
-	}
-	if len(item.HeldBy) > 0 {
-		row[keyBlockedBy], err = json.Marshal(item.HeldBy)
-	}
-	return row, err
+	out = append(out, row[:len(row)-1]...)
+	joint := len(out)
+	out = item.standing().Append(out)
+	out[joint] = ','
+	return out, nil
 }
 
 // Detail is [View.Summary] with the bead's claim, which is null if it never had one, and its

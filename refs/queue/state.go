@@ -41,9 +41,6 @@ type Item struct {
 	Closing *Closing
 }
 
-// bookkeeping are the types that bd uses for its own records, and never calls ready.
-var bookkeeping = []bead.Type{"merge-request", "gate", "molecule", "message", "agent", "role", "rig"}
-
 // closing returns the commit that closes a bead, if one is neither reverted nor overridden by a reopening.
 func (v *View) closing(h *bead.Head) *Closing {
 	for _, c := range v.history.closings(h.ID) {
@@ -81,7 +78,7 @@ func (v *View) describe(h *bead.Head, claim refs.Claim) (*Item, error) {
 		return item, nil
 	}
 	var err error
-	if item.HeldBy, err = v.holders(h, nil); err != nil {
+	if item.HeldBy, err = v.holders(h); err != nil {
 		return nil, err
 	}
 	if item.State, item.Why = v.claimed(h, claim, status); item.State != "" {
@@ -153,7 +150,7 @@ func (v *View) notReady(item *Item, status bead.Status) (string, error) {
 			}
 		}
 		return "waits for " + strings.Join(names, ", "), nil
-	case item.NotWork || slices.Contains(bookkeeping, item.Type):
+	case item.NotWork || item.Type.Bookkeeping():
 		return "is a record, not work", nil
 	case item.DeferUntil.After(v.now):
 		return "deferred until " + localTime(item.DeferUntil), nil
@@ -175,47 +172,64 @@ func (v *View) notReady(item *Item, status bead.Status) (string, error) {
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
-// holders lists what a bead waits for. below holds the descendants through which we came, so that
-// a cycle of parents ends.
-func (v *View) holders(h *bead.Head, below []bead.ID) ([]bead.ID, error) {
+// holders lists what a bead and its unfinished ancestors wait for. Each ancestor is visited once,
+// so that a cycle of parents ends.
+func (v *View) holders(h *bead.Head) ([]bead.ID, error) {
 	var held []bead.ID
-	for _, edge := range h.Edges {
-		more, err := v.heldThrough(edge, append(below, h.ID))
-		if err != nil {
-			return nil, err
+	var seen map[*bead.Head]bool
+	for pending := []*bead.Head{h}; len(pending) > 0; pending = pending[1:] {
+		if known, ok := v.held[pending[0]]; ok {
+			held = append(held, known...)
+			continue
 		}
-		held = append(held, more...)
+		for _, edge := range pending[0].Edges {
+			if edge.On == pending[0].ID { // bd drops such an edge
+				continue
+			}
+			more, parent, err := v.heldThrough(edge)
+			if err != nil {
+				return nil, err
+			}
+			if held = append(held, more...); parent != nil && !seen[parent] {
+				if seen == nil {
+					seen = map[*bead.Head]bool{}
+				}
+				seen[parent], pending = true, append(pending, parent)
+			}
+		}
 	}
 	slices.Sort(held)
-	return slices.Compact(held), nil
+	if held = slices.Compact(held); len(seen) > 1 { // spares its descendants the climb
+		v.held[h] = held
+	}
+	return held, nil
 }
 
-func (v *View) heldThrough(edge bead.Edge, below []bead.ID) ([]bead.ID, error) {
+// heldThrough returns the beads that an edge waits for, or the parent whose waits it passes on.
+func (v *View) heldThrough(edge bead.Edge) (held []bead.ID, parent *bead.Head, err error) {
 	if !edge.Relation.Holds() {
-		return nil, nil
+		return nil, nil, nil
 	}
 	target, err := v.head(edge.On)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, nil, err
 	case target == nil && v.damaged[edge.On] != nil:
-		return []bead.ID{edge.On}, nil
-	case target == nil:
-		return nil, nil
+		return []bead.ID{edge.On}, nil, nil
+	case target == nil || target.Status == bead.Deleted:
+		return nil, nil, nil
 	case edge.Relation == bead.WaitsFor:
 		open, all, err := v.openChildren(edge.On)
 		if edge.AnyChild && len(open) < all {
-			return nil, err
+			return nil, nil, err
 		}
-		return open, err
+		return open, nil, err
 	case v.settled(target):
-		return nil, nil
-	case edge.Relation != bead.ParentChild:
-		return []bead.ID{edge.On}, nil
-	case slices.Contains(below, edge.On):
-		return nil, nil
+		return nil, nil, nil
+	case edge.Relation == bead.ParentChild:
+		return nil, target, nil
 	}
-	return v.holders(target, below)
+	return []bead.ID{edge.On}, nil, nil
 }
 
 func (v *View) openChildren(id bead.ID) (open []bead.ID, all int, err error) {
@@ -243,6 +257,9 @@ func (v *View) Unworkable(item *Item) (string, error) {
 	}
 	if item.Type == bead.Epic {
 		return "is an epic", nil
+	}
+	if item.NotForAgents {
+		return "is a template, or marked execution-eligible: false", nil
 	}
 	open, _, err := v.openChildren(item.ID)
 	if len(open) > 0 {

@@ -22,6 +22,7 @@ type View struct {
 
 	heads   map[bead.ID]*bead.Head
 	damaged map[bead.ID]*bead.DamagedError
+	held    map[*bead.Head][]bead.ID
 	// These are set once every bead has been listed.
 	listing  *bead.Listing
 	children map[bead.ID][]*bead.Head
@@ -31,7 +32,7 @@ type View struct {
 func newView(source bead.Source, h *history, ledger *refs.Ledger) *View {
 	return &View{
 		source: source, history: h, ledger: ledger, now: time.Now(),
-		heads: map[bead.ID]*bead.Head{}, damaged: map[bead.ID]*bead.DamagedError{},
+		heads: map[bead.ID]*bead.Head{}, damaged: map[bead.ID]*bead.DamagedError{}, held: map[*bead.Head][]bead.ID{},
 	}
 }
 

@@ -1,0 +1,205 @@
+package bead
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// write is one line's word on one field or member. A nil value removes it.
+type write struct {
+	at     time.Time
+	change bool // from a change line, which outranks a whole line of the same instant
+	value  json.RawMessage
+}
+
+// latest keeps the winning write for each key. Ties are broken by value, never by position.
+type latest[K comparable] map[K]write
+
+func (l latest[K]) put(key K, w write) {
+	old, seen := l[key]
+	order := w.at.Compare(old.at)
+	if order == 0 && w.change != old.change {
+		if order = -1; w.change {
+			order = 1
+		}
+	}
+	if !seen || cmp.Or(order, bytes.Compare(w.value, old.value)) > 0 {
+		l[key] = w
+	}
+}
+
+type edgeKey struct {
+	on       ID
+	relation Relation
+}
+
+func (e Edge) key() edgeKey { return edgeKey{e.On, e.Relation} }
+
+type commentKey struct {
+	at           time.Time
+	author, text string
+}
+
+func keyOfComment(comment Fields) commentKey {
+	written, _ := comment.Time(KeyCreatedAt)
+	return commentKey{written, comment.Text(KeyAuthor), comment.Text(KeyText)}
+}
+
+// fold is what the lines read so far say.
+type fold struct {
+	id       ID
+	newest   time.Time
+	fields   latest[Key]
+	labels   latest[string]
+	edges    latest[edgeKey]
+	comments latest[commentKey]
+	reopened []string
+	// deletion is kept apart from the status, so that only a restoring, and not just any later
+	// status from another clone, brings a deleted bead back.
+	deletion latest[Key]
+	// importsOnly leaves out the changes that were made here.
+	importsOnly bool
+}
+
+func newFold() *fold {
+	return &fold{
+		fields: make(latest[Key], 16), labels: latest[string]{}, edges: latest[edgeKey]{}, comments: latest[commentKey]{}, deletion: latest[Key]{},
+	}
+}
+
+func (f *fold) apply(c Change, change bool) error {
+	if c.At = c.At.UTC(); c.At.Year() < 1 || c.At.Year() > 9000 {
+		return fmt.Errorf("the year %d is out of range", c.At.Year())
+	}
+	if c.At.After(f.newest) {
+		f.newest = c.At
+	}
+	if err := normalise(c.Set); err != nil {
+		return err
+	}
+	for key, value := range c.Set {
+		f.fields.put(key, write{c.At, change, value})
+	}
+	for _, key := range c.Unset {
+		f.fields.put(key, write{c.At, change, nil})
+	}
+	if change && !c.Imported && c.Set.Text(KeyStatus) == string(Deleted) {
+		f.deletion.put(KeyDeletedAt, write{c.At, change, Value(c.At)})
+	} else if slices.Contains(c.Unset, KeyDeletedAt) {
+		f.deletion.put(KeyDeletedAt, write{c.At, change, nil})
+	}
+	f.reopened = append(f.reopened, c.Reopens...)
+	return cmp.Or(f.members(c.Add, c.At, change, true), f.members(c.Remove, c.At, change, false))
+}
+
+func (f *fold) members(m Members, at time.Time, change, add bool) error {
+	entry := func(value json.RawMessage) write {
+		if !add {
+			value = nil
+		}
+		return write{at, change, value}
+	}
+	for _, label := range m.Labels {
+		f.labels.put(label, entry(json.RawMessage("true")))
+	}
+	for _, dependency := range m.Dependencies {
+		edge := edgeOf(dependency)
+		if edge.On == "" {
+			return errors.New(`a dependency needs a "depends_on_id"`)
+		}
+		f.edges.put(edge.key(), entry(dependency.Append(nil)))
+	}
+	for _, comment := range m.Comments {
+		if _, err := comment.Time(KeyCreatedAt); err != nil {
+			return fmt.Errorf("a comment's %w", err)
+		}
+		if comment == nil {
+			return errors.New("a comment must be an object")
+		}
+		f.comments.put(keyOfComment(comment), entry(comment.Append(nil)))
+	}
+	return nil
+}
+
+func edgeOf(dependency Fields) Edge {
+	edge := Edge{On: ID(dependency.Text(keyTarget)), Relation: cmp.Or(Relation(strings.ToLower(dependency.Text("type"))), Blocks)}
+	if edge.Relation == WaitsFor {
+		var metadata struct{ Gate string }
+		_ = json.Unmarshal([]byte(dependency.Text("metadata")), &metadata) // bd stores JSON in a string here
+		edge.AnyChild = metadata.Gate == "any-children"
+	}
+	return edge
+}
+
+func (f *fold) bead() (*Bead, error) {
+	if f.id == "" {
+		return nil, errors.New(`no line holds the whole bead, with its "id"`)
+	}
+	b := &Bead{Fields: make(Fields, len(f.fields)+4), UpdatedAt: f.newest}
+	b.Fields[KeyStatus], b.Fields[KeyPriority], b.Fields[KeyType] = Value(Open), json.RawMessage{'0' + byte(DefaultPriority)}, Value(Task)
+	for key, w := range f.fields {
+		if w.value != nil {
+			b.Fields[key] = w.value
+		}
+	}
+	if !f.newest.IsZero() {
+		b.Fields[KeyUpdatedAt] = Value(f.newest)
+	}
+	f.settleStatus(b.Fields)
+	if err := b.fillHead(); err != nil {
+		return nil, err
+	}
+	b.Reopened = slices.Compact(slices.Sorted(slices.Values(f.reopened)))
+	b.Labels = present(f.labels, cmp.Compare)
+	for _, key := range present(f.edges, func(a, b edgeKey) int { return cmp.Or(cmp.Compare(a.on, b.on), cmp.Compare(a.relation, b.relation)) }) {
+		dependency := object(f.edges[key].value)
+		b.Dependencies, b.Edges = append(b.Dependencies, dependency), append(b.Edges, edgeOf(dependency))
+	}
+	for _, key := range present(f.comments, func(a, b commentKey) int {
+		return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.author, b.author), cmp.Compare(a.text, b.text))
+	}) {
+		b.Comments = append(b.Comments, object(f.comments[key].value))
+	}
+	return b, nil
+}
+
+// settleStatus makes the fields that go with a status agree with it after a merge.
+func (f *fold) settleStatus(fields Fields) {
+	if deletedAt := f.deletion[KeyDeletedAt].value; deletedAt != nil {
+		if fields[KeyStatus] = Value(Deleted); fields[KeyDeletedAt] == nil {
+			fields[KeyDeletedAt] = deletedAt
+		}
+	}
+	status := Status(fields.Text(KeyStatus))
+	older := func(key Key) bool { return f.fields[key].at.Before(f.fields[KeyStatus].at) }
+	// A status set by itself, as by hand, is not the work of the commit that once closed the bead.
+	if status != Closed || older(KeyClosedVia) {
+		delete(fields, KeyClosedVia)
+	}
+	for _, key := range []Key{KeyClosedAt, KeyCloseReason} {
+		if status != Closed && status != Deleted && older(key) {
+			delete(fields, key)
+		}
+	}
+	if status != Blocked && older(KeyBlockReason) {
+		delete(fields, KeyBlockReason)
+	}
+}
+
+// present returns the members that were last added and not removed, in order.
+func present[K comparable](members latest[K], compare func(a, b K) int) []K {
+	var keys []K
+	for key, w := range members {
+		if w.value != nil {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, compare)
+	return keys
+}
