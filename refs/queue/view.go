@@ -102,7 +102,7 @@ func (v *View) items(want func(*bead.Head) bool) ([]*Item, error) {
 		}
 		v.claims = claims
 	}
-	var items []*Item
+	items := make([]*Item, 0, len(v.listing.Heads))
 	for _, head := range v.listing.Heads {
 		if head.Status == bead.Deleted || !want(head) {
 			continue

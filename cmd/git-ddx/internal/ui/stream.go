@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/clipperhouse/displaywidth"
 	"github.com/mattn/go-isatty"
 	"golang.org/x/term"
 )
@@ -62,7 +62,7 @@ func (s *Stream) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s, form
 
 // JSON prints one value.
 func (s *Stream) JSON(value any) error {
-	encoder := json.NewEncoder(s)
+	encoder := json.NewEncoder(jsonWriter{s})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
@@ -84,10 +84,13 @@ func (s *Stream) Size() (columns, rows int) {
 	return columns, rows
 }
 
+// painted measures text that may have colours in it.
+var painted = displaywidth.Options{ControlSequences: true}
+
 // Fit cuts a line, which may be painted, to the terminal's width. It cuts nothing in a pipe.
 func (s *Stream) Fit(line string) string {
 	if columns, _ := s.Size(); columns > 0 {
-		return ansi.Truncate(line, columns, "…")
+		return painted.TruncateString(line, columns, "…")
 	}
 	return line
 }
@@ -96,28 +99,35 @@ func (s *Stream) Fit(line string) string {
 func (s *Stream) Table(rows [][]string) {
 	var b strings.Builder
 	for _, line := range Align(rows) {
-		b.WriteString(s.Fit(line) + "\n")
+		b.WriteString(s.Fit(line))
+		b.WriteByte('\n')
 	}
-	s.Printf("%s", b.String())
+	_, _ = io.WriteString(s, b.String()) // Err reports it
 }
 
 // Align lays rows of cells out in columns, and leaves out a column that is empty throughout.
 func Align(rows [][]string) []string {
-	widths := map[int]int{}
+	var widths []int
+	for _, row := range rows {
+		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
+	}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
+			if i < len(widths)-1 { // nothing follows the last column, which is the longest to measure
+				widths[i] = max(widths[i], painted.String(cell))
+			}
 		}
 	}
 	lines := make([]string, len(rows))
+	var line []byte
 	for n, row := range rows {
-		var b strings.Builder
+		line = line[:0]
 		for i, cell := range row {
-			if b.WriteString(cell); widths[i] > 0 && i < len(row)-1 {
-				b.WriteString(strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2))
+			if line = append(line, cell...); widths[i] > 0 && i < len(row)-1 {
+				line = append(line, strings.Repeat(" ", widths[i]-painted.String(cell)+2)...)
 			}
 		}
-		lines[n] = strings.TrimRight(b.String(), " ")
+		lines[n] = strings.TrimRight(string(line), " ")
 	}
 	return lines
 }

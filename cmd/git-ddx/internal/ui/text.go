@@ -27,7 +27,14 @@ func Text[T ~string](text T) string {
 }
 
 // Line is [Text] on one line.
-func Line[T ~string](text T) string { return strings.Join(strings.Fields(Text(text)), " ") }
+func Line[T ~string](text T) string {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(text)-1 || text[i-1] == ' ') {
+			return strings.Join(strings.Fields(Text(text)), " ")
+		}
+	}
+	return string(text)
+}
 
 // Indent puts a prefix before each line that is not empty.
 func Indent(text, prefix string) string {
