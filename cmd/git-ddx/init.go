@@ -1,22 +1,25 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/setup"
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 func newInitCmd(a *app) *cobra.Command {
-	return &cobra.Command{
+	var noHooks bool
+	cmd := &cobra.Command{
 		Use:     "init",
 		GroupID: groupProject,
 		Short:   "Set this repository up for git-ddx",
-		Long: `Write .ddx/ with a config whose tiers fit an agent found on PATH, the default
-personas, and a skill that teaches interactive agents to use beads.
+		Long: `Write a config whose tiers fit an agent found on PATH, and install the default
+personas, the git hooks, and a skill that teaches interactive agents to use beads.
 
 It works offline, commits nothing and keeps what is there, so it is safe to run again.`,
 		Args: needs(),
@@ -38,6 +41,9 @@ It works offline, commits nothing and keeps what is there, so it is safe to run 
 				a.notef("This repository is already set up.")
 			}
 			a.reportLeftOut(done.Library)
+			if !noHooks {
+				a.installHooks(cmd.Context(), repo)
+			}
 			cfg, err := a.config(repo)
 			if err != nil {
 				return err
@@ -50,6 +56,25 @@ It works offline, commits nothing and keeps what is there, so it is safe to run 
 			a.hintf(`next, run 'git ddx bead create "TITLE" --acceptance "HOW TO TELL"', then 'git ddx work'`)
 			return nil
 		},
+	}
+	cmd.Flags().BoolVar(&noHooks, "no-hooks", false, "do not install the git hooks")
+	return cmd
+}
+
+// installHooks warns of a failure and goes on, since beads work without hooks.
+func (a *app) installHooks(ctx context.Context, repo *gitstore.Repo) {
+	findings, err := completeHooks(ctx, repo, false)
+	if err != nil {
+		a.warn(err.Error())
+	}
+	for _, f := range findings {
+		switch f.Status {
+		case setup.Fixed:
+			a.notef("Hooks: %s.", f.Message)
+		case setup.Warning:
+			a.warn("hooks: " + f.Message)
+			a.hintf("%s", f.Hint)
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // projectCommands are those that set a project up and look after it.
 func projectCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
-		newInitCmd(a), newPersonaCmd(a),
+		newInitCmd(a), newDoctorCmd(a), newDeinitCmd(a), newPersonaCmd(a),
 		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a),
 		newCompletionCmd(a), newManualCmd(a), newVersionCmd(a),
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
@@ -49,12 +50,8 @@ func Bindings(cfg *config.Config, library *personas.Library) []Binding {
 		b := Binding{Role: role, Persona: cfg.PersonaBindings[role], Bound: cfg.PersonaBindings[role] != ""}
 		var p personas.Persona
 		if p, b.Err = library.ForRole(role, cfg.PersonaBindings); b.Err == nil {
-			b.Persona = p.Name
-			for _, tier := range tiers {
-				if b.Power, b.Harness, b.Model = tier.Power, tier.Harness, tier.Model; tier.Power >= p.Power {
-					break
-				}
-			}
+			tier := route.Planned(tiers, p.Power)
+			b.Persona, b.Power, b.Harness, b.Model = p.Name, tier.Power, tier.Harness, tier.Model
 		}
 		bindings = append(bindings, b)
 	}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec/setup"
+)
+
+func newDoctorCmd(a *app) *cobra.Command {
+	var how setup.Examination
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "doctor",
+		GroupID: groupProject,
+		Short:   "Check the set-up, and complete it in a fresh clone",
+		Long: `Check git, the config, plugins, personas, agents, hooks, the remote, beads,
+worktrees and claims, and say what to do about each problem. The exit status is 1
+if something is broken.
+
+In a fresh clone it completes what git does not copy: hooks, shared claims and
+ignored skills. It tests the remote by pushing two refs and deleting them. It never
+runs a command that the repository configures, and calls no agent.`,
+		Args: needs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := a.repository(cmd.Context())
+			if err != nil {
+				return err
+			}
+			how.UserFile, how.LibraryPath = a.configFile, a.libraryPath
+			how.Hooks = func() ([]setup.Finding, error) { return completeHooks(cmd.Context(), repo, how.Fix) }
+			how.Report = func(findings []setup.Finding) {
+				for i, f := range findings {
+					if findings[i].Hint = a.spell(f.Hint); !asJSON {
+						a.printDoctorFinding(findings[i])
+					}
+				}
+			}
+			findings, err := setup.Doctor(cmd.Context(), repo, how)
+			if err != nil {
+				return err
+			}
+			healthy := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Broken })
+			if asJSON {
+				err = a.out.JSON(struct {
+					OK       bool            `json:"ok"`
+					Findings []setup.Finding `json:"findings"`
+				}{healthy, findings})
+			}
+			if err == nil && !healthy {
+				return exitError
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&how.Fix, "fix", false, "also save a dead attempt's work, release stale claims, remove leftovers and restore files")
+	cmd.Flags().BoolVar(&how.Offline, "offline", false, "do not contact the remote")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (a *app) printDoctorFinding(f setup.Finding) {
+	style := map[setup.Status]ui.Style{setup.OK: ui.Green, setup.Fixed: ui.Cyan, setup.Warning: ui.Yellow, setup.Broken: ui.Red}[f.Status]
+	margin := strings.Repeat(" ", len("warning  worktrees  "))
+	message := strings.TrimSpace(ui.Indent(ui.Text(f.Message), margin))
+	a.out.Printf("%s  %-9s  %s\n", a.out.Paint(style, ui.Sprintf("%-7s", f.Status)), f.Check, message)
+	if f.Hint != "" {
+		a.out.Printf("%s%s\n", margin, a.out.Paint(ui.Dim, ui.Line(f.Hint)))
+	}
+}

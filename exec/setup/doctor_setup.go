@@ -1,0 +1,211 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/personas/plugin"
+)
+
+func (d *doctor) git(ctx context.Context) error {
+	version, err := gitstore.GitVersion(ctx)
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{2, 34}) < 0 {
+		d.say(Broken, "upgrade git", "git %s is older than 2.34", version)
+	}
+	if err := d.repo.CanCommit(ctx); err != nil {
+		d.fail(Broken, err)
+	}
+	branch, err := d.repo.Branch(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := d.repo.Ref("HEAD")
+	switch op := d.repo.Unfinished(); {
+	case err != nil:
+		return err
+	case op != "":
+		d.say(Warning, fmt.Sprintf("finish it, or run 'git %s --abort'", op), "a %s is in progress, so nothing can land", op)
+	case branch == "":
+		d.say(Warning, "run 'git switch BRANCH'", "HEAD is detached, so there is no branch to land on")
+	case head == "":
+		d.say(Warning, "make a first commit before 'git ddx work'", "%s has no commits yet", branch)
+	}
+	d.fine("git %s, on the branch %s", version, branch)
+	return nil
+}
+
+func (d *doctor) backend(context.Context) error {
+	switch linked := gitstore.Libgit2Version(); {
+	case d.repo.Backend() == "libgit2":
+		d.fine("libgit2 %s", linked)
+	case linked == "":
+		d.fine("git's plumbing; this build has no libgit2")
+	case os.Getenv("DDX_BACKEND") == d.repo.Backend():
+		d.fine("git's plumbing, as DDX_BACKEND asks")
+	default:
+		d.fine("git's plumbing; libgit2 %s cannot serve this repository", linked)
+	}
+	return nil
+}
+
+func (d *doctor) config(ctx context.Context) (err error) {
+	if err := config.Initialised(d.repo.Root); err != nil {
+		return err
+	}
+	for _, file := range ruleFiles {
+		completed, err := file.completed(d.repo.Root)
+		if completed != nil {
+			err = d.repair(file.name+" lacks lines that git-ddx needs", "added them", func() error {
+				_, err := file.complete(d.repo.Root)
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	ignored, err := d.repo.Ignored(ctx, []string{bead.ID("example").Path()})
+	if err != nil {
+		return err
+	}
+	if len(ignored) > 0 {
+		d.say(Broken, "remove the rule that 'git check-ignore -v "+ignored[0]+"' names", "git ignores %s, so beads cannot be committed", bead.Folder)
+	}
+	if d.cfg, err = config.Load(d.repo.Root, d.UserFile); err != nil {
+		return err
+	}
+	for _, warning := range d.cfg.Warnings {
+		d.say(Warning, "correct or remove the key, which has no effect", "%s", warning)
+	}
+	if len(d.cfg.Checks) == 0 {
+		d.say(Warning, fmt.Sprintf(`add your tests to %s, as in 'checks: ["make test"]'`, config.File), "there are no checks, so a change can land without its tests being run")
+	}
+	d.fine("%s, review: %s, land: %s", count(len(d.cfg.Checks), "check"), d.cfg.Review, d.cfg.Land)
+	return nil
+}
+
+func (d *doctor) plugins(ctx context.Context) error {
+	installed, err := plugin.Installed(d.repo.Root)
+	if err != nil {
+		return err
+	}
+	names := []string{}
+	for _, p := range installed {
+		names = append(names, p.Name)
+		update := fmt.Sprintf("run 'git ddx update %s'", p.Name)
+		if p.Interrupted {
+			d.say(Broken, update, "the installation of %s was interrupted", p.Name)
+			continue
+		}
+		// No clone gets an ignored file. Any other may yet be committed, and a copy here would block that pull.
+		wanted := p.Missing
+		if !d.Fix {
+			wanted, _ = d.repo.Ignored(ctx, p.Missing)
+		}
+		var restored []string
+		if len(wanted) > 0 {
+			if restored, err = plugin.Restore(ctx, d.repo, p.Name, wanted); err != nil {
+				return err
+			}
+		}
+		if len(restored) > 0 {
+			d.say(Fixed, "", "restored %s of %s, such as %s", count(len(restored), "missing file"), p.Name, restored[0])
+		}
+		missing := slices.DeleteFunc(p.Missing, func(name string) bool { return slices.Contains(restored, name) })
+		if len(missing) > 0 {
+			if !d.Fix && !strings.HasPrefix(missing[0], config.Dir+"/") {
+				update = "commit them in the clone that has them, or " + runFix
+			}
+			d.say(Warning, update, "%s lacks %s, such as %s", p.Name, count(len(missing), "file"), missing[0])
+		}
+	}
+	if len(names) == 0 {
+		names = append(names, "none; the built-in personas serve")
+	}
+	d.fine("%s", strings.Join(names, ", "))
+	return nil
+}
+
+func (d *doctor) personas(context.Context) (err error) {
+	if d.library, err = personas.Open(d.repo.Root, d.LibraryPath); err != nil || d.cfg == nil {
+		return err
+	}
+	var needed, performers []string
+	for _, b := range Bindings(d.cfg, d.library) {
+		essential := b.Role == config.Implementer || b.Role == config.Reviewer
+		switch {
+		case b.Err != nil && (essential || b.Bound):
+			d.fail(Broken, b.Err)
+			needed = append(needed, b.Err.Error())
+		case essential:
+			performers = append(performers, fmt.Sprintf("%s: %s", b.Role, b.Persona))
+		}
+	}
+	_, broken := d.library.Personas()
+	for _, err := range broken {
+		if !slices.Contains(needed, err.Error()) {
+			d.fail(Warning, err)
+		}
+	}
+	d.fine("%s", strings.Join(performers, ", "))
+	return nil
+}
+
+func (d *doctor) agents(context.Context) error {
+	if d.cfg == nil {
+		return nil
+	}
+	tiers := Tiers(d.cfg)
+	if len(tiers) == 0 {
+		d.say(Broken, "install Claude Code, Codex, Gemini CLI or OpenCode, or add 'tiers' to "+config.File, "no coding agent is installed or configured")
+	}
+	var ready []string
+	for _, tier := range tiers {
+		if _, err := harness.Open(d.cfg, tier); err != nil {
+			d.fail(Broken, err)
+		} else if program := d.missingProgram(d.cfg.Harnesses[tier.Harness].Command); program != "" {
+			d.say(Broken, "install it or make it executable, or correct 'command' in "+config.File, "harness '%s' runs '%s', which is not a program here", tier.Harness, program)
+		}
+		ready = append(ready, Describe(tier))
+	}
+	d.fine("%s", strings.Join(ready, ", "))
+	return nil
+}
+
+// plainProgram matches a shell command's first word, if the shell would take it as it is.
+var plainProgram = regexp.MustCompile(`^\s*([\w./+-]+)(?:\s|$)`)
+
+// missingProgram returns the program that a shell command begins with, if it is certainly missing.
+func (d *doctor) missingProgram(command string) string {
+	builtin := strings.Fields(". case cd command echo eval exec exit export for if printf read set source test trap ulimit umask unset until while")
+	match := plainProgram.FindStringSubmatch(command)
+	if match == nil || slices.Contains(builtin, match[1]) {
+		return ""
+	}
+	program := match[1]
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		if d.cfg.Setup != "" { // which may make it
+			return ""
+		}
+		program = filepath.Join(d.repo.Root, program)
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return match[1]
+	}
+	return ""
+}
