@@ -72,7 +72,7 @@ func (w *worker) call(ctx context.Context, s *settings, seat route.Seat, req har
 	outcome := seat.Agent.Run(limited, req)
 	metered, _ := splitCost(outcome.Usage)
 	w.purse.add(metered)
-	if outcome.Usage.Unpriced != "" && outcome.Failure == nil {
+	if outcome.Usage.Unpriced != "" {
 		w.notice(outcome.Usage.Unpriced)
 	}
 	switch {

@@ -76,6 +76,9 @@ func (c command) Run(ctx context.Context, req Request) Outcome {
 	case code != 0:
 		outcome.Failure = &Failure{Cause: Crash, Message: strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", code, said), ": ")}
 	}
+	if outcome.Failure != nil && outcome.Failure.Cause != Crash && ctx.Err() == nil && report.InputTokens == 0 {
+		outcome.Usage.Unpriced = "" // it was refused, or never started
+	}
 	return outcome
 }
 
