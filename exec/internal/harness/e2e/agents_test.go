@@ -32,7 +32,7 @@ func TestImplementsReviewsAndLands(t *testing.T) {
 		assert.Equal(t, "hello\n", p.read("hello.txt"))
 		assert.Empty(t, p.git("status", "--porcelain"))
 		assert.InDelta(t, 4*requestCost, s.CostUSD, 1e-4)
-		assert.NotContains(t, p.stderr, "unknown")
+		assert.NotContains(t, s.stderr, "unknown")
 
 		sent := p.server.Requests(path.Base(a.cheap))[0].Body.Raw
 		assert.Regexp(t, `a(\\\\)?@example.com`, sent)
@@ -86,7 +86,7 @@ func TestATimeoutKeepsTheWorkAndLeavesNothingRunning(t *testing.T) {
 		assert.Equal(t, "hello", p.git("show", s.Results[0].PreserveRef+":hello.txt"))
 		assert.Empty(t, p.processes())
 		if a.name == "codex" || a.name == "gemini" {
-			assert.Contains(t, p.stderr, "without reporting")
+			assert.Contains(t, s.stderr, "without reporting")
 		} else {
 			assert.GreaterOrEqual(t, s.CostUSD, requestCost*0.9)
 		}
@@ -153,6 +153,7 @@ func TestAKeyAndAModelAreEnough(t *testing.T) {
 	p.server.Follow("only", steps{{Write: greet.Write, Content: greet.Content, Once: true}, approve})
 	p.write(".ddx/config.yaml", "version: 1\n")
 	p.env = append(p.env, "OPENAI_API_KEY="+key, "OPENAI_BASE_URL="+p.server.URL)
-	assert.Equal(t, 1, p.work(0, "--once", "--harness", "agent", "--model", "the/only").Successes)
-	assert.Contains(t, p.stderr, "the price of model 'the/only' is unknown")
+	s := p.work(0, "--once", "--harness", "agent", "--model", "the/only")
+	assert.Equal(t, 1, s.Successes)
+	assert.Contains(t, s.stderr, "the price of model 'the/only' is unknown")
 }

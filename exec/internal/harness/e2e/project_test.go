@@ -80,7 +80,6 @@ type project struct {
 	env       []string
 	server    *modeltest.Server
 	bead      string
-	stderr    string // of the last command
 }
 
 func newProject(t *testing.T, a agent, implementer, reviewer steps) *project {
@@ -134,20 +133,20 @@ func (p *project) commit() {
 	p.git("commit", "--quiet", "--message=Prepare")
 }
 
-func (p *project) exits(status int, args ...string) string {
+func (p *project) exits(status int, args ...string) (out, complaints string) {
 	p.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(p.Context(), filepath.Join(p.dir, "bin", "git"), args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.root, p.env, &stdout, &stderr
 	err := cmd.Run()
-	p.stderr = stderr.String()
 	require.Equal(p, status, cmd.ProcessState.ExitCode(), "git %s: %v\n%s%s%s", args, err, &stdout, &stderr, p.logs())
-	return strings.TrimSpace(stdout.String())
+	return strings.TrimSpace(stdout.String()), stderr.String()
 }
 
 func (p *project) git(args ...string) string {
 	p.Helper()
-	return p.exits(0, args...)
+	out, _ := p.exits(0, args...)
+	return out
 }
 
 // logs returns the ends of the agents' logs, to explain a failure.
@@ -161,6 +160,8 @@ func (p *project) logs() (text string) {
 }
 
 type summary struct {
+	stderr string
+
 	Attempts, Successes int
 	CostUSD             float64 `json:"cost_usd"`
 	StopReason          string  `json:"stop_reason"`
@@ -172,7 +173,9 @@ type summary struct {
 
 func (p *project) work(status int, args ...string) (s summary) {
 	p.Helper()
-	require.NoError(p, json.Unmarshal([]byte(p.exits(status, append([]string{"ddx", "work", "--local", "--json"}, args...)...)), &s))
+	out, stderr := p.exits(status, append([]string{"ddx", "work", "--local", "--json"}, args...)...)
+	require.NoError(p, json.Unmarshal([]byte(out), &s))
+	s.stderr = stderr
 	return s
 }
 
