@@ -128,7 +128,7 @@ func (a *app) pluginChoices(cmd *cobra.Command, _ string) (choices []string, err
 	}
 	installed, err := plugin.Installed(repo.Root)
 	for _, p := range installed {
-		choices = append(choices, described(p.Name, p.Source.String()))
+		choices = append(choices, described(p.Name, p.Origin()))
 	}
 	return choices, err
 }

@@ -147,7 +147,7 @@ func newInstalledCmd(a *app) *cobra.Command {
 			for _, p := range installed {
 				rows = append(rows, []string{
 					a.out.Paint(ui.Bold, ui.Line(p.Name)), cmp.Or(ui.Line(p.Version), "-"), cmp.Or(ui.Line(p.Commit.Short()), "-"),
-					pluginFiles(p), ui.Line(p.Source.String()),
+					pluginFiles(p), ui.Line(p.Origin()),
 				})
 			}
 			a.titledTable([]string{"PLUGIN", "VERSION", "COMMIT", "FILES", "SOURCE"}, rows)
@@ -188,7 +188,7 @@ func (a *app) reportInstall(done plugin.Outcome) {
 	case pluginChanged(done):
 		a.notef("Updated to %s (%s written, %d removed).", pluginRelease(done.Plugin), ui.Count(len(done.Written), "file"), len(done.Removed))
 		if done.Before.Location != done.Location {
-			a.warn(fmt.Sprintf("this replaced the plugin of the same name from %s", done.Before.Source))
+			a.warn(fmt.Sprintf("this replaced the plugin of the same name from %s", done.Before.Origin()))
 		}
 	default:
 		a.notef("%s is up to date.", pluginRelease(done.Plugin))
@@ -236,6 +236,6 @@ func (a *app) hintCommit(files []string) {
 		}
 	}
 	if slices.Sort(folders); len(folders) > 0 {
-		a.hintf("commit %s to share the skills; 'git ddx work' commits only .ddx/", strings.Join(slices.Compact(folders), " and "))
+		a.hintf("commit %s yourself; 'git ddx work' commits only .ddx/", strings.Join(slices.Compact(folders), " and "))
 	}
 }

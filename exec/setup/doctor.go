@@ -73,8 +73,14 @@ func Doctor(ctx context.Context, repo *gitstore.Repo, how Examination) ([]Findin
 	checks := []check{{"git", d.git}, {"backend", d.backend}, {"config", d.config}}
 	if config.Initialised(repo.Root) == nil {
 		checks = append(checks, []check{
-			{"plugins", d.plugins}, {"personas", d.personas}, {"agents", d.agents}, {"hooks", d.hooks},
-			{"remote", d.remote}, {"beads", d.beads}, {"worktrees", d.worktrees}, {"claims", d.claims},
+			{"plugins", d.plugins},
+			{"personas", d.personas},
+			{"agents", d.agents},
+			{"hooks", d.hooks},
+			{"remote", d.remote},
+			{"beads", d.beads},
+			{"worktrees", d.worktrees},
+			{"claims", d.claims},
 		}...)
 	}
 	for _, c := range checks {

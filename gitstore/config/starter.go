@@ -16,8 +16,8 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 		fmt.Fprintf(&b, "id_prefix: %s\n", scalar(idPrefix))
 	}
 	b.WriteString(`
-# A persona performs each role, and asks for a power from 1 to 10 ('git ddx persona bind' picks another).
-# The role gets the lowest tier at or above that power. A rejected attempt goes one tier up.
+# Each role's persona asks for a power from 1 to 10, and gets the lowest tier at or above it.
+# A rejected attempt goes one tier up. See 'git ddx persona bindings'.
 `)
 	switch {
 	case len(beneath.Tiers) > 0:

@@ -55,7 +55,7 @@ func install(ctx context.Context, repo *gitstore.Repo, source Source, expectedNa
 		done, err = change(ctx, repo, c)
 	}
 	if err != nil {
-		return done, fmt.Errorf("cannot install '%s': %w", source, err)
+		return done, fmt.Errorf("cannot install '%s': %w", source.Origin(), err)
 	}
 	return done, nil
 }

@@ -111,7 +111,8 @@ func (s Source) public() Source {
 	return s
 }
 
-func (s Source) String() string {
+// Origin spells the source for people, without any password.
+func (s Source) Origin() string {
 	switch {
 	case s.Kind == BuiltIn:
 		return string(BuiltIn)

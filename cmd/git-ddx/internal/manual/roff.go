@@ -12,7 +12,7 @@ func Pages(root *cobra.Command, version string) map[string]string {
 	pages := map[string]string{}
 	for _, cmd := range descendants(root) {
 		var p page
-		fmt.Fprintf(&p, ".TH \"%s\" 1 \"\" \"git\\-ddx %s\" \"Git DDx Manual\"\n.nh\n.ad l\n", strings.ToUpper(slug(cmd)), version)
+		p.printf(".TH \"%s\" 1 \"\" \"git\\-ddx %s\" \"Git DDx Manual\"\n.nh\n.ad l\n", strings.ToUpper(slug(cmd)), version)
 		p.section("NAME", slug(cmd)+" - "+cmd.Short)
 		p.section("SYNOPSIS", synopsis(cmd))
 		p.section("DESCRIPTION", description(cmd))
@@ -36,29 +36,31 @@ func Pages(root *cobra.Command, version string) map[string]string {
 
 type page struct{ strings.Builder }
 
+func (p *page) printf(format string, args ...any) { fmt.Fprintf(&p.Builder, format, args...) }
+
 func (p *page) section(title, text string) {
 	if text == "" {
 		return
 	}
-	fmt.Fprintf(p, ".SH %s\n", title)
+	p.printf(".SH %s\n", title)
 	for i, paragraph := range strings.Split(text, "\n\n") {
 		if i > 0 {
-			p.WriteString(".PP\n")
+			p.printf(".PP\n")
 		}
 		if indented(paragraph) {
-			fmt.Fprintf(p, ".nf\n%s\n.fi\n", roff(paragraph))
+			p.printf(".nf\n%s\n.fi\n", roff(paragraph))
 		} else {
-			fmt.Fprintf(p, "%s\n", roff(paragraph))
+			p.printf("%s\n", roff(paragraph))
 		}
 	}
 }
 
 func (p *page) list(title string, entries []entry) {
 	if len(entries) > 0 {
-		fmt.Fprintf(p, ".SH %s\n", title)
+		p.printf(".SH %s\n", title)
 	}
 	for _, e := range entries {
-		fmt.Fprintf(p, ".TP\n\\fB%s\\fR\n%s\n", roff(e.term), roff(e.meaning))
+		p.printf(".TP\n\\fB%s\\fR\n%s\n", roff(e.term), roff(e.meaning))
 	}
 }
 
