@@ -81,6 +81,8 @@ type historian struct {
 
 	mu   sync.Mutex
 	last *history
+	// cut is the clone's shallow state when last was derived.
+	cut string
 }
 
 func (h *historian) at(tip gitstore.OID) (*history, error) {
@@ -89,7 +91,8 @@ func (h *historian) at(tip gitstore.OID) (*history, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.last == nil {
+	if cut := string(h.repo.ShallowState()); h.last == nil || cut != h.cut {
+		h.cut = cut
 		h.last = h.load()
 	}
 	if h.last.tip == tip {
@@ -239,7 +242,7 @@ func (h *historian) cacheFile() string { return h.repo.StatePath("cache", "histo
 
 // stamp ties a cache to its content, its format and the depth of the clone.
 func (h *historian) stamp(content string) string {
-	return Fingerprint("history 1", string(h.repo.ShallowState()), content)
+	return Fingerprint("history 2", h.cut, content)
 }
 
 func (h *historian) load() *history {

@@ -33,10 +33,11 @@ func values(message, prefix string) []string {
 }
 
 // Closes lists the beads that a commit message closes. A line may list several; the list ends at
-// the first word that is not shaped like an ID, so that a remark after it closes nothing.
+// the first word that is not shaped like an ID, so that a remark after it closes nothing. Nor does
+// a commit that a squash merge quotes together with its revert.
 func Closes(message string) []bead.ID {
 	var ids []bead.ID
-	for _, value := range values(message, closesLine) {
+	for _, value := range values(unreverted(message), closesLine) {
 		for i, word := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
 			if word == "and" {
 				continue
