@@ -132,7 +132,7 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks 
 // Transient reports whether a push failed in a way that says nothing about the remote's rules: a
 // ref that another push had locked, or a connection that broke.
 func Transient(err error) bool {
-	return printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
+	return !printed(err, "HTTP 4", "returned error: 4", "hook declined") && printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
 		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote", "returned error: 5",
 		"Failed to connect", "Connection re", "Empty reply", "unpacker error", "missing necessary objects")
 }

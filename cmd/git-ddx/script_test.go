@@ -62,6 +62,8 @@ func TestScripts(t *testing.T) {
 	require.NoError(t, err)
 	scripts, err := filepath.Abs("../../scripts")
 	require.NoError(t, err)
+	husky, err := filepath.Abs("../../build/husky/node_modules/husky/bin.js") // installed by scripts/test.sh
+	require.NoError(t, err)
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"project": func(ts *testscript.TestScript, _ bool, args []string) { scriptProject(ts, config, args) },
 		"setting": scriptSetting,
@@ -71,6 +73,11 @@ func TestScripts(t *testing.T) {
 		"await":   scriptAwait,
 		"use":     scriptUse,
 		"serve":   scriptServe,
+		"spawn":   scriptSpawn,
+		"signal":  scriptSignal,
+		"reap":    scriptReap,
+		"beads":   scriptBeads,
+		"publish": scriptPublish,
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
@@ -78,12 +85,16 @@ func TestScripts(t *testing.T) {
 		Cmds:                commands,
 		Setup: func(e *testscript.Env) error {
 			env, err := sealedEnv(e.WorkDir)
-			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "SCRIPTS="+scripts, "$=$")
+			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "SCRIPTS="+scripts, "$=$", "HUSKY_BIN="+husky)
 			return err
 		},
 		Condition: func(name string) (bool, error) {
 			if program, ok := strings.CutPrefix(name, "has:"); ok {
 				return gittest.Find(program) != "", nil
+			}
+			if name == "husky" {
+				_, err := os.Stat(husky)
+				return err == nil, nil
 			}
 			if name == "reftable" {
 				return hasReftable(), nil

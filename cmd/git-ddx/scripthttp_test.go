@@ -13,8 +13,8 @@ import (
 )
 
 // scriptServe serves the repositories in $WORK over smart HTTP on loopback, at $URL. While the file
-// $WORK/http-status exists, every request gets the status in it. If $WORK/http-lose-reply exists,
-// the next push is carried out and its reply is dropped.
+// $WORK/http-status exists, every request gets the status in it; $WORK/http-push-status does that
+// for pushes alone. If $WORK/http-lose-reply exists, the next push is carried out and its reply is dropped.
 func scriptServe(ts *testscript.TestScript, _ bool, _ []string) {
 	work := ts.Getenv("WORK")
 	backend := &cgi.Handler{
@@ -26,13 +26,18 @@ func scriptServe(ts *testscript.TestScript, _ bool, _ []string) {
 		backend.Env = append(backend.Env, name+"="+ts.Getenv(name))
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if status, err := os.ReadFile(filepath.Join(work, "http-status")); err == nil {
+		pushing := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "receive-pack")
+		status, err := os.ReadFile(filepath.Join(work, "http-status"))
+		if err != nil && pushing {
+			status, err = os.ReadFile(filepath.Join(work, "http-push-status"))
+		}
+		if err == nil {
 			code, _ := strconv.Atoi(strings.TrimSpace(string(status)))
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(code)
 			return
 		}
-		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "receive-pack") && os.Remove(filepath.Join(work, "http-lose-reply")) == nil {
+		if pushing && os.Remove(filepath.Join(work, "http-lose-reply")) == nil {
 			backend.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
 		}
