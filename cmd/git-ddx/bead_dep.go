@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +31,7 @@ func newBeadDepAddCmd(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		relation := bead.Relation(strings.ToLower(strings.TrimSpace(*typed)))
+		relation := bead.ParseRelation(*typed)
 		if relation == "" {
 			return usagef("--type is empty")
 		}
@@ -60,7 +59,7 @@ func newBeadDepRemoveCmd(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := t.queue.Unlink(ctx, item.ID, bead.Relation(strings.ToLower(*typed)), args[1]); err != nil {
+		if err := t.queue.Unlink(ctx, item.ID, bead.ParseRelation(*typed), args[1]); err != nil {
 			return err
 		}
 		return a.reportBead(t, item.ID, *asJSON)

@@ -53,6 +53,9 @@ Run it again to take later changes to the source. Newer changes made here stay.`
 		} else {
 			a.printImport(report, strings.Join(names, " and "), *dryRun)
 		}
+		if len(incoming.Beads) == 0 {
+			a.warn("there are no beads in " + strings.Join(names, " or "))
+		}
 		a.warnImport(report, incoming.Dolt)
 		if !*dryRun {
 			a.finishImport(ctx, repo, report)

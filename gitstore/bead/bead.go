@@ -89,6 +89,9 @@ const (
 	WaitsFor          Relation = "waits-for"
 )
 
+// ParseRelation reads a relation in any letter case.
+func ParseRelation(text string) Relation { return Relation(strings.ToLower(strings.TrimSpace(text))) }
+
 // Holds reports whether the relation can keep a bead from being ready.
 func (r Relation) Holds() bool {
 	return r == Blocks || r == ConditionalBlocks || r == ParentChild || r == WaitsFor
@@ -123,12 +126,12 @@ type Head struct {
 	// Reopened holds the keys of closing commits that a later reopening overrode.
 	Reopened []string
 
-	row string
+	row span
 }
 
 // RowJSON returns the JSON of [Bead.Row] if the listing that gave this head has it at hand, and
 // otherwise "". It has none of the derived keys.
-func (h *Head) RowJSON() string { return h.row }
+func (h *Head) RowJSON() string { return h.row.text() }
 
 // Parent returns the bead's parent, or "".
 func (h *Head) Parent() ID {

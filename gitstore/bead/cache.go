@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -29,9 +30,34 @@ type cached struct {
 	head  Head
 }
 
-// cache is the file that saves reading a working tree's unchanged beads again: a checksum, the
-// fingerprint of the program that wrote it, and then the entries.
+// span is a part of some text that is read only if it is asked for. The zero span is empty.
+type span struct {
+	whole      *lazyText
+	start, end int
+}
+
+// lazyText returns "" if the text cannot be had.
+type lazyText func() string
+
+func (s span) text() string {
+	if s.start == s.end || len((*s.whole)()) < s.end {
+		return ""
+	}
+	return (*s.whole)()[s.start:s.end]
+}
+
+// cache names the file that saves reading a working tree's unchanged beads again: a checksum, the
+// fingerprint of the program that wrote it, the checksum of the rows, and then the entries. The
+// rows are most of the bytes and only JSON output needs them, so they have a file of their own.
 type cache string
+
+func (c cache) rowsFile() string { return string(c) + "-rows" }
+
+// readText copies nothing: the strings that are cut from the text share its memory.
+func readText(name string) string {
+	data, _ := os.ReadFile(name)
+	return unsafe.String(unsafe.SliceData(data), len(data))
+}
 
 func cacheOf(repo *gitstore.Repo) cache {
 	return cache(repo.StatePath("cache", fmt.Sprintf("beads-%016x", xxhash.Sum64String(repo.Root))))
@@ -48,20 +74,22 @@ func reader() string {
 
 // load returns nothing for a cache that is absent, damaged or another program's.
 func (c cache) load() []cached {
-	data, _ := os.ReadFile(string(c))
-	if len(data) < 8 || binary.LittleEndian.Uint64(data) != xxhash.Sum64(data[8:]) {
+	text := readText(string(c))
+	if len(text) < 8 || binary.LittleEndian.Uint64([]byte(text[:8])) != xxhash.Sum64String(text[8:]) {
 		return nil
 	}
-	// The heads' strings are parts of data, which nothing writes to again.
-	d := decoder{rest: unsafe.String(unsafe.SliceData(data), len(data))[8:]}
+	d := decoder{rest: text[8:]}
 	if d.text() != reader() {
 		return nil
 	}
+	rows := c.rows(uint64(d.number()))
 	entries := make([]cached, d.count())
-	for i := range entries {
-		entries[i].name = d.text()
-		entries[i].stamp = stamp{d.number(), d.number(), d.number(), d.number()}
-		d.head(&entries[i].head)
+	for i, offset := 0, 0; i < len(entries); i++ {
+		entry := &entries[i]
+		entry.name, entry.stamp = d.text(), stamp{d.number(), d.number(), d.number(), d.number()}
+		d.head(&entry.head)
+		entry.head.row = span{&rows, offset, offset + int(d.number())}
+		offset = entry.head.row.end
 	}
 	if d.failed {
 		return nil
@@ -69,21 +97,41 @@ func (c cache) load() []cached {
 	return entries
 }
 
+func (c cache) rows(checksum uint64) lazyText {
+	return sync.OnceValue(func() string {
+		if rows := readText(c.rowsFile()); xxhash.Sum64String(rows) == checksum {
+			return rows
+		}
+		_ = os.Remove(string(c)) // so that the next listing makes both again
+		return ""
+	})
+}
+
 func (c cache) save(entries []*cached) {
 	size := 0
 	for _, entry := range entries {
-		size += 256 + len(entry.head.row)
+		size += entry.head.row.end - entry.head.row.start
 	}
-	e := make(encoder, 8, 64+size)
+	rows := make([]byte, 0, size)
+	for _, entry := range entries {
+		rows = append(rows, entry.head.row.text()...)
+	}
+	if len(rows) != size { // the old rows were lost
+		return
+	}
+	e := make(encoder, 8, 256*len(entries)+8)
 	e.text(reader())
-	e.numbers(int64(len(entries)))
+	e.numbers(int64(xxhash.Sum64(rows)), int64(len(entries)))
 	for _, entry := range entries {
 		e.text(entry.name)
 		e.numbers(entry.stamp.size, entry.stamp.inode, entry.stamp.modified, entry.stamp.changed)
 		e.head(&entry.head)
+		e.numbers(int64(entry.head.row.end - entry.head.row.start))
 	}
 	binary.LittleEndian.PutUint64(e, xxhash.Sum64(e[8:]))
-	_ = gitstore.ReplaceFile(string(c), e) // it only saves time
+	if gitstore.ReplaceFile(c.rowsFile(), rows) == nil {
+		_ = gitstore.ReplaceFile(string(c), e) // it only saves time
+	}
 }
 
 // horizon returns a time such that any later write to a file in dir stamps it with that time or a

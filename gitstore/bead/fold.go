@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -128,7 +127,7 @@ func (f *fold) members(m Members, at time.Time, change, add bool) error {
 }
 
 func edgeOf(dependency Fields) Edge {
-	edge := Edge{On: ID(dependency.Text(keyTarget)), Relation: cmp.Or(Relation(strings.ToLower(dependency.Text("type"))), Blocks)}
+	edge := Edge{On: ID(dependency.Text(keyTarget)), Relation: cmp.Or(ParseRelation(dependency.Text("type")), Blocks)}
 	if edge.Relation == WaitsFor {
 		var metadata struct{ Gate string }
 		_ = json.Unmarshal([]byte(dependency.Text("metadata")), &metadata) // bd stores JSON in a string here

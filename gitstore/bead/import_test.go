@@ -49,6 +49,7 @@ func TestImportReadsEachDialect(t *testing.T) {
 		`"closedAt":"2026-01-01 01:00:00 +0100"`:                                 `"closed_at":"2026-01-01T00:00:00Z"`,
 		`"blockedBy":["b"]`:                                                      blocks,
 		`"blockedBy":["b"],"parent":"",` + blocks:                                blocks,
+		`"dependencies":[{"depends_on_id":"b","type":" Blocks "}]`:               blocks,
 		`"dependencies":["b"]`:                                                   blocks,
 		`"dependencies":[{"id":"b","dependency_type":"blocks"}]`:                 blocks,
 		`"dependencies":[{"issue_id":"old","depends_on_id":"b"}]`:                blocks,

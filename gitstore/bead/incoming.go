@@ -78,25 +78,38 @@ func (in *Incoming) Read(name string, r io.Reader) error {
 			return fmt.Errorf("%s: %w", name, errImportTooLarge)
 		}
 	}
-	limited := &io.LimitedReader{R: decoded(r), N: MaxImportSize + 1}
-	lines := bufio.NewScanner(limited)
-	lines.Buffer(make([]byte, 1<<16), MaxFileSize)
-	place := Place{name, 1}
-	for ; lines.Scan() && limited.N > 0; place.Line++ {
-		if line := trimLine(lines.Bytes()); len(line) > 0 {
-			if err := in.add(place, bytes.Clone(line)); err != nil {
-				return fmt.Errorf("%s: %w", place, err)
-			}
+	lines, size := bufio.NewReaderSize(decoded(r), 1<<16), 0
+	for place := (Place{name, 1}); ; place.Line++ {
+		line, err := readLine(lines)
+		if size += len(line); size > MaxImportSize {
+			return fmt.Errorf("%s: %w", name, errImportTooLarge)
+		}
+		last := errors.Is(err, io.EOF)
+		if last {
+			err = nil
+		}
+		if line = trimLine(line); err == nil && len(line) > 0 {
+			err = in.add(place, line)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", place, err)
+		}
+		if last {
+			return nil
 		}
 	}
-	switch err := lines.Err(); {
-	case limited.N == 0:
-		return fmt.Errorf("%s: %w", name, errImportTooLarge)
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("%s: %w", place, errTooLarge)
-	default:
-		return err
+}
+
+// readLine is ReadBytes with a limit. A bufio.Scanner would search a long line afresh after each read.
+func readLine(r *bufio.Reader) (line []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		if part, err = r.ReadSlice('\n'); len(line)+len(part) > MaxFileSize {
+			return nil, errTooLarge
+		}
+		line = append(line, part...)
 	}
+	return line, err
 }
 
 func (in *Incoming) add(place Place, line []byte) error {

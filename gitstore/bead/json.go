@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -115,6 +116,8 @@ func encodeList(objects []Fields) json.RawMessage {
 	return append(out, ']')
 }
 
+var errNotObject = errors.New("not a JSON object on one line")
+
 // parseLine reads one line of a JSONL file, without its surrounding space. The values share the
 // line's memory.
 func parseLine(line []byte) (Fields, error) {
@@ -123,8 +126,10 @@ func parseLine(line []byte) (Fields, error) {
 		return nil, errors.New("a merge conflict marker; keep both sides' lines and delete the markers")
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		return nil, errNotText
-	case line[0] != '{' || !json.Valid(line):
-		return nil, errors.New("not a JSON object on one line")
+	case line[0] != '{':
+		return nil, errNotObject
+	case !json.Valid(line):
+		return nil, fmt.Errorf("%w: %w", errNotObject, json.Unmarshal(line, new(struct{})))
 	}
 	return object(line), nil
 }

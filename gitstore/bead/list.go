@@ -95,13 +95,24 @@ func stampAll(dir *os.File) ([]listed, error) {
 
 // match gives files their entries, and returns those that have none.
 func match(files []listed, entries []cached) (unread []*listed) {
-	byName := make(map[string]*cached, len(entries))
-	for i := range entries {
-		byName[entries[i].name] = &entries[i]
-	}
+	byName := sync.OnceValue(func() map[string]int {
+		index := make(map[string]int, len(entries))
+		for i := range entries {
+			index[entries[i].name] = i
+		}
+		return index
+	})
+	next := 0 // a folder mostly lists its files in the order that it did last time
 	for i := range files {
-		if entry := byName[files[i].name]; entry != nil && entry.stamp == files[i].stamp && entry.stamp != (stamp{}) {
-			files[i].entry = entry
+		at, known := next, next < len(entries) && entries[next].name == files[i].name
+		if !known {
+			at, known = byName()[files[i].name]
+		}
+		if known {
+			next = at + 1
+		}
+		if known && entries[at].stamp == files[i].stamp && files[i].stamp != (stamp{}) {
+			files[i].entry = &entries[at]
 		} else {
 			unread = append(unread, &files[i])
 		}
@@ -125,7 +136,8 @@ func (l *listed) read(d *Dir) {
 	// Rows are kept for the beads that 'ready --json' may print.
 	if b.Status != Closed && b.Status != Deleted && l.stamp.size <= maxCachedRow &&
 		!slices.ContainsFunc(addedKeys, func(key Key) bool { return b.Fields[key] != nil }) {
-		l.entry.head.row = string(b.Row().Append(nil))
+		row := string(b.Row().Append(nil))
+		l.entry.head.row = span{new(lazyText(func() string { return row })), 0, len(row)}
 	}
 }
 

@@ -88,6 +88,11 @@ func (f *fold) line(line []byte) error {
 	if row["at"] == nil {
 		return errors.New(`neither a bead (no "id") nor a change (no "at")`)
 	}
+	at, err := row.Time("at")
+	if err != nil {
+		return err
+	}
+	row["at"] = Value(at)
 	decoder := json.NewDecoder(bytes.NewReader(row.Append(nil)))
 	decoder.DisallowUnknownFields() // a mistyped key must not be a change that silently does nothing
 	if err := decoder.Decode(&c); err != nil {

@@ -47,6 +47,7 @@ var untidy = map[string]func(string) string{
 	"P1":               strings.NewReplacer(`"priority":1`, `"priority":"P1"`).Replace,
 	"letter case":      strings.NewReplacer(`"open"`, `"OPEN"`).Replace,
 	"time offset":      strings.NewReplacer("T00:00:00Z", "T05:30:00.000+05:30").Replace,
+	"bare offset":      strings.NewReplacer("T00:00:00Z", " 01:00:00+0100").Replace,
 	"escaped key":      strings.NewReplacer(`"title"`, `"\u0074itle"`).Replace,
 }
 

@@ -118,13 +118,16 @@ func (v *View) Cycles() ([]Cycle, error) {
 	reported := 0                 // the places up to this one may be in a cycle that we have
 	var visit func(*bead.Head)
 	visit = func(h *bead.Head) {
+		if h == nil || len(h.Edges) == 0 || v.settled(h) {
+			return
+		}
 		switch at := place[h]; {
 		case at > reported:
 			cycle := slices.Clone(path[at-1:])
 			first := slices.Index(cycle, slices.Min(cycle))
 			cycles, reported = append(cycles, slices.Concat(cycle[first:], cycle[:first+1])), len(path)
 			return
-		case at != 0 || h == nil || len(h.Edges) == 0 || v.settled(h):
+		case at != 0:
 			return
 		}
 		path = append(path, h.ID)

@@ -40,7 +40,7 @@ func (v *View) Select(items []*Item, f Filter) []*Item {
 		switch {
 		case !allows(f.States, item.State), !allows(f.Types, item.Type), !allows(f.Priorities, item.Priority),
 			len(f.Statuses) > 0 && !slices.Contains(f.Statuses, v.status(item.Head)),
-			len(without(f.Labels, item.Labels)) > 0,
+			slices.ContainsFunc(f.Labels, func(label string) bool { return !slices.Contains(item.Labels, label) }),
 			f.Parent != "" && !slices.Contains(targets(item.Head, isParent), f.Parent):
 			return true
 		}

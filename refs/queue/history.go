@@ -49,6 +49,9 @@ func fact(fields ...string) string { return strings.Join(fields, "\t") }
 
 // about returns the fields of each line of a kind that is about a bead or commit.
 func (h *history) about(kind, subject string) [][]string {
+	if len(h.lines) == 0 {
+		return nil
+	}
 	prefix := kind + "\t" + subject + "\t"
 	var found [][]string
 	for i, _ := slices.BinarySearch(h.lines, prefix); i < len(h.lines) && strings.HasPrefix(h.lines[i], prefix); i++ {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -32,19 +33,21 @@ func (v *View) corrected(id bead.ID) (*bead.Bead, error) {
 	return b, nil
 }
 
-// standing returns the fields that say where a bead stands.
-func (item *Item) standing() bead.Fields {
-	f := bead.Fields{bead.KeyState: bead.Value(item.State)}
-	if item.Why != "" {
-		f[bead.KeyStateReason] = bead.Value(item.Why)
+// standing yields the fields that say where a bead stands.
+func (item *Item) standing() iter.Seq2[bead.Key, json.RawMessage] {
+	return func(yield func(bead.Key, json.RawMessage) bool) {
+		more := yield(bead.KeyState, bead.Value(item.State))
+		if more && item.Why != "" {
+			more = yield(bead.KeyStateReason, bead.Value(item.Why))
+		}
+		if parent := item.Parent(); more && parent != "" {
+			more = yield(bead.KeyParent, bead.Value(parent))
+		}
+		if more && len(item.HeldBy) > 0 {
+			ids, _ := json.Marshal(item.HeldBy) // strings cannot fail
+			yield(bead.KeyBlockedBy, ids)
+		}
 	}
-	if parent := item.Parent(); parent != "" {
-		f[bead.KeyParent] = bead.Value(parent)
-	}
-	if len(item.HeldBy) > 0 {
-		f[bead.KeyBlockedBy], _ = json.Marshal(item.HeldBy) // strings cannot fail
-	}
-	return f
 }
 
 // Summary returns a bead as the lists print it: its fields, and where it stands.
@@ -54,22 +57,30 @@ func (v *View) Summary(item *Item) (bead.Fields, error) {
 		return nil, err
 	}
 	row := b.Row()
-	maps.Copy(row, item.standing())
+	maps.Insert(row, item.standing())
 	return row, nil
 }
 
-// AppendSummary appends the JSON of [View.Summary], without reading the bead again if it can.
+// AppendSummary appends the JSON of [View.Summary], in one key order whether or not the listing
+// had the bead's row at hand.
 func (v *View) AppendSummary(out []byte, item *Item) ([]byte, error) {
 	row := item.RowJSON()
 	if row == "" || item.State == Closed || v.status(item.Head) != item.Status {
-		summary, err := v.Summary(item)
-		return summary.Append(out), err
+		b, err := v.corrected(item.ID)
+		if err != nil {
+			return nil, err
+		}
+		fields := b.Row()
+		for key := range item.standing() {
+			delete(fields, key)
+		}
+		row = string(fields.Append(nil))
 	}
 	out = append(out, row[:len(row)-1]...)
-	joint := len(out)
-	out = item.standing().Append(out)
-	out[joint] = ','
-	return out, nil
+	for key, value := range item.standing() {
+		out = append(append(append(append(out, `,"`...), key...), `":`...), value...)
+	}
+	return append(out, '}'), nil
 }
 
 // Detail is [View.Summary] with the bead's claim, which is null if it never had one, and its

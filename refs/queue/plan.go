@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs/queue/internal/plan"
@@ -20,7 +22,7 @@ func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, err
 	if err != nil {
 		return nil, err
 	}
-	p := planner{v, make([]bead.Draft, len(steps))}
+	p := planner{v, make([]bead.Draft, len(steps)), map[string][]bead.ID{}}
 	parent := defaults.Parent
 	for i, step := range steps {
 		draft := &p.drafts[i]
@@ -33,7 +35,7 @@ func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, err
 		if err := fill(draft, step); err != nil {
 			return nil, err
 		}
-		if step.Epic {
+		if p.index(draft); step.Epic {
 			parent = draft.ID
 		}
 	}
@@ -48,6 +50,7 @@ func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, err
 type planner struct {
 	view   *View
 	drafts []bead.Draft
+	names  map[string][]bead.ID
 }
 
 // unquoted drops the backquotes around a value that is one code span.
@@ -162,18 +165,23 @@ func (p planner) resolve(name string) (bead.ID, error) {
 		"name a bead by its heading, by the number that its heading starts with, or by its ID")
 }
 
-// named returns the plan's beads that have a name as their ID, their title, or the number or the
-// rest of a title such as "2. Parse flags".
-func (p planner) named(name string) (ids []bead.ID) {
-	name = strings.Trim(name, " `\"'#")
-	for _, draft := range p.drafts {
-		names := []string{string(draft.ID), draft.Title}
-		if number, rest, _ := strings.Cut(draft.Title, " "); strings.Trim(number, "0123456789.):") == "" {
-			names = append(names, strings.TrimRight(number, ".):"), rest)
-		}
-		if slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(strings.Trim(known, " `\"'#"), name) }) {
-			ids = append(ids, draft.ID)
-		}
+// named returns the plan's beads that go by a name.
+func (p planner) named(name string) []bead.ID { return p.names[nameKey(name)] }
+
+// index lists a bead under its ID, its title, and the number and the rest of a title such as "2. Parse flags".
+func (p planner) index(d *bead.Draft) {
+	title := nameKey(d.Title)
+	names := []string{nameKey(string(d.ID)), title}
+	if number, rest, _ := strings.Cut(title, " "); strings.Trim(number, "0123456789.):") == "" {
+		names = append(names, strings.TrimRight(number, ".):"), nameKey(rest))
 	}
-	return ids
+	slices.Sort(names)
+	for _, name := range without(slices.Compact(names), []string{""}) {
+		p.names[name] = append(p.names[name], d.ID)
+	}
+}
+
+// nameKey is the same for names that look alike.
+func nameKey(name string) string {
+	return strings.Trim(strings.Join(strings.Fields(strings.ToLower(norm.NFC.String(name))), " "), "`\"'#")
 }

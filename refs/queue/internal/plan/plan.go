@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // Field is something that a plan can say about a bead.
@@ -28,7 +29,8 @@ const (
 )
 
 func fieldNamed(name string) Field {
-	switch f := Field(strings.NewReplacer("-", " ", "_", " ").Replace(strings.ToLower(strings.Trim(name, " *_:")))); f {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("*_-:", r) })
+	switch f := Field(strings.Join(words, " ")); f {
 	case Description, Acceptance, Design, Notes, Verify, ID, Priority, Type, Labels, Assignee, Role, Parent, DependsOn:
 		return f
 	case "acceptance criteria":
@@ -128,7 +130,7 @@ func heading(line string) (level int, title string) {
 	title = strings.TrimLeft(line, " ")
 	indent := len(line) - len(title)
 	title = strings.TrimLeft(title, "#")
-	if level = len(line) - indent - len(title); indent > 3 || title != "" && title[0] != ' ' && title[0] != '\t' {
+	if level = len(line) - indent - len(title); indent > 3 || title != "" && strings.IndexFunc(title, unicode.IsSpace) != 0 {
 		return 0, ""
 	}
 	title = strings.TrimSpace(title)
@@ -190,7 +192,7 @@ func (p *parser) text(line, trimmed string) {
 	// A list within the criteria or notes is their text, whatever its items begin with.
 	listed := item != strings.TrimRight(line, " \t") && p.section != Description && fieldNamed(name) != DependsOn
 	switch f := fieldNamed(name); {
-	case isPair && f != "" && name[0] != ' ' && !listed:
+	case isPair && f != "" && name[0] != ' ' && name[0] != '\t' && !listed:
 		if strings.Count(name, "**") == 1 {
 			value = strings.TrimPrefix(value, "**")
 		}
