@@ -224,7 +224,7 @@ func (a *app) showAttempts(results []refs.Result) {
 
 func attemptStory(r refs.Result) string {
 	var lines []string
-	if r.Detail != "" && (r.Review == nil || r.Detail != r.Review.Summary) {
+	if r.Detail != "" && (r.Review == nil || r.Review.Summary == "" || !strings.HasSuffix(r.Detail, r.Review.Summary)) {
 		lines = append(lines, ui.Text(strings.TrimSpace(r.Detail)))
 	}
 	if review := r.Review; review != nil {
