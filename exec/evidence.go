@@ -81,6 +81,11 @@ func (l *liveLog) close() {
 	_ = l.file.Close()
 }
 
+// logFiles are the pieces of evidence that are written while an attempt runs.
+func logFiles() []refs.File {
+	return []refs.File{refs.PromptFile, refs.AgentLogFile, refs.ChecksFile, refs.ReviewPromptFile, refs.ReviewLogFile}
+}
+
 // seal masks and caps the folder's files, adds the result, and returns all but the result. The
 // error is about the copy on disk; the files returned are good regardless.
 func (e evidence) seal(result refs.Result, masker *secret.Masker) (files map[refs.File][]byte, err error) {
@@ -90,7 +95,7 @@ func (e evidence) seal(result refs.Result, masker *secret.Masker) (files map[ref
 		files[refs.ReviewFile] = append(review, '\n')
 		err = e.write(refs.ReviewFile, string(files[refs.ReviewFile]))
 	}
-	for _, file := range []refs.File{refs.PromptFile, refs.AgentLogFile, refs.ChecksFile, refs.ReviewPromptFile, refs.ReviewLogFile} {
+	for _, file := range logFiles() {
 		raw, readErr := os.ReadFile(e.path(file))
 		if readErr != nil || e == "" {
 			continue

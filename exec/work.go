@@ -19,8 +19,12 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// maxPause is the longest that a polling worker waits for a remote which is down.
-const maxPause = 5 * time.Minute
+const (
+	// maxPause is the longest that a polling worker waits for a remote which is down.
+	maxPause = 5 * time.Minute
+	// tidyEvery is how many attempts a long run makes between two tidyings.
+	tidyEvery = 25
+)
 
 // Work attempts ready beads until none is left or something stops it. An error means that it could
 // not begin, and has changed nothing; what stops it later is in the summary. When ctx ends, it stops
@@ -134,7 +138,9 @@ func (l *loop) wait(ctx context.Context) {
 	}
 	select {
 	case r := <-l.reports:
-		l.absorb(ctx, r)
+		if l.absorb(ctx, r); l.summary.Attempts%tidyEvery == 0 && ctx.Err() == nil {
+			l.tidyUp(ctx)
+		}
 	case <-interrupt:
 		l.stopFor(classify(ctx, nil))
 	case <-poll:
@@ -273,9 +279,12 @@ func (l *loop) windUp(ctx context.Context) {
 	if err := l.listLeftovers(); err != nil {
 		l.stopFor(classify(context.WithoutCancel(ctx), err))
 	}
-	if s.Attempts == 0 || ctx.Err() != nil {
-		return
+	if s.Attempts > 0 && ctx.Err() == nil {
+		l.tidyUp(ctx)
 	}
+}
+
+func (l *loop) tidyUp(ctx context.Context) {
 	if err := l.tidy(ctx); err != nil {
 		l.notice("cannot tidy up: " + err.Error())
 	}
@@ -313,5 +322,5 @@ func (l *loop) latestTip() (gitstore.OID, error) {
 
 func (l *loop) tidy(ctx context.Context) error {
 	_, err := l.pool.Trim(max(l.options.Jobs, 1), false)
-	return errors.Join(err, l.Repo.Maintain(ctx))
+	return errors.Join(err, l.Ledger.ForgetDeadWorkers(), l.foldIfPiledUp(ctx), l.Repo.Maintain(ctx))
 }

@@ -76,6 +76,9 @@ func (w *worker) reload() error {
 	for _, warning := range s.Warnings {
 		w.notice(warning)
 	}
+	if s.noAgent == nil && s.router.Notice != "" {
+		w.notice(s.router.Notice)
+	}
 	w.settings.Store(s)
 	return nil
 }

@@ -30,7 +30,7 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 // Branch returns the short name of the checked-out branch, or "" on a detached HEAD.
 func (c Checkout) Branch(ctx context.Context) (string, error) {
 	out, err := c.git(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return strings.TrimPrefix(out, "refs/heads/"), err
@@ -76,7 +76,7 @@ func (c Checkout) CommitDir(ctx context.Context, dir, message string) error {
 		return err
 	}
 	// Staging can cancel a difference, such as one in line endings alone.
-	if _, err := c.git(ctx, "diff", "--cached", "--quiet", "--", dir); !exitedWith(err, 1) {
+	if _, err := c.git(ctx, "diff", "--cached", "--quiet", "--", dir); !saidNo(err) {
 		return err
 	}
 	commit := c.call("commit", "--quiet", "--no-verify", "--cleanup=whitespace", "--file=-", "--only", "--", dir)

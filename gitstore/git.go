@@ -60,9 +60,10 @@ func (e *GitError) Error() string {
 	return fmt.Sprintf("git %s: exit status %d", e.Command, e.Code)
 }
 
-func exitedWith(err error, code int) bool {
+// saidNo reports an exit status of 1, with which git answers a question. Its own failures are 128.
+func saidNo(err error) bool {
 	var failed *GitError
-	return errors.As(err, &failed) && failed.Code == code
+	return errors.As(err, &failed) && failed.Code == 1
 }
 
 func printed(err error, phrases ...string) bool {

@@ -23,7 +23,7 @@ func (c Checkout) Ignored(ctx context.Context, paths []string) ([]string, error)
 	check := c.call("check-ignore", "-z", "--stdin")
 	check.stdin = strings.Join(paths, "\x00") + "\x00"
 	out, err := check.run(ctx)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	return splitNUL(out), err
@@ -38,7 +38,7 @@ func (r *Repo) Configure(ctx context.Context, key, value string) error {
 // Unconfigure removes a section from the clone's own git config, and returns the keys that it held.
 func (r *Repo) Unconfigure(ctx context.Context, section string) ([]string, error) {
 	out, err := r.git(ctx, "config", "--local", "-z", "--name-only", "--get-regexp", "^"+section+`\.`)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	keys := slices.Compact(slices.Sorted(slices.Values(splitNUL(out))))

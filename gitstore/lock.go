@@ -52,6 +52,16 @@ func (r *Repo) Abandoned(name string) bool {
 	return free
 }
 
+// Locks lists the names of the locks that have been taken in this clone and not forgotten.
+func (r *Repo) Locks() []string {
+	entries, _ := os.ReadDir(r.StatePath("locks"))
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
 // ForgetLock removes the trace of a lock whose name will never be used again.
 func (r *Repo) ForgetLock(name string) error {
 	if err := os.Remove(r.StatePath("locks", name)); !errors.Is(err, fs.ErrNotExist) {

@@ -129,7 +129,7 @@ func (s *plumbing) Contains(tip, commit OID) (bool, error) {
 		return err == nil, err
 	}
 	_, err := s.git("", "merge-base", "--is-ancestor", string(commit), string(tip))
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err

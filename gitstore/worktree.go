@@ -244,4 +244,4 @@ func (w *Worktree) commit(ctx context.Context, stdin string, args ...string) (OI
 
 // Vetoed reports whether a failed commit was refused by a hook. Git exits with 1 for that, and
 // with 128 for its own troubles, such as a signing key that it cannot use.
-func Vetoed(err error) bool { return exitedWith(err, 1) }
+func Vetoed(err error) bool { return saidNo(err) }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -21,13 +22,18 @@ type archived struct {
 	// Claims are the commits of the claim chains that were folded. A clone whose ref is still at one
 	// of them drops it, and does not push it back.
 	Claims []gitstore.OID `json:"claims"`
+	// Landed goes on keeping the bead from being worked on a branch that is too old to have it.
+	Landed *Landed `json:"landed,omitempty"`
 }
 
 // archive reads the archive commits that this clone knows: one, or two that have diverged.
 type archive struct {
 	repo   *gitstore.Repo
+	from   pair
 	heads  []gitstore.OID
 	roots  []gitstore.Tree
+
+	mu     sync.Mutex
 	shards map[gitstore.OID]gitstore.Tree
 }
 
@@ -41,7 +47,10 @@ func (l *Ledger) openArchive() (*archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &archive{repo: l.repo, shards: map[gitstore.OID]gitstore.Tree{}}
+	if a := l.archive.Load(); a != nil && a.from == p {
+		return a, nil
+	}
+	a := &archive{repo: l.repo, from: p, shards: map[gitstore.OID]gitstore.Tree{}}
 	if a.heads, err = l.heads(p); err != nil {
 		return nil, err
 	}
@@ -56,10 +65,13 @@ func (l *Ledger) openArchive() (*archive, error) {
 		}
 		a.roots = append(a.roots, root)
 	}
+	l.archive.Store(a)
 	return a, nil
 }
 
 func (a *archive) shard(id gitstore.OID) (tree gitstore.Tree, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if tree = a.shards[id]; tree == nil {
 		tree, err = a.repo.ReadTree(id)
 		a.shards[id] = tree
@@ -105,12 +117,14 @@ func (a *archive) beads() ([]bead.ID, error) {
 			}
 		}
 	}
-	slices.Sort(ids)
+	if len(a.roots) > 1 {
+		slices.Sort(ids)
+	}
 	return slices.Compact(ids), nil
 }
 
 func (r *archived) add(other archived) {
-	r.Version = Version
+	r.Version, r.Landed = Version, cmp.Or(other.Landed, r.Landed)
 	r.Results = slices.SortedFunc(slices.Values(slices.Concat(r.Results, other.Results)), compareResults)
 	r.Results = slices.CompactFunc(r.Results, func(a, b Result) bool { return a.AttemptID == b.AttemptID })
 	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Claims, other.Claims))))
@@ -136,6 +150,24 @@ func (l *Ledger) archivedResults(id bead.ID) ([]Result, error) {
 		results = append(results, record.Results...)
 	}
 	return results, nil
+}
+
+// archivedClaim returns the claim that stands for a chain which is absent, or which has been folded
+// and then pushed back by a stale clone.
+func (l *Ledger) archivedClaim(name string, heads []gitstore.OID) (c Claim, folded bool, err error) {
+	encoded, isClaim := strings.CutPrefix(name, claimsDir)
+	if !isClaim {
+		return Claim{}, len(heads) == 0, nil
+	}
+	a, err := l.openArchive()
+	if err != nil {
+		return Claim{}, false, err
+	}
+	record, err := a.bead(bead.DecodeID(encoded))
+	if c.Landed = record.Landed; len(heads) > 0 {
+		c.Rev = heads[0]
+	}
+	return c, !slices.ContainsFunc(heads, func(head gitstore.OID) bool { return !slices.Contains(record.Claims, head) }), err
 }
 
 // folded reports whether a ref's content is in the archive, so that a stale copy of it must not spread.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -54,6 +55,32 @@ func (w *Worker) Close(released bool) {
 		_ = w.repo.ForgetLock(w.ID.lock())
 	}
 	w.unlock()
+}
+
+// ForgetDeadWorkers removes the traces of dead workers that no claim names any longer.
+func (l *Ledger) ForgetDeadWorkers() error {
+	dead := slices.DeleteFunc(l.repo.Locks(), func(name string) bool {
+		return !strings.HasPrefix(name, WorkerID("").lock()) || !l.repo.Abandoned(name)
+	})
+	if len(dead) == 0 {
+		return nil
+	}
+	for _, dir := range []string{claimsDir, landingDir} {
+		pairs, err := l.pairs(dir)
+		if err != nil {
+			return err
+		}
+		for name, p := range pairs {
+			if c, _, err := l.resolve(name, p); err == nil && c.Holder != nil {
+				dead = slices.DeleteFunc(dead, func(name string) bool { return name == c.Holder.Worker.lock() })
+			}
+		}
+	}
+	var err error
+	for _, name := range dead {
+		err = errors.Join(err, l.repo.ForgetLock(name))
+	}
+	return err
 }
 
 // Lease is a claim that this process holds. Its methods return ErrLost once it does not.

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -44,12 +46,16 @@ type Ledger struct {
 	remote  string
 	prefix  string // Namespace, as the remote spells it
 	offline bool
+	// checkedOut is the branch that was checked out when it was first needed.
+	checkedOut func() (string, error)
+	archive    atomic.Pointer[archive]
 }
 
 // Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the checked-out
 // branch's, or else origin, or else the only one. An offline ledger never uses the network.
 func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
-	remote, err := chooseRemote(ctx, repo)
+	checkedOut := sync.OnceValues(func() (string, error) { return repo.Branch(context.WithoutCancel(ctx)) })
+	remote, err := chooseRemote(repo, checkedOut)
 	if err != nil {
 		return nil, err
 	}
@@ -63,10 +69,10 @@ func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, erro
 		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
 			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
 	}
-	return &Ledger{repo, remote, prefix, offline}, nil
+	return &Ledger{repo: repo, remote: remote, prefix: prefix, offline: offline, checkedOut: checkedOut}, nil
 }
 
-func chooseRemote(ctx context.Context, repo *gitstore.Repo) (string, error) {
+func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (string, error) {
 	remotes, err := repo.Remotes()
 	if err != nil {
 		return "", err
@@ -79,7 +85,7 @@ func chooseRemote(ctx context.Context, repo *gitstore.Repo) (string, error) {
 	case len(remotes) == 1:
 		return remotes[0], nil
 	}
-	branch, err := repo.Branch(ctx)
+	branch, err := checkedOut()
 	if err != nil {
 		return "", err
 	}
@@ -156,8 +162,11 @@ func (l *Ledger) heads(p pair) ([]gitstore.OID, error) {
 // remote's is free and ours records something that was done offline.
 func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
 	heads, err := l.heads(p)
-	if err != nil || len(heads) == 0 {
+	if err != nil {
 		return Claim{}, nil, err
+	}
+	if c, folded, err := l.archivedClaim(name, heads); err != nil || folded {
+		return c, heads, err
 	}
 	claims := make([]Claim, len(heads))
 	for i, head := range heads {
@@ -203,6 +212,19 @@ func (l *Ledger) read(name string) (Claim, error) {
 // Claims returns the claims of the beads for which want is true. One that cannot be read has Err set.
 func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 	pairs, err := l.pairs(claimsDir)
+	if err != nil {
+		return nil, err
+	}
+	folded, err := l.openArchive()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := folded.beads()
+	for _, id := range ids {
+		if want(id) && pairs[claimName(id)] == (pair{}) {
+			pairs[claimName(id)] = pair{}
+		}
+	}
 	claims := map[bead.ID]Claim{}
 	for name, p := range pairs {
 		if id := bead.DecodeID(strings.TrimPrefix(name, claimsDir)); want(id) {
@@ -214,7 +236,25 @@ func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 	return claims, err
 }
 
-// ErrUnchanged, returned by the function given to [Ledger.Update], means that nothing need be written.
+// Withdrawn reports whether the user has taken a landing off the checked-out branch again before it
+// was pushed, as 'git reset' does. Ask only about a landing that the branch's history does not know
+// under another commit.
+func (l *Ledger) Withdrawn(landed Landed) bool {
+	if branch, _ := l.checkedOut(); branch != landed.Branch || landed.Proposed || !l.Has(landed.Commit) {
+		return false
+	}
+	places := []string{"refs/heads/" + landed.Branch}
+	if upstream, _ := l.repo.Upstream(landed.Branch); upstream != nil {
+		places = append(places, upstream.Tracking)
+	}
+	return !slices.ContainsFunc(places, func(ref string) bool {
+		tip, _ := l.repo.Ref(ref)
+		there, err := l.repo.Contains(tip, landed.Commit)
+		return there || err != nil
+	})
+}
+
+// ErrUnchanged is how the function given to [Ledger.Update] says that nothing need be written.
 var ErrUnchanged = errors.New("nothing to change")
 
 // Update changes a bead's claim. decide runs again after each lost race, on the rival's record, and

@@ -22,6 +22,12 @@ func NewAttemptID() AttemptID {
 	return AttemptID(time.Now().UTC().Format(attemptTime) + hex.EncodeToString(random[:]))
 }
 
+// Time returns the second in which the attempt began, and whether the ID says.
+func (id AttemptID) Time() (time.Time, bool) {
+	t, err := time.Parse(attemptTime, string(id[:min(len(id), len(attemptTime))]))
+	return t, err == nil
+}
+
 // Status is how an attempt ended.
 type Status string
 

@@ -31,7 +31,7 @@ func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
 // A result that failed validation stays here: it may hold a file that no host would take.
 func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
-	if err := l.fetch(ctx, []string{""}, nil); err != nil {
+	if err := l.FetchAll(ctx); err != nil {
 		return Exchanged{}, err
 	}
 	return l.level(ctx, []string{""}, true)

@@ -14,7 +14,7 @@ func projectCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		newInitCmd(a), newDoctorCmd(a), newDeinitCmd(a), newPersonaCmd(a),
 		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a),
-		newCompletionCmd(a), newManualCmd(a), newVersionCmd(a),
+		newCompletionCmd(a), newManualCmd(a), newGCCmd(a), newVersionCmd(a),
 	}
 }
 

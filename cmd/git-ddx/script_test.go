@@ -49,8 +49,10 @@ func sealedEnv(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	agent, err := filepath.Abs("testdata/scripted-agent")
-	for name, target := range map[string]string{"git-ddx": binary, "ddx": binary, "scripted-agent": agent} {
+	testdata, err := filepath.Abs("testdata")
+	for name, target := range map[string]string{
+		"git-ddx": binary, "ddx": binary, "scripted-agent": filepath.Join(testdata, "scripted-agent"), "journey": filepath.Join(testdata, "journey.sh"),
+	} {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(dir, "bin", name)))
 	}
 	return append(env, "WORK="+dir), err

@@ -97,7 +97,7 @@ func (v *View) claimed(h *bead.Head, claim refs.Claim, status bead.Status) (Stat
 	if claim.Kept != nil {
 		stage = claim.Kept.Stage
 	}
-	switch elsewhere := claim.Landed != nil && !v.knows(h, claim.Landed.Key); {
+	switch elsewhere := claim.Landed != nil && !v.knows(h, claim.Landed.Key) && !v.ledger.Withdrawn(*claim.Landed); {
 	case claim.Err != nil:
 		return Blocked, claim.Err.Error()
 	case claim.Live && claim.Holder.Reviewing:

@@ -35,6 +35,8 @@ type Seat struct {
 type Router struct {
 	implementers, reviewers []Seat
 	limits                  *Limits
+	// Notice is something about the choice of tiers that the user should know, or "".
+	Notice string
 }
 
 // New checks that every tier which could be chosen is able to run. reviewPower is the least power
@@ -58,7 +60,14 @@ func New(cfg *config.Config, flags Flags, reviewPower config.Power, limits *Limi
 	if r.implementers, err = open(cfg, implementers); err != nil || reviewPower == 0 {
 		return r, err
 	}
-	r.reviewers, err = open(cfg, atLeast(tiers, reviewPower))
+	reviewers := atLeast(tiers, reviewPower)
+	r.reviewers, err = open(cfg, reviewers)
+	// --harness is how somebody who lacks the project's usual agent works on it.
+	if known := harness.Names(cfg); err != nil && flags.Harness != "" &&
+		!slices.ContainsFunc(reviewers, func(t config.Tier) bool { return !slices.Contains(known, t.Harness) }) {
+		r.reviewers, r.Notice = r.implementers, fmt.Sprintf("'%s' reviews too, because the configured reviewer cannot: %v", flags.Harness, err)
+		return r, nil
+	}
 	return r, err
 }
 

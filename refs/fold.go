@@ -1,0 +1,201 @@
+package refs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// Folding is a plan to replace finished beads' refs with entries in the archive.
+//
+// The archive keeps each attempt's result and none of its logs: it only moves forward, so whatever
+// entered it could never be dropped, and it is shared even where evidence is not.
+type Folding struct {
+	// Beads and Results are what would be archived.
+	Beads   []bead.ID
+	Results []Result
+	// Expired counts the kept results that have outlived their retention.
+	Expired int
+
+	ledger  *Ledger
+	records map[bead.ID]archived
+	local   []gitstore.RefChange
+	remote  []gitstore.RefPush
+}
+
+// LocalRefs counts the refs that the plan removes from this clone's refs/ddx/.
+func (f *Folding) LocalRefs() (n int) {
+	for _, change := range f.local {
+		if change.Next == "" && strings.HasPrefix(change.Name, Namespace) {
+			n++
+		}
+	}
+	return n
+}
+
+// RemoteRefs counts the refs that the plan removes from the remote.
+func (f *Folding) RemoteRefs() int { return len(f.remote) }
+
+// FetchAll updates this clone's copy of all that the remote has under refs/ddx/.
+func (l *Ledger) FetchAll(ctx context.Context) error {
+	return l.fetch(ctx, []string{""}, nil)
+}
+
+// beadRefs are one bead's refs, by their names within the namespace.
+type beadRefs map[string]pair
+
+// finishedRefs groups by bead the refs of those beads that are finished.
+func (l *Ledger) finishedRefs(finished func(bead.ID) bool) (map[bead.ID]beadRefs, error) {
+	groups := map[bead.ID]beadRefs{}
+	for _, dir := range []string{claimsDir, attemptsDir, iterationsDir} {
+		pairs, err := l.pairs(dir)
+		if err != nil {
+			return nil, err
+		}
+		for name, p := range pairs {
+			if id := bead.DecodeID(strings.Split(name, "/")[1]); groups[id] != nil {
+				groups[id][name] = p
+			} else if finished(id) {
+				groups[id] = beadRefs{name: p}
+			}
+		}
+	}
+	return groups, nil
+}
+
+// Foldable counts the finished beads that have not been folded, and their refs.
+func (l *Ledger) Foldable(finished func(bead.ID) bool) (beads, refs int, err error) {
+	groups, err := l.finishedRefs(finished)
+	for _, group := range groups {
+		if group.unfolded() {
+			beads, refs = beads+1, refs+len(group)
+		}
+	}
+	return beads, refs, err
+}
+
+// unfolded is false for a bead that has only results which wait out their retention here.
+func (g beadRefs) unfolded() bool {
+	for name, p := range g {
+		if !strings.HasPrefix(name, iterationsDir) || p.remote != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// PlanFolding plans to fold the finished beads, except the spare most recently active, and to drop
+// their kept results from before cutoff. It changes nothing.
+func (l *Ledger) PlanFolding(finished func(bead.ID) bool, spare int, cutoff time.Time) (*Folding, error) {
+	groups, err := l.finishedRefs(finished)
+	if err != nil {
+		return nil, err
+	}
+	active := map[bead.ID]time.Time{}
+	for id, group := range groups {
+		if p, ok := group[claimName(id)]; ok {
+			commit, _ := l.repo.ReadCommit(cmp.Or(p.remote, p.local))
+			active[id] = commit.Time
+		}
+	}
+	ids := slices.SortedFunc(maps.Keys(groups), func(a, b bead.ID) int { return cmp.Or(active[b].Compare(active[a]), cmp.Compare(a, b)) })
+	f := &Folding{ledger: l, records: map[bead.ID]archived{}}
+	for i, id := range ids {
+		if i < spare && active[id].After(cutoff) {
+			continue
+		}
+		if err := f.add(id, groups[id], cutoff); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+func (f *Folding) add(id bead.ID, group beadRefs, cutoff time.Time) error {
+	l := f.ledger
+	claim, _, err := l.resolve(claimName(id), group[claimName(id)])
+	if err != nil || claim.Live {
+		return err
+	}
+	record := archived{Landed: claim.Landed}
+	for name, p := range group {
+		keepHere := false
+		switch {
+		case strings.HasPrefix(name, claimsDir):
+			for _, head := range slices.DeleteFunc([]gitstore.OID{p.local, p.remote}, func(id gitstore.OID) bool { return id == "" }) {
+				err = errors.Join(err, l.repo.Walk(head, "", func(c gitstore.Commit) { record.Claims = append(record.Claims, c.ID) }))
+			}
+		case strings.HasPrefix(name, attemptsDir):
+			var result Result
+			result, err = l.readResult(name, p)
+			record.Results = append(record.Results, result)
+		default:
+			var commit gitstore.Commit
+			commit, err = l.repo.ReadCommit(cmp.Or(p.local, p.remote))
+			if keepHere = commit.Time.After(cutoff); !keepHere {
+				f.Expired++
+			}
+		}
+		if err != nil {
+			return err
+		}
+		f.remove(name, p, keepHere)
+	}
+	if group.unfolded() {
+		f.records[id], f.Beads, f.Results = record, append(f.Beads, id), append(f.Results, record.Results...)
+	}
+	return nil
+}
+
+func (f *Folding) remove(name string, p pair, keepHere bool) {
+	switch {
+	case keepHere && p.local == "":
+		f.local = append(f.local, gitstore.RefChange{Name: Namespace + name, Next: p.remote})
+	case !keepHere && p.local != "":
+		f.local = append(f.local, gitstore.RefChange{Name: Namespace + name, Old: p.local})
+	}
+	if p.remote != "" && f.ledger.Online() {
+		f.remote = append(f.remote, gitstore.RefPush{Ref: f.ledger.prefix + name, Expect: p.remote})
+	}
+}
+
+// Apply carries the plan out. The archive goes first, so that nothing is ever in neither place, and
+// each ref is deleted only if it is still where the plan saw it. After gitstore.ErrMoved, fetch and plan again.
+func (f *Folding) Apply(ctx context.Context) error {
+	l := f.ledger
+	if len(f.records) > 0 {
+		a, err := l.openArchive()
+		if err != nil {
+			return err
+		}
+		next, err := a.join(f.records)
+		if err == nil && l.Online() {
+			err = l.push(ctx, map[string]gitstore.OID{archiveName: next})
+		}
+		if err == nil {
+			err = l.advance(archiveName, next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := l.repo.SwapRefs(f.local); err != nil {
+		return errors.Join(gitstore.ErrMoved, err)
+	}
+	for batch := range slices.Chunk(f.remote, pushBatch) {
+		if err := l.repo.Push(ctx, l.remote, batch, false); err != nil {
+			return errors.Join(gitstore.ErrMoved, errors.New("the remote did not delete the folded refs: "+gitstore.Reason(err)))
+		}
+	}
+	if len(f.remote) == 0 {
+		return nil
+	}
+	return l.FetchAll(ctx) // prunes our copies
+}
