@@ -110,7 +110,7 @@ type Graph struct {
 }
 
 // Graph returns all that a bead needs or, in reverse, all that needs it. Without a bead it starts
-// from every unfinished one.
+// from every unfinished one, and stops at closed ones.
 func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 	g := Graph{Roots: []bead.ID{}, Nodes: []Node{}, Edges: []Dependency{}}
 	items, err := v.Items()
@@ -148,7 +148,10 @@ func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 			if err != nil {
 				return g, err
 			}
-			g.Nodes, g.Edges = append(g.Nodes, node), append(g.Edges, onward[node.ID]...)
+			if g.Nodes = append(g.Nodes, node); root == "" && node.State == Closed {
+				continue
+			}
+			g.Edges = append(g.Edges, onward[node.ID]...)
 			for _, d := range onward[node.ID] {
 				if _, far := ends(d); !seen[far] {
 					seen[far], pending = true, append(pending, far)

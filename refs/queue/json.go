@@ -18,9 +18,9 @@ func (v *View) corrected(id bead.ID) (*bead.Bead, error) {
 		return nil, err
 	}
 	status := v.status(&b.Head)
-	switch {
-	case status == b.Status:
-	case status == bead.Closed:
+	switch status {
+	case b.Status:
+	case bead.Closed:
 		maps.Copy(b.Fields, closedBy(v.closing(&b.Head)).Set)
 		delete(b.Fields, bead.KeyBlockReason)
 	default:
