@@ -26,6 +26,17 @@ type listed struct {
 // weight is the cost of reading a file, where a small one costs 1.
 func (l *listed) weight() int { return 1 + int(l.stamp.size>>12) }
 
+func (l *listed) cacheable(horizon int64) bool { return l.entry != nil && l.stamp.changed < horizon }
+
+func cacheable(files []listed, horizon int64) (entries []*cached) {
+	for i := range files {
+		if files[i].cacheable(horizon) {
+			entries = append(entries, files[i].entry)
+		}
+	}
+	return entries
+}
+
 // List implements Source. It asks the file system about every file each time, and reads only those
 // whose stamps the cache does not have.
 func (d *Dir) List() (Listing, error) {
@@ -55,15 +66,8 @@ func (d *Dir) List() (Listing, error) {
 		horizon = store.horizon(int(dir.Fd()))
 	}
 	inParallel(unread, func(file **listed) { (*file).read(d) })
-	unsafeToCache := func(file *listed) bool { return file.entry == nil || file.stamp.changed >= horizon }
-	if weigh(slices.DeleteFunc(unread, unsafeToCache)) > worthSaving {
-		var keep []*cached
-		for i := range files {
-			if !unsafeToCache(&files[i]) {
-				keep = append(keep, files[i].entry)
-			}
-		}
-		store.save(keep)
+	if weigh(slices.DeleteFunc(unread, func(file *listed) bool { return !file.cacheable(horizon) })) > worthSaving {
+		store.save(cacheable(files, horizon))
 	}
 
 	listing := Listing{Heads: make([]*Head, 0, len(files))}

@@ -100,7 +100,27 @@ func TestListSeesEveryChangeAtOnce(t *testing.T) {
 	requireFresh(t, d)
 }
 
-// Each round writes enough to be worth caching, and often within one tick of the file system's clock.
+func TestAFileIsNotCachedInTheTickThatChangedIt(t *testing.T) {
+	d := cachedDir(t)
+	dir, err := os.Open(d.path)
+	require.NoError(t, err)
+	defer func() { _ = dir.Close() }()
+	horizon := cacheOf(d.repo).horizon(int(dir.Fd()))
+	writeBead(t, d, "a-1", `{"id":"%s","title":"Two"}`)
+	files, err := stampAll(dir)
+	require.NoError(t, err)
+	for i := range files {
+		if files[i].read(d); files[i].name == "a-2.jsonl" {
+			files[i].stamp.changed = horizon
+		}
+	}
+	entries := cacheable(files, horizon)
+	assert.Len(t, entries, 39)
+	assert.False(t, slices.ContainsFunc(entries, func(e *cached) bool { return e.head.ID == "a-1" || e.head.ID == "a-2" }))
+}
+
+// Each round writes enough to be worth caching. Only a file system with a coarse clock gives
+// two rounds one stamp.
 func TestListSeesEditsWithinOneTick(t *testing.T) {
 	d := cachedDir(t)
 	for round := range 200 {
