@@ -36,7 +36,7 @@ func (a *attempt) build(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, time.Duration(a.Timeout), errTimeout)
 	defer cancel()
-	a.candidate, err = a.slot.WithEnv(a.procs.Adopt()).Commit(limited, withTrailers(message, a.bead.ID, a.journal.Result.AttemptID))
+	a.candidate, err = a.slot.Commit(limited, withTrailers(message, a.bead.ID, a.journal.Result.AttemptID))
 	a.onto = a.tip.Onto
 	var refusal *gitstore.GitError
 	switch {

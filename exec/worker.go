@@ -108,12 +108,17 @@ func (w *worker) notice(text string) {
 // takeSlot returns a worktree in which nothing is left that needs saving.
 func (w *worker) takeSlot(ctx context.Context, commit gitstore.OID) (*pool.Slot, error) {
 	slot, err := w.pool.Take(ctx, commit)
-	if err != nil || slot.Journal() == nil {
-		return slot, err
-	}
-	if err := w.salvage(ctx, slot); err != nil {
-		slot.Release()
+	if err != nil {
 		return nil, err
+	}
+	if slot.Journal() != nil {
+		if err := w.salvage(ctx, slot); err != nil {
+			slot.Release()
+			return nil, err
+		}
+	}
+	if w.procs != nil { // git and its hooks must not go on in the worktree after we have died
+		slot.Worktree = slot.WithEnv(w.procs.Adopt())
 	}
 	return slot, nil
 }

@@ -80,6 +80,8 @@ type call struct {
 	args   []string
 	env    []string
 	stdin  string
+	// inherit is an open file for git to hold as long as it runs, or nil.
+	inherit *os.File
 	// prompts keeps git on our terminal, where it can ask for a password and Ctrl-C reaches it.
 	// Otherwise git gets a session of its own: it cannot wait on a prompt, and neither Ctrl-C nor
 	// our death stops it halfway through changing the user's checkout.
@@ -94,6 +96,9 @@ func (c call) command(ctx context.Context) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, c.args...)...)
 	cmd.Dir = c.dir
+	if c.inherit != nil {
+		cmd.ExtraFiles = []*os.File{c.inherit}
+	}
 	// 'git -c' settings stay, as they do when git enters a submodule. LANGUAGE keeps git's messages
 	// recognisable without changing the character set that the user's hooks run under.
 	cmd.Env = append(without(os.Environ(), repositoryVars), NestedEnv+"=1", "LANGUAGE=en")

@@ -58,7 +58,7 @@ type Store interface {
 // openStore prefers libgit2, unless the build lacks it, it cannot serve this repository, or
 // DDX_BACKEND=git.
 func openStore(r *Repo) Store {
-	plumbing := newPlumbing(r.Root)
+	plumbing := newPlumbing(r)
 	if os.Getenv("DDX_BACKEND") == plumbing.Backend() {
 		return plumbing
 	}

@@ -158,9 +158,10 @@ func (s *libgit2) Refs(prefix string) (map[string]OID, error) {
 
 // SwapRef leaves creation and deletion to git: libgit2 checks that a ref is absent before it takes
 // the ref's lock, so two processes can both "create" it. Git also settles every failure, because it
-// waits for a lock where libgit2 gives up.
+// waits for a lock where libgit2 gives up, and it moves the user's branches, because our death must
+// not leave one of those locked.
 func (s *libgit2) SwapRef(name string, old, next OID) error {
-	if old != "" && next != "" && s.setTarget(name, old, next) == nil {
+	if old != "" && next != "" && strings.HasPrefix(name, ownRefs) && s.setTarget(name, old, next) == nil {
 		return nil
 	}
 	return s.git.SwapRef(name, old, next)

@@ -6,21 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // plumbing is the Store that runs git's plumbing commands. It serves every repository git can open.
 type plumbing struct {
-	dir      string
+	repo *Repo
 	contents catFile
 	headers  catFile
 }
 
-func newPlumbing(dir string) *plumbing {
-	return &plumbing{dir: dir, contents: catFile{dir: dir, mode: "--batch"}, headers: catFile{dir: dir, mode: "--batch-check"}}
+func newPlumbing(r *Repo) *plumbing {
+	return &plumbing{repo: r, contents: catFile{dir: r.Root, mode: "--batch"}, headers: catFile{dir: r.Root, mode: "--batch-check"}}
 }
 
 func (s *plumbing) Backend() string { return "git" }
@@ -33,7 +36,8 @@ func (s *plumbing) Close() error {
 
 // git is never cancelled: each command is local and brief, and half of a ref update helps nobody.
 func (s *plumbing) git(stdin string, args ...string) (string, error) {
-	return call{dir: s.dir, args: args, stdin: stdin, config: []string{"core.filesRefLockTimeout=3000"}}.run(context.Background())
+	wait := fmt.Sprintf("core.filesRefLockTimeout=%d", staleLock.Milliseconds())
+	return call{dir: s.repo.Root, args: args, stdin: stdin, config: []string{wait}}.run(context.Background())
 }
 
 func (s *plumbing) ReadObject(id OID) ([]byte, error) {
@@ -87,7 +91,7 @@ type RefChange struct {
 }
 
 // SwapRefs makes all of the changes or none, at the cost of one process however many there are.
-func (r *Repo) SwapRefs(changes []RefChange) error { return newPlumbing(r.Root).swapRefs(changes) }
+func (r *Repo) SwapRefs(changes []RefChange) error { return newPlumbing(r).swapRefs(changes) }
 
 func (s *plumbing) swapRefs(changes []RefChange) error {
 	if len(changes) == 0 {
@@ -106,8 +110,34 @@ func (s *plumbing) swapRefs(changes []RefChange) error {
 			fmt.Fprintf(&script, "update %s\x00%s\x00%s\x00", c.Name, c.Next, c.Old)
 		}
 	}
-	_, err := s.git(script.String()+"commit\x00", "update-ref", "-m", "git-ddx", "-z", "--stdin")
-	return err
+	for {
+		_, err := s.git(script.String()+"commit\x00", "update-ref", "-m", "git-ddx", "-z", "--stdin")
+		if !printed(err, ".lock': File exists") || !s.breakStaleLocks(changes) {
+			return err
+		}
+	}
+}
+
+// ownRefs is the start of every ref name that only git-ddx writes.
+const ownRefs = "refs/ddx"
+
+// staleLock is how long git waits for a ref's lock, which a live writer holds for microseconds.
+const staleLock = 3 * time.Second
+
+// breakStaleLocks removes the locks that a process killed inside libgit2 left on our own refs.
+func (s *plumbing) breakStaleLocks(changes []RefChange) (broke bool) {
+	unlock, err := s.repo.Lock(context.Background(), "stale-refs")
+	if err != nil {
+		return false
+	}
+	defer unlock()
+	for _, c := range changes {
+		lock := filepath.Join(s.repo.CommonDir, c.Name+".lock")
+		if info, err := os.Stat(lock); err == nil && strings.HasPrefix(c.Name, ownRefs) && time.Since(info.ModTime()) > staleLock/2 {
+			broke = os.Remove(lock) == nil || broke
+		}
+	}
+	return broke
 }
 
 func (s *plumbing) Walk(tip, hide OID, visit func(Commit)) error {

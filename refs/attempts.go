@@ -159,7 +159,4 @@ func (l *Ledger) readResult(name string, p pair) (result Result, err error) {
 }
 
 // Has reports whether this clone holds a result's commit.
-func (l *Ledger) Has(commit gitstore.OID) bool {
-	_, err := l.repo.ObjectSize(commit)
-	return err == nil
-}
+func (l *Ledger) Has(commit gitstore.OID) bool { return l.repo.Has(commit) }

@@ -76,7 +76,10 @@ func (b *Base) lock(ctx context.Context) (gitstore.Unlock, error) { return b.rep
 // CommitPending commits the user's changes under .ddx/, and nothing else, and returns their paths.
 // It does nothing once the user has left the base.
 func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
-	if pending, err := b.repo.Dirty(ctx, config.Dir); err != nil || len(pending) == 0 {
+	if err := b.repo.UndoHalfMove(ctx); err != nil {
+		return nil, err
+	}
+	if pending, _, err := b.pending(ctx); err != nil || len(pending) == 0 {
 		return nil, err
 	}
 	unlock, err := b.lock(ctx)
@@ -84,13 +87,16 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer unlock()
+	if err := b.repo.UndoHalfMove(ctx); err != nil { // the lock's last holder may have died in mid-move
+		return nil, err
+	}
 	unlockFiles, err := b.repo.LockFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlockFiles()
 	ctx = context.WithoutCancel(ctx)
-	pending, err := b.repo.Dirty(ctx, config.Dir)
+	pending, damaged, err := b.pending(ctx)
 	if err != nil || len(pending) == 0 || !b.CheckedOut(ctx) {
 		return nil, err
 	}
@@ -109,13 +115,31 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
 		subject = "chore(ddx): update beads and settings"
 	}
-	if err := b.repo.CommitDir(ctx, config.Dir, subject); err != nil {
+	if err := b.repo.CommitDir(ctx, config.Dir, subject, damaged...); err != nil {
 		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
 	}
 	if after, err := b.Local(); err != nil || after == before {
 		return nil, err
 	}
 	return pending, nil
+}
+
+// pending lists the changed files under .ddx/, and apart from them the bead files that cannot be
+// read, which must not spread to other clones.
+func (b *Base) pending(ctx context.Context) (sound, damaged []string, err error) {
+	dirty, err := b.repo.Dirty(ctx, config.Dir)
+	for _, path := range dirty {
+		var damage *bead.DamagedError
+		if id, isBead := bead.IDAt(path); isBead {
+			if _, err := bead.InWorkingTree(b.repo).Load(id); errors.As(err, &damage) {
+				b.notice("not committed, because it is damaged: " + damage.Error())
+				damaged = append(damaged, path)
+				continue
+			}
+		}
+		sound = append(sound, path)
+	}
+	return sound, damaged, err
 }
 
 // WriteClosings appends the given lines to bead files in a working tree, and a closing line for

@@ -1,0 +1,153 @@
+package gitstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// BusyError reports a branch that cannot move without disturbing what the user is doing.
+type BusyError struct {
+	Branch string
+	Reason string
+}
+
+func (e *BusyError) Error() string { return fmt.Sprintf("cannot move '%s': %s", e.Branch, e.Reason) }
+
+// MoveBranch moves a branch from old to next, together with the working tree that has it checked
+// out, if any. It returns ErrMoved if the branch is not at old, and a *BusyError if the user's
+// uncommitted work is in the way.
+func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) error {
+	unlock, err := r.LockFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	ctx = context.WithoutCancel(ctx) // never leave the user's checkout half updated
+	ref := "refs/heads/" + branch
+	holder, err := r.holderOf(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if holder == nil {
+		return r.SwapRef(ref, old, next)
+	}
+	if op := holder.Unfinished(); op != "" {
+		return &BusyError{branch, "a " + op + " is in progress"}
+	}
+	if err := r.undoHalfMove(ctx, *holder); err != nil {
+		return err
+	}
+	forward, err := r.Contains(next, old)
+	if err != nil {
+		return err
+	}
+	if err := r.expect(ref, old); err != nil {
+		return err
+	}
+	err = r.moveCheckout(ctx, *holder, branch, old, next, forward)
+	switch now, readErr := r.Ref(ref); {
+	case readErr != nil:
+		return readErr
+	case now == next: // whatever a hook said afterwards
+		return nil
+	case err == nil:
+		// The user committed on top, or switched branches, in the instant since we looked.
+		if arrived, _ := r.Contains(now, next); arrived {
+			return nil
+		}
+		return fmt.Errorf("%s: %w", ref, ErrMoved)
+	case now != old:
+		return fmt.Errorf("%s: %w", ref, ErrMoved)
+	}
+	return busy(branch, err)
+}
+
+func (r *Repo) moveCheckout(ctx context.Context, c Checkout, branch string, old, next OID, forward bool) error {
+	intent, err := c.announce(old, next)
+	if err != nil {
+		return err
+	}
+	mover := c
+	mover.inherit = intent
+	if forward {
+		_, err = mover.git(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", string(next))
+	} else {
+		err = mover.replaceBranch(ctx, branch, old, next)
+	}
+	// A hook's background process may have inherited the lock too.
+	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
+	if err == nil || untouched(err) {
+		_ = os.Remove(c.intentFile())
+		return err
+	}
+	return cmp.Or(r.undoHalfMove(ctx, c), err)
+}
+
+func (r *Repo) expect(ref string, want OID) error {
+	now, err := r.Ref(ref)
+	if err == nil && now != want {
+		return fmt.Errorf("%s: %w", ref, ErrMoved)
+	}
+	return err
+}
+
+// replaceBranch points the checked-out branch at a commit that does not descend from it.
+func (c Checkout) replaceBranch(ctx context.Context, branch string, old, next OID) error {
+	move := func(to string) error {
+		checkout := c.call("checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, to)
+		checkout.config = append([]string{"core.logAllRefUpdates=true"}, checkout.config...)
+		_, err := checkout.run(ctx)
+		return err
+	}
+	if err := move(string(next)); err != nil {
+		return err
+	}
+	// checkout takes no expected value, so undo it if it replaced a commit that the user just made.
+	if replaced, err := c.git(ctx, "rev-parse", "--verify", "--quiet", "refs/heads/"+branch+"@{1}"); err == nil && OID(replaced) != old {
+		return move(replaced)
+	}
+	return nil
+}
+
+func busy(branch string, err error) error {
+	var failed *GitError
+	if !errors.As(err, &failed) {
+		return err
+	}
+	var files []string
+	for line := range strings.Lines(failed.Stderr) {
+		if strings.HasPrefix(line, "\t") {
+			files = append(files, strings.TrimSpace(line))
+		}
+	}
+	if len(files) == 0 {
+		return &BusyError{branch, failed.Error()}
+	}
+	return &BusyError{branch, "it would overwrite your uncommitted changes to " + strings.Join(files, ", ")}
+}
+
+// holderOf returns the working tree in which a branch is checked out or being rebased, or nil.
+func (r *Repo) holderOf(ctx context.Context, branch string) (*Checkout, error) {
+	if here, err := r.Branch(ctx); err != nil || here == branch {
+		return &r.Checkout, err
+	}
+	for _, c := range r.checkouts() {
+		for _, state := range []string{"rebase-merge", "rebase-apply"} {
+			if name, _ := os.ReadFile(filepath.Join(c.GitDir, state, "head-name")); strings.TrimSpace(string(name)) == "refs/heads/"+branch {
+				return &c, nil
+			}
+		}
+		// A worktree whose folder is gone holds nothing that could be disturbed.
+		if there, err := c.Branch(ctx); err == nil && there == branch {
+			return &c, nil
+		}
+	}
+	return nil, nil
+}
+

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/git-ddx/git-ddx/scripts/internal/rig"
+)
+
+const beadsPerRound = 30
+
+// steps are where a worker can be killed: around each git command that it runs, and inside its agents and checks.
+var steps = []string{
+	"fetch", "push", "update-ref", "worktree", "checkout", "clean", "add", "write-tree", "cherry-pick", "update-index",
+	"commit", "diff-tree", "merge", "agent", "check", "review",
+}
+
+// fuse kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.
+const fuse = `fuse() { [ "$KILL_STEP" = "$1" ] && [ "$KILL_WHEN" = "$2" ] && [ $(($$ / 3 % 2)) = 0 ] && kill -9 $PPID; true; }
+`
+
+// gitShim stands before git on the workers' PATH.
+const gitShim = "#!/bin/sh\n" + fuse + `case " $* " in *" $KILL_STEP "*) ;; *) exec "$RIG/bin/git" "$@" ;; esac
+fuse "$KILL_STEP" before
+"$RIG/bin/git" "$@"
+status=$?
+fuse "$KILL_STEP" after
+exit $status
+`
+
+// agent writes a file that only this run could have written, and then notes that it did, outside the
+// repository. Some beads also take the next free number, which two that run at once both pick.
+const agent = "#!/bin/sh\n" + fuse + `if [ "$DDX_ROLE" = code-reviewer ]; then
+	fuse review "$KILL_WHEN"
+	[ $(($$ % 5)) = 0 ] && verdict=REQUEST_CHANGES
+	echo "{\"verdict\":\"${verdict:-APPROVE}\",\"summary\":\"\",\"findings\":[]}"
+	exit
+fi
+setsid sleep 600 &
+fuse agent before
+mkdir -p work numbers && echo "$DDX_ATTEMPT_ID" >"work/$DDX_ATTEMPT_ID" && echo "work/$DDX_ATTEMPT_ID" >>"$RIG/written" || exit
+case $DDX_BEAD_ID in *[05]) echo $(($(cat numbers/* 2>/dev/null | sort -n | tail -n 1) + 1)) >"numbers/$DDX_BEAD_ID" || exit ;; esac
+fuse agent after
+`
+
+// check fails if two beads have one number.
+const check = "#!/bin/sh\n" + fuse + `fuse check "$KILL_WHEN"
+[ -z "$(cat numbers/* 2>/dev/null | sort | uniq -d)" ]
+`
+
+const config = `tiers: [{power: 3, harness: scripted}, {power: 9, harness: scripted}]
+harnesses: {scripted: {command: exec torture-agent, billing: local}}
+checks: [exec torture-check]
+max_attempts: 1000
+cooldown: 0
+lease: 4s
+`
+
+// build makes the round's repositories, on a small disk of their own if this user may mount one.
+func (r *round) build() error {
+	r.disk = filepath.Join(r.Dir, "disk")
+	if err := errors.Join(
+		os.Mkdir(r.disk, 0o777), rig.Write(filepath.Join(r.Dir, "shim", "git"), gitShim),
+		rig.Write(r.Bin("torture-agent"), agent), rig.Write(r.Bin("torture-check"), check),
+	); err != nil {
+		return err
+	}
+	if r.mounted = exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", r.disk).Run() == nil; !r.mounted {
+		r.tally.events["rounds without a full disk, for want of the right to mount one"]++
+	}
+	r.clones = []string{filepath.Join(r.disk, "ann")}
+	// The user's other branch is from before git-ddx, so switching to it takes every bead away.
+	_, err := r.Sh(r.disk, `git init -q ann; cd ann
+		echo start >notes.txt; git add .; git commit -qm Start; git branch side
+		git ddx init; printf %s "$1" >.ddx/config.yaml
+		for n in $(seq $2); do git ddx bead create "Task $n" --id task-$n $([ $((n % 4)) = 0 ] && echo --depends-on task-$((n - 3))); done
+		git add .; git commit -qm 'Write down the work'`, config, fmt.Sprint(beadsPerRound))
+	if err != nil || !r.shared {
+		return err
+	}
+	r.clones = append(r.clones, filepath.Join(r.disk, "bob"))
+	_, err = r.Sh(r.disk, `git clone -q --bare ann "$RIG/hub.git"; ln -s hub.git "$RIG/remote.git"
+		git -C ann remote add origin "$RIG/remote.git"; git -C ann fetch -q; git -C ann branch -q -u origin/main
+		git clone -q -c user.name=Bob "$RIG/remote.git" bob`)
+	return err
+}
