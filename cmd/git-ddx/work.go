@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"os"
@@ -35,7 +36,7 @@ func (f *runFlags) bindAgent(cmd *cobra.Command) {
 	flags.IntVar((*int)(&f.MinPower), "min-power", 0, "least power, from 1 to 10, to implement with")
 	flags.IntVar((*int)(&f.MaxPower), "max-power", 0, "most power to escalate to")
 	flags.Float64Var(&f.MaxCost, "max-cost", 100, "stop at this many billed `dollars`; 0 is no limit; subscription and local use do not count")
-	flags.StringVar(&f.project, "project", "", "project's path or registered name (default $DDX_PROJECT_ROOT, or this repository)")
+	bindProject(cmd, &f.project)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 }
 
@@ -78,10 +79,7 @@ func (f *runFlags) open(a *app, cmd *cobra.Command) (exec.Project, error) {
 	if err := f.validate(cmd); err != nil {
 		return exec.Project{}, err
 	}
-	if a.dir = f.project; a.dir == "" {
-		a.dir = os.Getenv("DDX_PROJECT_ROOT")
-	}
-	p, err := a.execProject(cmd.Context())
+	p, err := a.namedProject(cmd.Context(), f.project)
 	if err != nil {
 		return p, err
 	}
@@ -91,6 +89,16 @@ func (f *runFlags) open(a *app, cmd *cobra.Command) (exec.Project, error) {
 		a.hintf("run 'git ddx sync' when '%s' is back", p.Ledger.Remote())
 	}
 	return p, nil
+}
+
+func bindProject(cmd *cobra.Command, project *string) {
+	cmd.Flags().StringVar(project, "project", "", "project's path or registered name (default $DDX_PROJECT_ROOT, or this repository)")
+}
+
+// namedProject opens the project that --project or the environment names, or else the one that we are in.
+func (a *app) namedProject(ctx context.Context, typed string) (exec.Project, error) {
+	a.dir = cmp.Or(typed, os.Getenv("DDX_PROJECT_ROOT"))
+	return a.execProject(ctx)
 }
 
 func (a *app) execProject(ctx context.Context) (exec.Project, error) {

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// evidenceFlag asks for one part of an attempt's evidence.
+type evidenceFlag struct {
+	part          report.Part
+	name, heading string
+	wanted        *bool
+}
+
+func newShowCmd(a *app) *cobra.Command {
+	var f seeFlags
+	cmd := &cobra.Command{
+		Use:   "show [ATTEMPT]",
+		Short: "Show one attempt, or its prompt, log, diff, checks or review",
+		Long: `Show one attempt, or parts of its evidence. ATTEMPT is an ID from 'git ddx log', or a
+bead, which stands for its latest attempt. The default is the latest of all.
+An attempt that is still running in this clone can be shown too.`,
+		Example: `  git ddx show 5f3a9c1e
+  git ddx show app-4f2a --diff --review`,
+		Args:        optional,
+		Annotations: paged(),
+	}
+	flag := func(part report.Part, name, heading, usage string) evidenceFlag {
+		return evidenceFlag{part, name, heading, cmd.Flags().Bool(name, false, usage)}
+	}
+	flags := []evidenceFlag{
+		flag(report.Prompt, "prompt", "Prompt", "print what the implementer was told"),
+		flag(report.AgentLog, "log", "Log", "print what the implementer said and did"),
+		flag(report.Diff, "diff", "Diff", "print the change"),
+		flag(report.Checks, "checks", "Checks", "print the output of 'setup' and the checks"),
+		flag(report.ReviewLog, "review", "Review", "print the verdict and findings; with --verbose, the reviewer's log too"),
+	}
+	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, args []string) error {
+		attempt, err := report.Find(p, first(args), a.warn)
+		wanted := slices.DeleteFunc(flags, func(flag evidenceFlag) bool { return !*flag.wanted })
+		switch {
+		case err != nil:
+			return err
+		case f.json:
+			return a.printAttemptJSON(ctx, p, attempt, wanted)
+		case len(wanted) == 0:
+			a.printAttempt(attempt)
+			return nil
+		}
+		return a.printEvidence(ctx, p, attempt, wanted)
+	})
+}
+
+func (a *app) printAttemptJSON(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+	evidence := map[report.Part]*string{}
+	for _, flag := range wanted {
+		text, err := attempt.Read(ctx, p, flag.part)
+		if evidence[flag.part] = &text; errors.Is(err, gitstore.ErrMissing) {
+			evidence[flag.part] = nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return a.out.JSON(struct {
+		report.Attempt
+		Evidence map[report.Part]*string `json:"evidence,omitempty"`
+	}{attempt, evidence})
+}
+
+// printEvidence prints one part bare, so that it can be piped, and several under headings.
+func (a *app) printEvidence(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+	for i, flag := range wanted {
+		if len(wanted) > 1 {
+			a.out.Printf("%s%s\n", strings.Repeat("\n", min(i, 1)), a.out.Paint(ui.Bold, "== "+flag.heading+" =="))
+		}
+		verdict := flag.part == report.ReviewLog && attempt.Review != nil
+		if verdict {
+			if a.out.Lines(a.reviewLines(*attempt.Review, "")); !a.verbose {
+				continue
+			}
+		}
+		switch text, err := attempt.Read(ctx, p, flag.part); {
+		case errors.Is(err, gitstore.ErrMissing) && (len(wanted) > 1 || verdict):
+			a.out.Printf("%s\n", a.out.Paint(ui.Dim, "("+ui.Line(err.Error())+")"))
+		case err != nil:
+			return fmt.Errorf("cannot show the %s of attempt %s: %w", flag.name, report.ShortID(attempt.AttemptID), err)
+		case flag.part == report.Diff && (a.out.TTY || a.out.Color):
+			a.out.Diff(text)
+		default:
+			a.printText(text)
+		}
+	}
+	return nil
+}
+
+func (a *app) printAttempt(attempt report.Attempt) {
+	r := attempt.Result
+	mark, style := statusMark(r)
+	status, detail := mark+" "+ui.Line(r.Status), r.Detail
+	if now := attempt.Running; now != nil {
+		status, detail, style = "running: "+ui.Line(now.Phase), now.Doing, ui.Cyan
+	}
+	if r.Fault != "" {
+		status += " (" + ui.Line(r.Fault) + "; not counted against the bead)"
+	}
+	a.out.Printf("%s\n", a.out.Paint(ui.Yellow, "attempt "+ui.Line(r.AttemptID)))
+	facts := factList{out: a.out}
+	facts.add("bead", a.out.Paint(ui.Bold, ui.Line(r.BeadID))+"  "+ui.Line(r.Title))
+	facts.add("status", a.out.Paint(style, status))
+	facts.add("detail", ui.Line(detail))
+	started := fmt.Sprintf("%s (%s)", beadTime(r.StartedAt), ui.Ago(r.StartedAt))
+	if r.By != "" {
+		started += strings.TrimSuffix(fmt.Sprintf(" by %s on %s", ui.Line(r.By), ui.Line(r.Host)), " on ")
+	}
+	facts.add("started", started)
+	if r.Harness != "" {
+		facts.add("agent", ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)))
+		facts.add("resumes", ui.Line(r.Resumed))
+		facts.add("took", resultTime(r))
+		cost := resultCost(r)
+		if r.InputTokens+r.OutputTokens > 0 {
+			cost += fmt.Sprintf(", %d tokens in, %d out", r.InputTokens, r.OutputTokens)
+		}
+		facts.add("cost", cost)
+	}
+	facts.add("base", ui.Line(r.BaseRev.Short()))
+	facts.add("result", ui.Line(r.ResultRev.Short()))
+	facts.add("kept at", ui.Line(r.PreserveRef))
+	if r.RetryAfter != nil {
+		facts.add("retry", "after "+beadTime(*r.RetryAfter))
+	}
+	a.out.Lines(facts.lines)
+	if r.Review != nil {
+		a.out.Printf("\n")
+		a.out.Lines(a.reviewLines(*r.Review, "  "))
+	}
+	if r.Harness != "" {
+		a.hintf("add --prompt, --log, --diff, --checks or --review to see the evidence")
+	}
+}
+
+// factList is names and values, with long values wrapped under themselves.
+type factList struct {
+	out   *ui.Stream
+	lines []string
+}
+
+func (f *factList) add(name, value string) {
+	const indent = "           "
+	if value != "" {
+		wrapped := f.out.Wrap(value, indent, 0)
+		wrapped[0] = "  " + f.out.Paint(ui.Dim, name) + wrapped[0][2+len(name):]
+		f.lines = append(f.lines, wrapped...)
+	}
+}
+
+func (a *app) reviewLines(review refs.Review, indent string) []string {
+	style := ui.Red
+	if review.Verdict == refs.Approve {
+		style = ui.Green
+	}
+	by := cmp.Or(ui.Line(review.By), tierName(review.Harness, review.Model, review.Power), "the reviewer")
+	lines := []string{indent + a.out.Paint(style, ui.Line(review.Verdict)) + " from " + by}
+	if review.Summary != "" {
+		lines = append(lines, a.out.Wrap(ui.Line(review.Summary), indent+"  ", 0)...)
+	}
+	for _, finding := range review.Findings {
+		text := joinWords(a.out.Paint(ui.Bold, ui.Line(finding.Severity)), a.out.Paint(ui.Cyan, ui.Line(finding.Location)), ui.Line(finding.Summary))
+		wrapped := a.out.Wrap(text, indent+"    ", 0)
+		wrapped[0] = indent + "  - " + wrapped[0][len(indent)+4:]
+		lines = append(lines, wrapped...)
+	}
+	return lines
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/report"
+)
+
+func newStatsCmd(a *app) *cobra.Command {
+	var f seeFlags
+	cmd := &cobra.Command{
+		Use:   "stats",
+		Short: "Compare the tiers: success rate, time and cost",
+		Long: `Compare the tiers: how often each one's work passes, what it spends for each pass, and
+what a closed bead costs with all of its attempts. A cheap tier saves money while
+it spends less for each pass than the tier above it does.
+
+A run that met an outage, an interrupt or a conflict, or that still waits for a
+verdict, counts towards the cost but not the success rate. Costs include review.
+A cost in brackets is subscription or local use, which is not billed.`,
+		Args: needs(),
+	}
+	f.bindSince(cmd, "")
+	return a.sees(cmd, &f, func(_ context.Context, p exec.Project, _ []string) error {
+		stats, err := report.StatsOf(p, f.start(), a.warn)
+		switch {
+		case err != nil:
+			return err
+		case f.json:
+			return a.out.JSON(stats)
+		case len(stats.Tiers) == 0:
+			a.notef("No attempts%s.", describeSince(f.start()))
+		default:
+			a.printStats(stats, f.start())
+		}
+		return nil
+	})
+}
+
+func (a *app) printStats(s report.Stats, since time.Time) {
+	a.out.Lines(a.out.Wrap(fmt.Sprintf("%s closed in %s%s, for %s and %s of work.", ui.Count(s.Closed, "bead"), ui.Count(s.Runs, "run"),
+		describeSince(since), totalCost(s.Spent), costTime(s.Spent)), "", 0))
+	columns, _ := a.out.Size()
+	width := min(max((columns-60)/3, 8), 24)
+	perPass := a.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerPass })
+	perClosed := a.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerClosed })
+
+	runs := [][]string{a.headings("tier", "passed", "success rate", "spent", "spent per pass")}
+	closed := [][]string{a.headings("closed by", "beads", "time each", "cost each, with all attempts")}
+	for i, t := range s.Tiers {
+		name, rate := tierLabel(s.Tiers, t), "-"
+		if t.SuccessRate != nil {
+			rate = fmt.Sprintf("%s %3.0f%%", a.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100)
+		}
+		runs = append(runs, []string{name, fmt.Sprintf("%d/%d", t.Passed, t.Passed+t.Failed), rate, briefCost(t.Spent), perPass[i]})
+		if t.PerClosed != nil {
+			closed = append(closed, []string{name, strconv.Itoa(t.Closed), costTime(*t.PerClosed), perClosed[i]})
+		}
+	}
+	a.out.Printf("\n")
+	a.out.Table(runs)
+	if len(closed) > 1 {
+		a.out.Printf("\n")
+		a.out.Table(closed)
+	}
+	var notes []string
+	if len(s.Tiers) > 1 {
+		notes = append(notes, "A tier saves money while it spends less per pass than the one above it.")
+	}
+	if unjudged := s.Runs - s.Passed - s.Failed; unjudged > 0 {
+		notes = append(notes, "The rates leave out "+ui.Count(unjudged, "run")+" with no verdict (a fault, a conflict, a wait).")
+	}
+	if s.Spent.UnbilledUSD > 0 {
+		notes = append(notes, "Brackets hold subscription or local use, which is not billed.")
+	}
+	if s.Spent.CostUnknown {
+		notes = append(notes, "? marks a cost that is too low, because some runs reported no price.")
+	}
+	for i, note := range notes {
+		if i == 0 {
+			a.out.Printf("\n")
+		}
+		a.out.Lines(a.out.Wrap(a.out.Paint(ui.Dim, note), "", 0))
+	}
+}
+
+func costTime(c report.Cost) string { return ui.Duration(time.Duration(c.DurationMS) * time.Millisecond) }
+
+// tierLabel names the harness too where two tiers would otherwise look alike.
+func tierLabel(tiers []report.Tier, t report.Tier) string {
+	name := tierName(t.Harness, t.Model, t.Power)
+	if slices.ContainsFunc(tiers, func(o report.Tier) bool { return o.Harness != t.Harness && tierName(o.Harness, o.Model, o.Power) == name }) {
+		return ui.Line(t.Harness) + " " + name
+	}
+	return name
+}
+
+func (a *app) headings(names ...string) []string {
+	for i, name := range names {
+		names[i] = a.out.Paint(ui.Bold, name)
+	}
+	return names
+}
+
+// costChart returns a bar and a figure for each tier, on one scale.
+func (a *app) costChart(tiers []report.Tier, width int, of func(report.Tier) *report.Cost) []string {
+	var most float64
+	for _, t := range tiers {
+		if c := of(t); c != nil {
+			most = max(most, c.CostUSD+c.UnbilledUSD)
+		}
+	}
+	cells := make([]string, len(tiers))
+	for i, t := range tiers {
+		if cells[i] = "-"; of(t) != nil {
+			cells[i] = a.out.Bar(ui.Yellow, (of(t).CostUSD+of(t).UnbilledUSD)/most, width) + " " + briefCost(*of(t))
+		}
+	}
+	return cells
+}

@@ -1,0 +1,212 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/report"
+)
+
+// statusRows is how many of the beads that need nobody are listed under each heading.
+const statusRows = 5
+
+func newStatusCmd(a *app) *cobra.Command {
+	var f seeFlags
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what needs you, what is running, what is ready and what landed",
+		Long: `Show what needs you, with the command for each; what is running, and where; what is
+ready; and what landed lately, with its cost. With --verbose, list every bead.
+
+It needs no server and no network. It knows of other clones as of the last
+'git ddx sync' or 'git ddx work'.`,
+		Args: needs(),
+	}
+	f.bindSince(cmd, "24h")
+	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error { return a.status(ctx, p, f) })
+}
+
+func (a *app) status(ctx context.Context, p exec.Project, f seeFlags) error {
+	s, err := report.StatusOf(ctx, p, f.start(), a.warn)
+	switch {
+	case err != nil:
+		return err
+	case f.json:
+		return a.out.JSON(s)
+	}
+	b := board{app: a, rows: statusRows, needs: math.MaxInt, running: math.MaxInt}
+	if a.verbose {
+		b.rows = math.MaxInt
+	}
+	a.out.Lines(b.draw(s))
+	switch {
+	case len(s.NeedsYou)+len(s.Running)+len(s.Ready)+len(s.Waiting) == 0:
+		a.hintf(`write down more with 'git ddx bead create "TITLE"'`)
+	case len(s.Ready) > 0 && len(s.Running) == 0:
+		a.hintf("run 'git ddx work' to start on what is ready")
+	}
+	return nil
+}
+
+// board lays a status out, for status and for watch.
+type board struct {
+	*app
+	// The most entries to list: of needs, of running beads, and of each other kind.
+	needs, running, rows int
+	// live is set on a screen that is drawn again and again.
+	live bool
+}
+
+func (b board) draw(s report.Status) []string {
+	head := b.out.Paint(ui.Bold, ui.Line(filepath.Base(s.ProjectRoot))) + " on " + ui.Line(cmp.Or(s.Branch, "a detached HEAD"))
+	if len(s.NeedsYou) == 0 {
+		head += ": nothing needs you"
+	}
+	lines := []string{b.out.Fit(head)}
+	section := func(style ui.Style, heading string, total, shown int, body []string) {
+		if total == 0 {
+			return
+		}
+		lines = append(append(lines, "", b.out.Fit(b.out.Paint(style, heading))), body...)
+		if shown > 0 && total > shown {
+			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", total-shown)))
+		}
+	}
+	counted := func(heading string, n int) string { return fmt.Sprintf("%s (%d)", heading, n) }
+	section(ui.Red, counted("Needs you", len(s.NeedsYou)), len(s.NeedsYou), b.needs, b.needLines(firstOf(s.NeedsYou, b.needs)))
+	section(ui.Cyan, counted("Running", len(s.Running)), len(s.Running), b.running, b.runningLines(firstOf(s.Running, b.running)))
+	section(ui.Green, counted("Ready", len(s.Ready)), len(s.Ready), b.rows, b.entryLines(firstOf(s.Ready, b.rows)))
+	section(ui.Yellow, counted("Waiting", len(s.Waiting)), len(s.Waiting), b.rows, b.entryLines(firstOf(s.Waiting, b.rows)))
+	if recent := s.Recent; recent.Attempts > 0 {
+		lines = append(lines, "", b.out.Fit(fmt.Sprintf("%s%s: %s, %s", b.out.Paint(ui.Green, counted("Landed", len(recent.Landed))),
+			describeSince(recent.Since), ui.Count(recent.Attempts, "attempt"), totalCost(recent.Cost))))
+		lines = append(lines, b.landedLines(firstOf(recent.Landed, b.rows))...)
+		if more := len(recent.Landed) - b.rows; more > 0 && b.rows > 0 {
+			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", more)))
+		}
+	}
+	return lines
+}
+
+func firstOf[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func totalCost(c report.Cost) string { return describeCost(c.CostUSD, c.UnbilledUSD, c.CostUnknown) }
+
+// describeSince returns " since Mon 09:00", or "" for all time.
+func describeSince(t time.Time) string {
+	switch age := time.Since(t); {
+	case t.IsZero():
+		return ""
+	case age >= 0 && age < 6*24*time.Hour:
+		return " since " + t.Local().Format("Mon 15:04")
+	}
+	return " since " + t.Local().Format("2006-01-02 15:04")
+}
+
+func (b board) table(rows [][]string) []string {
+	lines := ui.Align(rows)
+	for i, line := range lines {
+		lines[i] = b.out.Fit("  " + line)
+	}
+	return lines
+}
+
+func (b board) id(e report.Entry) string { return b.out.Paint(ui.Bold, ui.Line(e.BeadID)) }
+
+func (b board) needLines(needs []report.Need) (lines []string) {
+	rows := make([][]string, len(needs))
+	for i, need := range needs {
+		rows[i] = []string{b.id(need.Entry), b.out.Paint(ui.Red, string(need.Kind)), ui.Line(need.Title)}
+	}
+	for i, heading := range b.table(rows) {
+		commands := needs[i].Commands
+		if lines = append(lines, heading); b.live {
+			commands = commands[:1]
+		} else {
+			lines = append(lines, b.out.Wrap(ui.Line(needs[i].Why), "    ", 3)...)
+		}
+		for _, command := range commands { // never cut or broken, so that it can be copied
+			if rest, ours := strings.CutPrefix(command, canonicalName); ours {
+				command = b.name + rest
+			}
+			lines = append(lines, "    "+b.out.Paint(ui.Dim, "$")+" "+b.out.Paint(ui.Cyan, strings.ReplaceAll(ui.Text(command), "\n", `\n`)))
+		}
+	}
+	return lines
+}
+
+func (b board) runningLines(running []report.Running) (lines []string) {
+	var rows [][]string
+	for _, r := range running {
+		if now := r.Activity; now != nil {
+			row := activityRow(b.out, *now)
+			if !b.live {
+				row[0] = b.id(r.Entry)
+			}
+			rows = append(rows, append(row[:len(row)-1], ui.Line(r.Title)))
+		}
+	}
+	for i, here := 0, b.table(rows); len(here) > 0; i++ {
+		if now := running[i].Activity; now != nil {
+			if lines, here = append(lines, here[0]), here[1:]; now.Doing != "" {
+				lines = append(lines, b.out.Fit("    "+b.out.Paint(ui.Dim, ui.Line(now.Doing))))
+			}
+		}
+	}
+	rows = nil
+	for _, r := range running {
+		switch {
+		case r.Activity != nil:
+		case r.Holder != nil:
+			rows = append(rows, []string{b.id(r.Entry), ui.Line(r.Holder.String()), ui.Duration(time.Since(r.Holder.Since)), ui.Line(r.Title)})
+		default:
+			rows = append(rows, []string{b.id(r.Entry), ui.Line(r.Why), "", ui.Line(r.Title)})
+		}
+	}
+	return append(lines, b.table(rows)...)
+}
+
+func (b board) entryLines(entries []report.Entry) []string {
+	rows := make([][]string, len(entries))
+	for i, e := range entries {
+		if rows[i] = []string{b.id(e), ui.Line(e.Title)}; e.Why != "" {
+			columns, _ := b.out.Size()
+			rows[i] = []string{b.id(e), ui.Cut(ui.Line(e.Title), columns*2/5), b.out.Paint(ui.Dim, ui.Line(e.Why))}
+		}
+	}
+	return b.table(rows)
+}
+
+func (b board) landedLines(landed []report.Landed) []string {
+	rows := make([][]string, len(landed))
+	for i, l := range landed {
+		rows[i] = []string{b.id(l.Entry), b.out.Paint(ui.Yellow, ui.Line(l.Commit.Short())), b.out.Paint(ui.Dim, ui.Ago(l.At)), briefCost(l.Cost), ui.Line(l.Title)}
+	}
+	return b.table(rows)
+}
+
+// briefCost is short enough for a column. Brackets hold what was not billed.
+func briefCost(c report.Cost) string {
+	cost := ui.Money(c.CostUSD)
+	switch {
+	case c.CostUnknown && c.CostUSD == 0:
+		cost = "$?"
+	case c.CostUnknown:
+		cost += "+?"
+	case c.CostUSD == 0 && c.UnbilledUSD > 0:
+		cost = ""
+	}
+	if c.UnbilledUSD > 0 {
+		cost += " (" + ui.Money(c.UnbilledUSD) + ")"
+	}
+	return strings.TrimSpace(cost)
+}

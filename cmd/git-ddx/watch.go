@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/report"
+)
+
+const (
+	// The board has the alternate screen, with no cursor and no wrapping of long lines.
+	enterBoard = "\x1b[?1049h\x1b[?25l\x1b[?7l"
+	leaveBoard = "\x1b[?7h\x1b[?25h\x1b[?1049l"
+
+	frameEvery = 200 * time.Millisecond
+	// The whole status is read at most once a second, and for at most a tenth of the time.
+	readEvery, readShare = time.Second, 10
+)
+
+func newWatchCmd(a *app) *cobra.Command {
+	var f seeFlags
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Keep the status on screen, with what each agent is doing",
+		Long: `Keep the status on screen, with what each agent is doing. Press q to leave; the
+workers go on. With --json, or without a terminal, print the status once.`,
+		Args: needs(),
+	}
+	f.bindSince(cmd, "24h")
+	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error {
+		if f.json || !a.out.TTY {
+			return a.status(ctx, p, f)
+		}
+		return a.watch(ctx, p, f)
+	})
+}
+
+func (a *app) watch(ctx context.Context, p exec.Project, f seeFlags) error {
+	var trouble string
+	note := func(text string) { trouble = text }
+	status, err := report.StatusOf(ctx, p, f.start(), note)
+	if err != nil {
+		return err
+	}
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	if saved, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil { // without a keyboard, only a signal ends it
+		defer func() { _ = term.Restore(int(os.Stdin.Fd()), saved) }()
+		go awaitQuitKey(quit)
+	}
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	a.out.Printf(enterBoard)
+	defer a.out.Printf(leaveBoard)
+
+	shown, due := "", time.Now().Add(readEvery)
+	for a.out.Err() == nil {
+		if frame := a.frame(status, trouble); frame != shown {
+			shown = frame
+			a.out.Printf("%s", frame)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-resized:
+			shown = ""
+			continue
+		case <-time.After(frameEvery):
+		}
+		began := time.Now()
+		if began.Before(due) {
+			status.Follow(p)
+			continue
+		}
+		trouble = ""
+		if fresh, err := report.StatusOf(ctx, p, f.start(), note); err != nil { // perhaps only while git is busy
+			note("not up to date: " + err.Error())
+		} else {
+			status = fresh
+		}
+		due = began.Add(max(readEvery, time.Since(began)*readShare))
+	}
+	return nil
+}
+
+func awaitQuitKey(quit func()) {
+	defer quit()
+	for keys := make([]byte, 64); ; {
+		if n, err := os.Stdin.Read(keys); err != nil || bytes.ContainsAny(keys[:n], "qQ\x03\x04") {
+			return
+		}
+	}
+}
+
+// frame draws the board over the whole screen. Where it is too tall, the lists that matter least shrink first.
+func (a *app) frame(s report.Status, trouble string) string {
+	_, height := a.out.Size()
+	if height == 0 { // a terminal that does not know its size
+		height = 24
+	}
+	room := max(height-1, 1)
+	b := board{app: a, live: true, rows: room, needs: min(len(s.NeedsYou), room), running: min(len(s.Running), room)}
+	lines := b.draw(s)
+	for _, step := range []struct {
+		limit *int
+		least int
+	}{{&b.rows, 2}, {&b.needs, 2}, {&b.rows, 0}, {&b.needs, 0}, {&b.running, 1}} {
+		for len(lines) > room && *step.limit > step.least {
+			*step.limit--
+			lines = b.draw(s)
+		}
+	}
+	lines = append(firstOf(lines, room), make([]string, max(room-len(lines), 0))...)
+	footer := a.out.Paint(ui.Dim, time.Now().Format(time.TimeOnly)+"  q quits") + "  " + a.out.Paint(ui.Yellow, ui.Line(trouble))
+	lines = firstOf(append(lines, footer), height)
+	for i, line := range lines {
+		lines[i] = "\x1b[2K" + a.out.Fit(line)
+	}
+	return "\x1b[H" + strings.Join(lines, "\r\n")
+}

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Part is a piece of an attempt's evidence.
+type Part string
+
+// The parts, in the order in which an attempt makes them.
+const (
+	Prompt    Part = "prompt"
+	AgentLog  Part = "log"
+	Diff      Part = "diff"
+	Checks    Part = "checks"
+	ReviewLog Part = "review_log"
+)
+
+// Attempt is one attempt, ended or not.
+type Attempt struct {
+	refs.Result
+	// Running is set, and Status is empty, until it ends.
+	Running *exec.Activity `json:"running,omitempty"`
+}
+
+// ShortID returns the random part of an attempt's ID, which [Find] accepts.
+func ShortID(id refs.AttemptID) string { return string(id[strings.LastIndex(string(id), "-")+1:]) }
+
+// Find returns the attempt that a user means by its ID, by a unique start of the ID or of its
+// random part, or by its bead, whose latest it then is. The empty text means the latest of all.
+func Find(p exec.Project, typed string, warn func(string)) (Attempt, error) {
+	all, err := attempts(p, warn)
+	if err != nil {
+		return Attempt{}, err
+	}
+	typed = strings.TrimSpace(typed)
+	id, lookupErr := findBead(p, typed)
+	var matches []Attempt
+	latest := -1
+	for i, a := range all {
+		if typed == "" || a.BeadID == id {
+			latest = i
+		}
+		// Like a commit's, an abbreviation needs four characters, or every bead's number would be one.
+		if len(typed) >= 4 && (strings.HasPrefix(string(a.AttemptID), typed) || strings.HasPrefix(ShortID(a.AttemptID), typed)) {
+			matches = append(matches, a)
+		}
+	}
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return Attempt{}, hint.With(fmt.Errorf("'%s' is ambiguous: it begins the IDs of %d attempts", typed, len(matches)), "type more of the ID")
+	case latest >= 0:
+		return all[latest], nil
+	case typed == "":
+		return Attempt{}, hint.With(errors.New("there are no attempts yet"), "run 'git ddx work'")
+	case lookupErr == nil:
+		return Attempt{}, hint.With(fmt.Errorf("this clone knows of no attempt at '%s'", id), "run 'git ddx bead show %s'", id)
+	case !errors.Is(lookupErr, bead.ErrNotFound):
+		return Attempt{}, lookupErr
+	}
+	return Attempt{}, hint.With(fmt.Errorf("no such attempt '%s'", typed), "run 'git ddx log' to see the attempts, or 'git ddx sync' to fetch other clones'")
+}
+
+// attempts returns those that have ended, oldest first, and then those running here.
+func attempts(p exec.Project, warn func(string)) (all []Attempt, err error) {
+	running := exec.Running(p) // first, so that one which ends meanwhile is not missed
+	ended, err := results(p, "", warn)
+	for _, r := range ended {
+		all = append(all, Attempt{Result: r})
+	}
+	for _, now := range running {
+		if !slices.ContainsFunc(ended, func(r refs.Result) bool { return r.AttemptID == now.AttemptID }) {
+			all = append(all, Attempt{Running: &now, Result: refs.Result{
+				Version: refs.Version, BeadID: now.BeadID, AttemptID: now.AttemptID, Title: now.Title, Harness: now.Harness, Model: now.Model,
+				Power: now.Power, CostUSD: now.CostUSD, StartedAt: now.StartedAt, DurationMS: time.Since(now.StartedAt).Milliseconds(),
+			}})
+		}
+	}
+	return all, err
+}
+
+// Read returns a part of the evidence. If there is none, the error matches gitstore.ErrMissing and says why.
+func (a Attempt) Read(ctx context.Context, p exec.Project, part Part) (string, error) {
+	if part == Diff {
+		return a.diff(ctx, p)
+	}
+	file := map[Part]refs.File{Prompt: refs.PromptFile, AgentLog: refs.AgentLogFile, Checks: refs.ChecksFile, ReviewLog: refs.ReviewLogFile}[part]
+	from := a.AttemptID
+	if a.Resumed != "" && (part == Prompt || part == AgentLog) {
+		from = a.Resumed // the implementer ran there
+	}
+	text, err := exec.ReadEvidence(p, a.BeadID, from, file)
+	if !errors.Is(err, gitstore.ErrMissing) {
+		return text, err
+	}
+	if a.Running != nil {
+		return "", missing("it has no %s yet", file)
+	}
+	if recorded, err := p.Ledger.Recorded(a.BeadID, from); err != nil {
+		return "", err
+	} else if !recorded {
+		return "", missing("it is archived or in another clone, and its %s is not kept here", file)
+	}
+	if part == Checks {
+		return "", missing("it ran no checks")
+	}
+	return "", missing("it has no %s, because that agent did not run", file)
+}
+
+func (a Attempt) diff(ctx context.Context, p exec.Project) (string, error) {
+	switch {
+	case a.Running != nil:
+		return "", missing("it is still running")
+	case a.ResultRev == "":
+		return "", missing("it changed nothing")
+	}
+	commit, err := p.Repo.ReadCommit(a.ResultRev)
+	if errors.Is(err, gitstore.ErrMissing) {
+		return "", hint.With(missing("this clone does not have its result, %s", a.ResultRev.Short()), "run 'git ddx sync' in the clone that made it, and then here")
+	} else if err != nil {
+		return "", err
+	}
+	if len(commit.Parents) == 0 {
+		return "", missing("its result, %s, is the first commit", commit.ID.Short())
+	}
+	return p.Repo.Diff(ctx, commit.Parents[0], commit.ID, a.BeadID.Path())
+}
+
+type missingError string
+
+func (e missingError) Error() string { return string(e) }
+func (missingError) Unwrap() error   { return gitstore.ErrMissing }
+
+func missing(format string, args ...any) error { return missingError(fmt.Sprintf(format, args...)) }

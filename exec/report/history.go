@@ -1,0 +1,111 @@
+// Package report says what workers are doing and have done. It reads the bead files and the refs,
+// changes nothing, and never uses the network.
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Cost is what some attempts spent. Its fields mean what those of [refs.Result] do.
+type Cost struct {
+	CostUSD     float64 `json:"cost_usd"`
+	UnbilledUSD float64 `json:"unbilled_usd"`
+	CostUnknown bool    `json:"cost_unknown"`
+	DurationMS  int64   `json:"duration_ms"`
+}
+
+func (c *Cost) add(more Cost) {
+	c.CostUSD += more.CostUSD
+	c.UnbilledUSD += more.UnbilledUSD
+	c.CostUnknown = c.CostUnknown || more.CostUnknown
+	c.DurationMS += more.DurationMS
+}
+
+// per returns an even share, or nil if there is nothing to share among.
+func (c Cost) per(n int) *Cost {
+	if n == 0 {
+		return nil
+	}
+	return &Cost{c.CostUSD / float64(n), c.UnbilledUSD / float64(n), c.CostUnknown, c.DurationMS / int64(n)}
+}
+
+func costOf(r refs.Result) Cost { return Cost{r.CostUSD, r.UnbilledUSD, r.CostUnknown, r.DurationMS} }
+
+func endOf(r refs.Result) time.Time {
+	return r.StartedAt.Add(time.Duration(r.DurationMS) * time.Millisecond)
+}
+
+// byAgent tells an attempt from an event such as a person's commit.
+func byAgent(r refs.Result) bool { return r.Harness != "" }
+
+// history is every recorded attempt, beside the beads as they stand now.
+type history struct {
+	results []refs.Result // oldest first
+	byBead  map[bead.ID][]refs.Result
+	items   map[bead.ID]*queue.Item
+}
+
+func newHistory(results []refs.Result, items []*queue.Item) history {
+	h := history{results, map[bead.ID][]refs.Result{}, make(map[bead.ID]*queue.Item, len(items))}
+	for _, r := range results {
+		h.byBead[r.BeadID] = append(h.byBead[r.BeadID], r)
+	}
+	for _, item := range items {
+		h.items[item.ID] = item
+	}
+	return h
+}
+
+// results tells warn of records that cannot be read, which hide no others. It fails if that is all there is.
+func results(p exec.Project, id bead.ID, warn func(string)) ([]refs.Result, error) {
+	found, err := p.Ledger.Results(id)
+	if err != nil && len(found) > 0 {
+		warn(err.Error())
+		return found, nil
+	}
+	return found, err
+}
+
+// last returns a bead's latest record, or the zero Result.
+func (h history) last(id bead.ID) refs.Result {
+	if own := h.byBead[id]; len(own) > 0 {
+		return own[len(own)-1]
+	}
+	return refs.Result{}
+}
+
+// closer returns the attempt whose result closes a bead. There is none for a bead that a person
+// closed, or that has been reverted or reopened since.
+func (h history) closer(id bead.ID) (refs.Result, bool) {
+	var key string
+	switch item := h.items[id]; {
+	case item == nil: // this branch does not have the bead, so the records are all that we know
+	case item.Closing != nil:
+		key = item.Closing.Key
+	case item.State == queue.Closed:
+		key = item.ClosedVia
+	case item.State != queue.Review || item.Claim.Landed == nil:
+		return refs.Result{}, false
+	}
+	for _, r := range slices.Backward(h.byBead[id]) {
+		// A branch that was merged later closes its bead with no further record.
+		if r.Status.Closes() || string(r.AttemptID) == key {
+			return r, byAgent(r)
+		}
+	}
+	return refs.Result{}, false
+}
+
+// total is the cost of all of a bead's attempts.
+func (h history) total(id bead.ID) (sum Cost) {
+	for _, r := range h.byBead[id] {
+		sum.add(costOf(r))
+	}
+	return sum
+}

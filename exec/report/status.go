@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Status is where a project stands.
+type Status struct {
+	ProjectRoot string    `json:"project_root"`
+	Branch      string    `json:"branch"`
+	NeedsYou    []Need    `json:"needs_you"`
+	Running     []Running `json:"running"`
+	// Ready holds what the loop would take now, in order, and Waiting every other open bead.
+	Ready   []Entry `json:"ready"`
+	Waiting []Entry `json:"waiting"`
+	Recent  Recent  `json:"recent"`
+}
+
+// Entry is an open bead.
+type Entry struct {
+	BeadID bead.ID `json:"bead_id"`
+	Title  string  `json:"title"`
+	Why    string  `json:"why,omitempty"`
+}
+
+// Running is a bead that a worker or a person holds.
+type Running struct {
+	Entry
+	// Holder is nil for a bead that is only marked as in progress.
+	Holder *refs.Holder `json:"holder"`
+	// Activity is known only for this clone's attempts.
+	Activity *exec.Activity `json:"activity"`
+}
+
+// Recent is what the attempts since some time came to.
+type Recent struct {
+	Since    time.Time `json:"since"`
+	Attempts int       `json:"attempts"`
+	Cost
+	// Landed is newest first.
+	Landed []Landed `json:"landed"`
+}
+
+// Landed is a bead that an agent closed, with the cost of all its attempts.
+type Landed struct {
+	Entry
+	AttemptID refs.AttemptID `json:"attempt_id"`
+	Commit    gitstore.OID   `json:"commit"`
+	At        time.Time      `json:"at"`
+	Cost
+}
+
+// StatusOf returns where a project stands, and what has been done since a time. warn is told of
+// records that cannot be read.
+func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(string)) (Status, error) {
+	s := Status{ProjectRoot: p.Repo.Root, Running: []Running{}, Ready: []Entry{}, Waiting: []Entry{}}
+	view, err := p.Queue.View()
+	if err != nil {
+		return s, err
+	}
+	items, err := view.Items()
+	if err != nil {
+		return s, err
+	}
+	if s.Branch, err = p.Repo.Branch(ctx); err != nil {
+		return s, err
+	}
+	if s.NeedsYou, err = brokenFiles(p, view); err != nil {
+		return s, err
+	}
+	results, err := p.Ledger.Results("")
+	if err != nil { // the queue is worth seeing even so
+		warn(err.Error())
+	}
+	h := newHistory(results, items)
+	s.Recent = h.recent(since)
+	for _, item := range items {
+		if item.State != queue.Closed {
+			if err := s.place(p, view, h, item); err != nil {
+				return s, err
+			}
+		}
+	}
+	slices.SortStableFunc(s.NeedsYou, func(a, b Need) int { return cmp.Compare(a.Kind.rank(), b.Kind.rank()) })
+	s.Follow(p)
+	return s, nil
+}
+
+// place puts an open bead in the one list where it belongs.
+func (s *Status) place(p exec.Project, view *queue.View, h history, item *queue.Item) error {
+	entry := Entry{item.ID, item.Title, item.Why}
+	switch {
+	case item.Claim.Live:
+		s.Running = append(s.Running, Running{Entry: entry, Holder: item.Claim.Holder})
+		return nil
+	case item.State == queue.InProgress:
+		s.Running = append(s.Running, Running{Entry: entry})
+		return nil
+	}
+	if need := needOf(p, s.Branch, h, item); need.Kind != "" {
+		s.NeedsYou = append(s.NeedsYou, need)
+		return nil
+	}
+	why, err := view.Unworkable(item)
+	if why == "" && item.CoolingDown() {
+		why = "cools down until " + item.Claim.RetryAfter.Local().Format("15:04")
+		if detail := h.last(item.ID).Detail; detail != "" {
+			why += ": " + detail
+		}
+	}
+	if entry.Why = why; why == "" {
+		s.Ready = append(s.Ready, entry)
+	} else {
+		s.Waiting = append(s.Waiting, entry)
+	}
+	return err
+}
+
+// Follow brings the activity of the running attempts up to date, which costs far less than a new status.
+func (s *Status) Follow(p exec.Project) {
+	for _, now := range exec.Running(p) {
+		for i, r := range s.Running {
+			if r.Holder != nil && r.Holder.Token == now.AttemptID {
+				s.Running[i].Activity = &now
+			}
+		}
+	}
+}
+
+func (h history) recent(since time.Time) Recent {
+	recent := Recent{Since: since.UTC().Truncate(time.Second), Landed: []Landed{}}
+	for _, r := range h.results {
+		if !byAgent(r) || endOf(r).Before(since) {
+			continue
+		}
+		recent.Attempts++
+		recent.add(costOf(r))
+		if closer, ok := h.closer(r.BeadID); ok && closer.AttemptID == r.AttemptID {
+			commit := r.ResultRev
+			if item := h.items[r.BeadID]; item != nil && item.Closing != nil { // it may have been rebased since
+				commit = item.Closing.Commit
+			}
+			recent.Landed = append(recent.Landed, Landed{Entry{BeadID: r.BeadID, Title: r.Title}, r.AttemptID, commit, endOf(r), h.total(r.BeadID)})
+		}
+	}
+	slices.SortStableFunc(recent.Landed, func(a, b Landed) int { return b.At.Compare(a.At) })
+	return recent
+}
