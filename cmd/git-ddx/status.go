@@ -51,7 +51,7 @@ func (a *app) status(ctx context.Context, p exec.Project, f seeFlags) error {
 	switch {
 	case len(s.NeedsYou)+len(s.Running)+len(s.Ready)+len(s.Waiting) == 0:
 		a.hintf(`write down more with 'git ddx bead create "TITLE"'`)
-	case len(s.Ready) > 0 && len(s.Running) == 0:
+	case len(s.Ready) > 0 && len(s.Running)+len(s.Workers) == 0:
 		a.hintf("run 'git ddx work' to start on what is ready")
 	}
 	return nil
@@ -72,6 +72,11 @@ func (b board) draw(s report.Status) []string {
 		head += ": nothing needs you"
 	}
 	lines := []string{b.out.Fit(head)}
+	var workers [][]string
+	for _, w := range firstOf(s.Workers, max(b.rows, 1)) {
+		workers = append(workers, []string{"worker " + string(w.ID), b.paintWorkerState(w.State) + " " + workerTime(w), b.out.Paint(ui.Dim, workerCommand(w))})
+	}
+	lines = append(lines, b.table(workers)...)
 	section := func(style ui.Style, heading string, total, shown int, body []string) {
 		if total == 0 {
 			return
@@ -125,7 +130,7 @@ func (b board) id(e report.Entry) string { return b.out.Paint(ui.Bold, ui.Line(e
 func (b board) needLines(needs []report.Need) (lines []string) {
 	rows := make([][]string, len(needs))
 	for i, need := range needs {
-		rows[i] = []string{b.id(need.Entry), b.out.Paint(ui.Red, string(need.Kind)), ui.Line(need.Title)}
+		rows[i] = []string{b.out.Paint(ui.Red, string(need.Kind)), joinWords(b.id(need.Entry), ui.Line(need.Title))}
 	}
 	for i, heading := range b.table(rows) {
 		commands := needs[i].Commands

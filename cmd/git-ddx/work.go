@@ -3,18 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/server"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // workCommands are those that run agents and move results along.
 func workCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newWorkCmd(a), newTryCmd(a), newRunCmd(a), newReviewCmd(a), newSyncCmd(a), newHooksCmd(a), newAgentCmd(a), newReapCmd()}
+	return []*cobra.Command{newWorkCmd(a), newTryCmd(a), newRunCmd(a), newReviewCmd(a), newSyncCmd(a), newServerCmd(a), newHooksCmd(a), newAgentCmd(a), newReapCmd()}
 }
 
 // runFlags are the flags of work, try and run.
@@ -96,8 +98,10 @@ func bindProject(cmd *cobra.Command, project *string) {
 }
 
 // namedProject opens the project that --project or the environment names, or else the one that we are in.
-func (a *app) namedProject(ctx context.Context, typed string) (exec.Project, error) {
-	a.dir = cmp.Or(typed, os.Getenv("DDX_PROJECT_ROOT"))
+func (a *app) namedProject(ctx context.Context, typed string) (p exec.Project, err error) {
+	if a.dir, err = server.FindHome().Resolve(cmp.Or(typed, os.Getenv("DDX_PROJECT_ROOT"))); err != nil {
+		return p, err
+	}
 	return a.execProject(ctx)
 }
 
@@ -118,6 +122,9 @@ A rejected attempt is tried again one tier up, with the findings.
 
 Pending changes under .ddx/ are committed first. Nothing else of yours is touched.
 
+While 'git ddx server' is running, the work goes to a background worker, with your
+flags and environment, and this returns at once. Otherwise, or with --local, it runs here.
+
 Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished,
 4 stopped by the cost cap or a provider's limit, 130 interrupted.`,
 		Example: `  git ddx work                      # drain the queue, then stop
@@ -133,6 +140,15 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 			}
 			if f.dryRun {
 				return a.planWork(cmd.Context(), p, f)
+			}
+			if !f.local {
+				switch client, err := server.FindHome().Connect(cmd.Context()); {
+				case err == nil:
+					return a.submit(cmd, client, p, f)
+				case !errors.Is(err, server.ErrNoServer):
+					return err
+				}
+				a.notices().Notice("no server is running, so the work runs here")
 			}
 			return a.work(cmd.Context(), p, f)
 		},

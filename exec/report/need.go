@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -50,14 +50,14 @@ func brokenFiles(p exec.Project, view *queue.View) ([]Need, error) {
 	}
 	needs := []Need{}
 	for _, file := range damaged {
-		needs = append(needs, Need{Damaged, Entry{BeadID: file.ID, Why: file.Error()}, []string{"${EDITOR:-vi} " + word(filepath.Join(p.Repo.Root, file.Path))}})
+		needs = append(needs, Need{Damaged, Entry{BeadID: file.ID, Why: file.Error()}, []string{"${EDITOR:-vi} " + hint.Word(filepath.Join(p.Repo.Root, file.Path))}})
 	}
 	cycles, err := view.Cycles()
 	for _, cycle := range cycles {
 		needs = append(needs, Need{
 			Cycle,
 			Entry{BeadID: cycle[0], Why: "these wait for each other: " + cycle.String()},
-			[]string{"git ddx bead dep remove " + word(cycle[0]) + " " + word(cycle[1])},
+			[]string{"git ddx bead dep remove " + hint.Word(cycle[0]) + " " + hint.Word(cycle[1])},
 		})
 	}
 	return needs, err
@@ -68,7 +68,7 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 	need := func(kind Kind, why string, commands ...string) Need {
 		return Need{kind, Entry{item.ID, item.Title, why}, commands}
 	}
-	id, claim, last := word(item.ID), item.Claim, h.last(item.ID)
+	id, claim, last := hint.Word(item.ID), item.Claim, h.last(item.ID)
 	look, unblock := "git ddx bead show "+id, "git ddx bead unblock "+id
 	switch {
 	case claim.Err != nil:
@@ -80,7 +80,7 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 	case item.State == queue.Blocked:
 		return need(Parked, item.Why, look, unblock)
 	case item.State == queue.Ready && lasting(last.Fault) && last.AttemptID == h.results[len(h.results)-1].AttemptID:
-		return need(Stopped, last.Detail, "git ddx show "+word(ShortID(last.AttemptID)), "git ddx work")
+		return need(Stopped, last.Detail, "git ddx show "+hint.Word(ShortID(last.AttemptID)), "git ddx work")
 	case item.State != queue.Review:
 		return Need{}
 	case claim.Landed != nil && claim.Landed.Proposed:
@@ -124,16 +124,7 @@ func lasting(fault refs.Fault) bool {
 
 func mergeCommand(p exec.Project, branch string) string {
 	if local, _ := p.Repo.Ref("refs/heads/" + branch); local != "" || p.Ledger.Remote() == "" {
-		return "git merge " + word(branch)
+		return "git merge " + hint.Word(branch)
 	}
-	return "git pull --no-rebase " + word(p.Ledger.Remote()) + " " + word(branch)
-}
-
-// word quotes text for a shell, if it needs it.
-func word[T ~string](text T) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./+:@"
-	if text != "" && strings.Trim(string(text), plain) == "" {
-		return string(text)
-	}
-	return "'" + strings.ReplaceAll(string(text), "'", `'\''`) + "'"
+	return "git pull --no-rebase " + hint.Word(p.Ledger.Remote()) + " " + hint.Word(branch)
 }

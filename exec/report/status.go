@@ -3,12 +3,15 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/server"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -19,6 +22,8 @@ type Status struct {
 	Branch      string    `json:"branch"`
 	NeedsYou    []Need    `json:"needs_you"`
 	Running     []Running `json:"running"`
+	// Workers holds this project's live background workers.
+	Workers []server.Worker `json:"workers"`
 	// Ready holds what the loop would take now, in order, and Waiting every other open bead.
 	Ready   []Entry `json:"ready"`
 	Waiting []Entry `json:"waiting"`
@@ -90,6 +95,7 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 			}
 		}
 	}
+	s.addWorkers(h, since, warn)
 	slices.SortStableFunc(s.NeedsYou, func(a, b Need) int { return cmp.Compare(a.Kind.rank(), b.Kind.rank()) })
 	s.Follow(p)
 	return s, nil
@@ -123,6 +129,35 @@ func (s *Status) place(p exec.Project, view *queue.View, h history, item *queue.
 		s.Waiting = append(s.Waiting, entry)
 	}
 	return err
+}
+
+// addWorkers lists the live workers. If the last one ended badly and no work has been done since,
+// that is a need, because nobody was watching when it said so.
+func (s *Status) addWorkers(h history, since time.Time, warn func(string)) {
+	workers, err := server.FindHome().WorkersOf(s.ProjectRoot)
+	if err != nil {
+		warn(err.Error())
+	}
+	s.Workers = slices.DeleteFunc(slices.Clone(workers), func(w server.Worker) bool { return !w.State.Live() })
+	if len(workers) == 0 || len(s.Workers) > 0 {
+		return
+	}
+	w := workers[0]
+	if w.Detail == "" || w.EndedAt.Before(since) ||
+		slices.ContainsFunc(h.results, func(r refs.Result) bool { return byAgent(r) && r.StartedAt.After(*w.EndedAt) }) ||
+		slices.ContainsFunc(s.Running, func(r Running) bool { return r.Holder != nil && r.Holder.Worker != "" && r.Holder.Since.After(*w.EndedAt) }) ||
+		slices.ContainsFunc(s.NeedsYou, func(n Need) bool { return n.Kind == Stopped }) {
+		return
+	}
+	again := "git ddx work"
+	for _, flag := range w.Flags {
+		again += " " + hint.Word(flag)
+	}
+	s.NeedsYou = append(s.NeedsYou, Need{
+		Stopped,
+		Entry{Title: fmt.Sprintf("worker %s %s", w.ID, w.State), Why: w.Detail},
+		[]string{"git ddx server workers log " + string(w.ID), again},
+	})
 }
 
 // Follow brings the activity of the running attempts up to date, which costs far less than a new status.
