@@ -10,7 +10,7 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~
 TAGS ?= $(shell test -e build/git2go/go.mod && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo test test-agents test-install lint docs install uninstall dist clean
+.PHONY: build setup demo test test-agents test-install torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -35,6 +35,16 @@ test-agents: setup
 
 test-install: setup
 	@scripts/test-install.sh
+
+KILLS ?= 1000
+SEED ?= 1
+
+torture: build
+	go run -trimpath ./scripts/torture -kills $(KILLS) -seed $(SEED)
+	go run -trimpath ./scripts/torture -without-pin -seed $(SEED)
+
+bench: build
+	go run -trimpath ./scripts/bench $(BENCH)
 
 lint: setup
 	@scripts/lint.sh

@@ -5,21 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/pool"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
+
+// clockGrain is how far a file's time can lag behind the clock.
+const clockGrain = 10 * time.Millisecond
 
 // attempt is one try at one bead, from its claim to the claim's release.
 type attempt struct {
@@ -43,8 +44,10 @@ type attempt struct {
 
 	// finished is the implementer's result, once there is one, at the stage that it has reached.
 	finished *refs.Kept
-	// nested are the repositories that the implementer made in the worktree.
-	nested []string
+	// misdeeds are reasons to refuse the result that its snapshot does not show.
+	misdeeds []string
+	// ignored are the files that the implementer wrote and git ignores.
+	ignored []string
 	// staged is set while the worktree's index holds the result on top of its own parent.
 	staged bool
 	// candidate is the commit that would land, and onto its parent.
@@ -105,6 +108,11 @@ func (a *attempt) implement(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stash, err := a.Repo.Ref(gitstore.StashRef)
+	if err != nil {
+		return err
+	}
+	began := time.Now().Add(-clockGrain)
 	a.journal.Unsaved = true
 	a.enter(Implementing)
 	if err := a.writeJournal(); err != nil {
@@ -117,12 +125,19 @@ func (a *attempt) implement(ctx context.Context) error {
 		return fmt.Errorf("cannot save the agent's work, which is still in %s: %w", a.slot.Root, err)
 	}
 	result := &a.journal.Result
-	if runErr != nil {
-		return runErr
+	if a.misdeeds, err = a.inspect(context.WithoutCancel(ctx), snapshot, stash); err != nil || runErr != nil {
+		return cmp.Or(runErr, err)
 	}
-	a.nested, a.staged = snapshot.Nested, true
-	if result.ResultRev == "" {
+	if a.staged = true; result.ResultRev == "" {
+		if len(a.misdeeds) > 0 {
+			return nil
+		}
 		return a.changedNothing(ctx, answer)
+	}
+	if a.Review == config.ReviewAgent {
+		if a.ignored, err = a.newlyIgnored(ctx, began); err != nil {
+			return err
+		}
 	}
 	a.finished = &refs.Kept{
 		Attempt: result.AttemptID, Commit: result.ResultRev, Stage: refs.Unreviewed, Brief: brief(a.bead),
@@ -152,38 +167,6 @@ func conflicted(p refs.Progress) refs.Progress {
 	kept := *p.Kept
 	kept.Stage, p.Kept = refs.Conflicted, &kept
 	return p
-}
-
-// validate refuses what must never land. What passes is checkpointed, so that no crash from here on
-// makes an agent do it again.
-func (a *attempt) validate(ctx context.Context) error {
-	if a.finished == nil {
-		return nil
-	}
-	commit, err := a.Repo.ReadCommit(a.finished.Commit)
-	if err != nil {
-		return err
-	}
-	changes, err := a.Repo.ChangesIn(commit)
-	if err != nil {
-		return err
-	}
-	problems, err := validate.Problems(a.Repo, changes, slices.Contains(a.bead.Labels, validate.EditsDDx))
-	if err != nil {
-		return err
-	}
-	for _, dir := range a.nested {
-		problems = append(problems, dir+" is a nested git repository")
-	}
-	for _, change := range changes {
-		if change.New.Mode == gitstore.ModeSubmodule && a.staged && !a.slot.SubmodulePublished(ctx, change.Path) {
-			problems = append(problems, change.Path+" is a submodule at a commit that its remote does not have")
-		}
-	}
-	if len(problems) > 0 {
-		return failed(refs.ValidationFailed, strings.Join(problems[1:], "\n"), "%s", problems[0])
-	}
-	return a.lease.Checkpoint(ctx, *a.finished)
 }
 
 func (a *attempt) workshop() workshop {

@@ -135,6 +135,10 @@ func (a *attempt) release(ctx context.Context, progress refs.Progress) error {
 // record turns an attempt's files into its evidence ref. landedPin is the snapshot of a result that
 // has landed, whose iteration ref is then dropped.
 func (w *worker) record(ctx context.Context, s *settings, e evidence, result refs.Result, landedPin gitstore.OID) error {
+	if result.PreserveRef != "" && result.Resumed == "" {
+		problems, err := w.problemsIn(result.ResultRev, true)
+		result.Private = err != nil || len(problems) > 0 || result.Status == refs.ValidationFailed
+	}
 	files, copyErr := e.seal(result, w.masker)
 	if err := w.Ledger.Record(result, files, landedPin); err != nil {
 		return fmt.Errorf("cannot store the evidence of attempt %s: %w", result.AttemptID, errors.Join(err, copyErr))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,12 +114,16 @@ func (a *attempt) check(ctx context.Context) error {
 	if a.journal.Activity.Phase != Landing {
 		a.enter(Checking)
 	}
-	return a.workshop().check(ctx, a.candidate, commands)
+	shop := a.workshop()
+	return shop.blameCheck(ctx, shop.check(ctx, a.candidate, commands), a.onto)
 }
 
 // land lands the candidate. Each time the base turns out to have moved, the change is built on the
 // new tip and checked again.
 func (a *attempt) land(ctx context.Context) error {
+	if a.Land == config.LandBranch && a.base.Upstream != nil && !a.Ledger.Online() {
+		return faulted(refs.FaultOffline, errors.New("approved; 'sync' will push its branch"))
+	}
 	a.enter(Landing)
 	turn, err := a.base.Queue(ctx, a.identity.ID, a.journal.Result.AttemptID)
 	if err != nil {
@@ -215,23 +220,17 @@ func (a *attempt) supersededBy(view *queue.View) (string, error) {
 
 // reviewPrompt shows the reviewer all that the candidate changes, less the closing lines that we added.
 func (a *attempt) reviewPrompt(ctx context.Context) (string, error) {
-	candidate, err := a.Repo.ReadCommit(a.candidate)
+	changes, err := changesIn(a.Repo, a.candidate)
 	if err != nil {
 		return "", err
 	}
-	changes, err := a.Repo.ChangesIn(candidate)
+	byAgent, err := changesIn(a.Repo, a.journal.Result.ResultRev)
 	if err != nil {
 		return "", err
-	}
-	byAgent := map[string]bool{}
-	if a.finished != nil {
-		if byAgent, err = changedPaths(a.Repo, a.finished.Commit); err != nil {
-			return "", err
-		}
 	}
 	var shown, ours []string
 	for _, change := range changes {
-		if strings.HasPrefix(change.Path, bead.Folder+"/") && !byAgent[change.Path] {
+		if strings.HasPrefix(change.Path, bead.Folder+"/") && !slices.ContainsFunc(byAgent, func(c gitstore.Change) bool { return c.Path == change.Path }) {
 			ours = append(ours, change.Path)
 		} else {
 			shown = append(shown, change.Path)
@@ -240,18 +239,5 @@ func (a *attempt) reviewPrompt(ctx context.Context) (string, error) {
 	diff, err := a.Repo.Diff(ctx, a.onto, a.candidate, ours...)
 	envelope := a.envelope
 	envelope.Persona, envelope.Patterns = a.reviewer, a.library.Patterns(a.bead.Labels, shown)
-	return envelope.Review(diff, a.progress.Findings), err
-}
-
-func changedPaths(repo *gitstore.Repo, id gitstore.OID) (map[string]bool, error) {
-	commit, err := repo.ReadCommit(id)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := repo.ChangesIn(commit)
-	paths := map[string]bool{}
-	for _, change := range changes {
-		paths[change.Path] = true
-	}
-	return paths, err
+	return envelope.Review(diff, a.ignored, a.progress.Findings), err
 }

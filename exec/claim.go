@@ -3,10 +3,13 @@ package exec
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -17,6 +20,9 @@ var errTaken = errors.New("somebody else has just taken it")
 // claim chooses who will work a bead and claims it. It claims nothing that could not be seen
 // through: with no implementer or no reviewer to be had, the error is a *route.Limit.
 func (w *worker) claim(ctx context.Context, tip land.Tip, view *queue.View, item *queue.Item) (*attempt, error) {
+	if err := w.wantedUpstream(tip, item.ID); err != nil {
+		return nil, err
+	}
 	a, err := w.plan(view, item)
 	if err != nil {
 		return nil, err
@@ -50,6 +56,30 @@ func (w *worker) claim(ctx context.Context, tip land.Tip, view *queue.View, item
 		Harness: result.Harness, Model: result.Model, Power: result.Power,
 	}}
 	return a, nil
+}
+
+// wantedUpstream refuses a bead that the upstream has settled in commits which the base could not take in.
+func (w *worker) wantedUpstream(tip land.Tip, id bead.ID) error {
+	if tip.Remote == "" || tip.Remote == tip.Commit {
+		return nil
+	}
+	view, err := w.Queue.ViewAt(tip.Remote)
+	if err != nil {
+		return err
+	}
+	b, err := view.Load(id)
+	if err != nil { // written here, and not pushed yet
+		return nil
+	}
+	status := b.Status
+	if item, err := view.Item(id); err == nil && item.State == queue.Closed {
+		status = bead.Closed
+	}
+	// If the base has seen that too, it has reopened the bead since.
+	if seen, err := w.Repo.Contains(tip.Commit, tip.Remote); err != nil || seen || status == bead.Open {
+		return err
+	}
+	return &unworkableError{hint.With(fmt.Errorf("it is %s on %s", status, w.base.Upstream), "run 'git ddx sync'")}
 }
 
 // plan returns an attempt that has its bead and its agents, and no claim yet. After an error it

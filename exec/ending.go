@@ -18,6 +18,9 @@ type ending struct {
 	cause error
 	// output is what the next agent should read besides the cause.
 	output string
+	// check is the project's check that failed, if one did, and notFound is set if the shell could not run it.
+	check    string
+	notFound bool
 }
 
 func (e *ending) Error() string { return e.cause.Error() }

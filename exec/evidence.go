@@ -83,7 +83,7 @@ func (l *liveLog) close() {
 
 // logFiles are the pieces of evidence that are written while an attempt runs.
 func logFiles() []refs.File {
-	return []refs.File{refs.PromptFile, refs.AgentLogFile, refs.ChecksFile, refs.ReviewPromptFile, refs.ReviewLogFile}
+	return []refs.File{refs.PromptFile, refs.AgentLogFile, refs.ChecksFile, refs.ReviewPromptFile, refs.ReviewLogFile, refs.SubmodulesFile}
 }
 
 // seal masks and caps the folder's files, adds the result, and returns all but the result. The

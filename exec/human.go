@@ -28,9 +28,11 @@ type Submission struct {
 	bead *bead.Bead
 }
 
-func submission(p Project, view *queue.View, item *queue.Item) (*Submission, error) {
+// submission returns a bead's waiting result, or nil. One that is approved but could not land can
+// still be looked at and sent back.
+func submission(p Project, view *queue.View, item *queue.Item, evenApproved bool) (*Submission, error) {
 	kept := item.Claim.Kept
-	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human {
+	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human && (kept.Stage != refs.Approved || !evenApproved) {
 		return nil, nil
 	}
 	b, err := view.Load(item.ID)
@@ -49,7 +51,7 @@ func Submissions(p Project) ([]Submission, error) {
 	items, err := view.Unfinished()
 	found := []Submission{}
 	for _, item := range items {
-		if s, err := submission(p, view, item); err != nil {
+		if s, err := submission(p, view, item, false); err != nil {
 			return nil, err
 		} else if s != nil {
 			found = append(found, *s)
@@ -67,7 +69,7 @@ func findSubmission(p Project, typed string, needResult bool) (*Submission, erro
 	if err != nil {
 		return nil, err
 	}
-	switch s, err := submission(p, view, item); {
+	switch s, err := submission(p, view, item, true); {
 	case err != nil:
 		return nil, err
 	case s == nil:

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,6 +69,12 @@ func (w *worker) save(ctx context.Context, slot *pool.Slot, j *journal, summary 
 	snapshot, err := slot.Snapshot(ctx, j.Start)
 	if err != nil {
 		return snapshot, err
+	}
+	if snapshot.SubmodulePatch != "" {
+		e, err := openEvidence(w.Repo, j.Result.AttemptID)
+		if err := cmp.Or(err, e.write(refs.SubmodulesFile, snapshot.SubmodulePatch+"\n")); err != nil {
+			return snapshot, err
+		}
 	}
 	base, err := w.Repo.ReadCommit(j.Start.Base)
 	if err != nil {

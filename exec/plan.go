@@ -51,6 +51,9 @@ func PlanWork(ctx context.Context, p Project, o Options, observer Observer) (Pla
 	if err != nil {
 		return plan, err
 	}
+	if upstream := w.base.Upstream; upstream != nil && w.settings.Load().Land == config.LandAuto {
+		w.notice("landings would be pushed to " + upstream.String())
+	}
 	view, err := p.Queue.View()
 	if err != nil {
 		return plan, err
@@ -62,7 +65,7 @@ func PlanWork(ctx context.Context, p Project, o Options, observer Observer) (Pla
 	planned := map[bead.ID]bool{}
 	for _, item := range items {
 		step, _, err := w.step(view, item)
-		if errors.As(err, new(*castError)) {
+		if errors.As(err, new(*unworkableError)) {
 			w.notice("skipping " + string(item.ID) + ": " + err.Error())
 			continue
 		} else if err != nil {

@@ -72,7 +72,7 @@ type cast struct {
 func (s *settings) cast(b *bead.Bead, progress refs.Progress) (c cast, err error) {
 	c.role = cmp.Or(config.Role(b.Text(bead.KeyRole)), config.Implementer)
 	if c.persona, err = s.library.ForRole(c.role, s.PersonaBindings); err != nil {
-		return c, &castError{err}
+		return c, &unworkableError{err}
 	}
 	if s.noAgent != nil {
 		return c, s.noAgent
@@ -80,8 +80,3 @@ func (s *settings) cast(b *bead.Bead, progress refs.Progress) (c cast, err error
 	c.seat, err = s.router.Implementer(max(c.persona.Power, progress.Power))
 	return c, err
 }
-
-// castError is a role that no persona performs. It stops one bead, and not the queue.
-type castError struct{ error }
-
-func (e *castError) Unwrap() error { return e.error }

@@ -26,6 +26,9 @@ type Synced struct {
 	// These count refs under refs/ddx/.
 	RefsSent     int `json:"refs_sent"`
 	RefsReceived int `json:"refs_received"`
+	// ResultsWithheld counts the kept results that were not sent: they hold a secret, a huge file or the
+	// user's unpushed commits, or the remote refused them.
+	ResultsWithheld int `json:"results_withheld"`
 	// Results are the attempts that landed, or tried to land, results which were waiting.
 	Results []refs.Result `json:"results"`
 	// Dropped are the landings made offline that lost to another clone's.
@@ -87,7 +90,7 @@ func (w *worker) sync(ctx context.Context, s *Synced) error {
 	if report.Obstacle != "" {
 		return errors.New(report.Obstacle)
 	}
-	if err := w.landWaiting(ctx, tip, s); err != nil || len(s.Results)+len(s.Dropped)+s.Replayed == 0 {
+	if err := w.landWaiting(ctx, tip, s); err != nil || len(s.Results)+len(s.Dropped)+s.Replayed+s.Pushed == 0 {
 		return err
 	}
 	return w.exchange(ctx, s)
@@ -96,7 +99,7 @@ func (w *worker) sync(ctx context.Context, s *Synced) error {
 func (w *worker) exchange(ctx context.Context, s *Synced) error {
 	exchanged, err := w.Ledger.Exchange(ctx)
 	s.RefsSent, s.RefsReceived = s.RefsSent+exchanged.Sent, s.RefsReceived+exchanged.Received
-	s.Overruled = append(s.Overruled, exchanged.Overruled...)
+	s.ResultsWithheld, s.Overruled = exchanged.Withheld, append(s.Overruled, exchanged.Overruled...)
 	w.noticeOverruled(exchanged)
 	return err
 }

@@ -110,7 +110,7 @@ func requireWorkable(view *queue.View, item *queue.Item) error {
 	return &unworkableError{hint.With(fmt.Errorf("cannot try '%s': %s", item.ID, why), next, item.ID)}
 }
 
-// unworkableError is a bead whose state rules an attempt out.
+// unworkableError is something about one bead that rules an attempt out, and stops no other.
 type unworkableError struct{ error }
 
 func (e *unworkableError) Unwrap() error { return e.error }

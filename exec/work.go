@@ -45,6 +45,7 @@ func Work(ctx context.Context, p Project, o Options, observer Observer) (Summary
 	l := &loop{
 		worker: w, summary: Summary{ProjectRoot: p.Repo.Root, Results: []refs.Result{}, Unfinished: []Leftover{}},
 		reports: make(chan report), running: map[bead.ID]bool{}, waiting: map[bead.ID]string{}, attempted: map[bead.ID]bool{},
+		setAside: map[bead.ID]bool{},
 	}
 	l.run(ctx)
 	l.windUp(ctx)
@@ -82,7 +83,19 @@ func (w *worker) arrive(ctx context.Context) ([]string, error) {
 	if err := w.pool.Abandoned(func(slot *pool.Slot) error { return w.salvage(ctx, slot) }); err != nil {
 		return nil, err
 	}
-	return w.base.CommitPending(ctx)
+	committed, err := w.base.CommitPending(ctx)
+	if others := slices.DeleteFunc(slices.Clone(committed), func(path string) bool { return strings.HasPrefix(path, bead.Folder+"/") }); len(others) > 0 {
+		w.notice("committed " + describeFiles(others))
+	}
+	return committed, err
+}
+
+func describeFiles(paths []string) string {
+	const named = 4
+	if len(paths) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:named-1], ", "), len(paths)-named+1)
+	}
+	return strings.Join(paths, ", ")
 }
 
 // loop hands beads to attempts. Only its own goroutine touches it.
@@ -97,6 +110,9 @@ type loop struct {
 	// waiting holds the beads whose landing the user's uncommitted work is in the way of, each with
 	// the state of that work. They are left alone until it changes.
 	waiting map[bead.ID]string
+	// setAside holds the beads that this run cannot land, and refusal the remote's latest reason.
+	setAside map[bead.ID]bool
+	refusal  *ending
 	// streak is the latest run of identical agent failures.
 	streak []refs.Result
 	// pause is how long to wait before the next poll, if longer than usual.
@@ -116,7 +132,7 @@ func (l *loop) run(ctx context.Context) {
 			return
 		}
 		if len(l.running) == 0 && l.options.PollInterval == 0 {
-			if obstacle != nil {
+			if obstacle = cmp.Or(obstacle, l.refusal); obstacle != nil {
 				l.stopFor(obstacle)
 			} else if committed, _ := l.base.CommitPending(ctx); len(committed) == 0 { // beads written meanwhile
 				l.summary.StopReason = Drained
@@ -225,8 +241,10 @@ func (l *loop) look(ctx context.Context) (*queue.View, []*queue.Item, error) {
 	if len(l.waiting) > 0 {
 		checkout = l.checkoutState(ctx)
 	}
+	// A bead that failed in what looked like an outage may have been the cause, so the others go first.
+	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(a.Claim.Forgiven, b.Claim.Forgiven) })
 	return view, slices.DeleteFunc(items, func(item *queue.Item) bool {
-		return l.running[item.ID] || !hasLabels(item, l.options.Labels) || checkout != "" && l.waiting[item.ID] == checkout
+		return l.running[item.ID] || l.setAside[item.ID] || !hasLabels(item, l.options.Labels) || checkout != "" && l.waiting[item.ID] == checkout
 	}), err
 }
 
@@ -252,7 +270,7 @@ func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.I
 		case errors.Is(err, errTaken):
 			collided = true
 			spread(items[i+1:])
-		case errors.As(err, new(*castError)):
+		case errors.As(err, new(*unworkableError)):
 			l.notice(fmt.Sprintf("skipping %s: %v", items[i].ID, err))
 		case errors.As(err, new(*route.Limit)), errors.As(err, &end) && end.fault == refs.FaultCostCap:
 			held = cmp.Or(held, err)

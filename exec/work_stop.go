@@ -31,10 +31,20 @@ func (l *loop) absorb(ctx context.Context, r report) {
 	if r.err != nil {
 		l.stopFor(faulted(refs.FaultEnvironment, r.err))
 	}
-	l.watchForOutage(ctx, r.result)
+	l.watchForOutage(ctx, r)
 
 	switch r.result.Fault {
 	case "", refs.FaultClaimLost, refs.FaultSuperseded:
+		if r.end == nil {
+			l.refusal = nil
+		}
+	case refs.FaultOffline:
+		l.setAside[id] = true
+	case refs.FaultRefused: // a host may object to one change, or to all; the next landing tells which
+		if l.setAside[id] = true; l.refusal != nil || l.options.Once {
+			l.stopFor(r.end)
+		}
+		l.refusal = r.end
 	case refs.FaultBusy:
 		l.waiting[id] = l.checkoutState(ctx)
 	case refs.FaultRateLimit, refs.FaultQuota, refs.FaultServer: // another account may serve
@@ -51,12 +61,15 @@ func (l *loop) absorb(ctx context.Context, r report) {
 }
 
 // watchForOutage stops the loop when different beads keep failing in one way, which is then hardly
-// their doing, and takes those failures back.
-func (l *loop) watchForOutage(ctx context.Context, result refs.Result) {
+// their doing, and takes those failures back. Timeouts stop it too, but count: they have been paid for
+// in full, and a bead can be too large.
+func (l *loop) watchForOutage(ctx context.Context, r report) {
+	result := r.result
 	if result.Fault != "" {
 		return
 	}
-	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil
+	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil ||
+		result.Status == refs.CheckFailed && r.end.check != ""
 	if !crashed || len(l.streak) > 0 && !sameFailure(l.streak[0], result) {
 		l.streak = nil
 	}
@@ -71,8 +84,12 @@ func (l *loop) watchForOutage(ctx context.Context, result refs.Result) {
 	if len(beads) < maxStreak && l.summary.StopReason != Failing {
 		return
 	}
-	l.stopAs(Failing, hint.With(fmt.Errorf("%d beads in a row failed in the same way, so none of it counts against them: %s", len(beads), result.Detail),
-		"run 'git ddx show %s --log'", result.AttemptID))
+	l.stopAs(Failing, hint.With(fmt.Errorf("%d beads in a row failed in the same way: %s", len(beads), result.Detail),
+		"run 'git ddx show %s' to look closer", result.AttemptID))
+	if errors.Is(r.end, errTimeout) {
+		return
+	}
+	l.notice("that looks like an outage or a broken base, so those failures do not count against the beads")
 	for _, failure := range l.streak {
 		_, err := l.Ledger.Update(context.WithoutCancel(ctx), failure.BeadID, func(c *refs.Claim) error {
 			if c.Live || c.Attempts == 0 {

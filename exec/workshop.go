@@ -55,10 +55,10 @@ func (s workshop) furnish(ctx context.Context) (included []string, err error) {
 	if included, err = s.slot.Include(ctx, s.masker.Learn); err != nil || s.Setup == "" {
 		return included, err
 	}
-	failure, output, err := s.run(ctx, s.Setup)
-	if failure != "" {
-		end := faulted(refs.FaultSetup, hint.With(errors.New("setup "+failure), "correct 'setup' in %s; it runs in %s", config.File, s.slot.Root))
-		end.output = output
+	end, err := s.run(ctx, s.Setup)
+	if end != nil {
+		end.status, end.fault = refs.ExecutionFailed, refs.FaultSetup
+		end.cause = hint.With(fmt.Errorf("setup %w", end.cause), "correct 'setup' in %s; it runs in %s", config.File, s.slot.Root)
 		return nil, end
 	}
 	return included, err
@@ -88,24 +88,37 @@ func (s workshop) check(ctx context.Context, commit gitstore.OID, commands []str
 		if err := s.slot.Reset(ctx, commit); err != nil {
 			return err
 		}
-		failure, output, err := s.run(ctx, command)
+		end, err := s.run(ctx, command)
 		if err != nil {
 			return err
 		}
-		if failure != "" {
-			return failed(refs.CheckFailed, output, "the check %s", failure)
+		if end != nil {
+			if end.cause = fmt.Errorf("the check %w", end.cause); slices.Contains(s.Checks, command) {
+				end.check = command
+			}
+			return end
 		}
 	}
 	return nil
 }
 
-// run runs one line of shell within the timeout. If it fails, failure says how, on one line.
-func (s workshop) run(ctx context.Context, command string) (failure, output string, err error) {
+// blameCheck turns a project's check that the shell cannot find, with the change or without it, into
+// a fault of the set-up. Any other failure on the base proves nothing: the bead may exist to mend it.
+func (s workshop) blameCheck(ctx context.Context, err error, base gitstore.OID) error {
+	var end, onBase *ending
+	if !errors.As(err, &end) || end.check == "" || !end.notFound || !errors.As(s.check(ctx, base, []string{end.check}), &onBase) || !onBase.notFound {
+		return err
+	}
+	return faulted(refs.FaultSetup, hint.With(end.cause, "correct 'checks' in %s, or install what it needs with 'setup'", config.File))
+}
+
+// run runs one line of shell within the timeout. If that fails, the ending says how.
+func (s workshop) run(ctx context.Context, command string) (*ending, error) {
 	name := s.masker.Mask(clip.LastLine(strings.Join(strings.Fields(command), " ")))
 	s.doing(name)
 	log, err := s.evidence.log(refs.ChecksFile)
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
 	defer log.close()
 	_, _ = fmt.Fprintf(log, "$ %s\n", command)
@@ -114,14 +127,15 @@ func (s workshop) run(ctx context.Context, command string) (failure, output stri
 	limited, cancel := context.WithTimeoutCause(ctx, time.Duration(s.Timeout), errTimeout)
 	defer cancel()
 	code, err := s.procs.Run(limited, proc.Command{Argv: proc.Shell(command), Dir: s.slot.Root, Env: s.env, Stdout: both, Stderr: both})
-	switch output = s.masker.Mask(kept.String()); {
+	end := &ending{status: refs.CheckFailed, output: s.masker.Mask(kept.String()), notFound: code == proc.NotFound}
+	switch {
 	case errors.Is(err, errTimeout):
-		failure = fmt.Sprintf("'%s' timed out after %v", name, time.Duration(s.Timeout))
+		end.cause = fmt.Errorf("'%s' timed out after %v", name, time.Duration(s.Timeout))
 	case err != nil || code == 0:
-		return "", output, err
+		return nil, err
 	default:
-		failure = strings.TrimSuffix(fmt.Sprintf("'%s' failed with status %d: %s", name, code, clip.LastLine(output)), ": ")
+		end.cause = errors.New(strings.TrimSuffix(fmt.Sprintf("'%s' failed with status %d: %s", name, code, clip.LastLine(end.output)), ": "))
 	}
-	_, _ = fmt.Fprintf(log, "[%s]\n", failure)
-	return failure, output, nil
+	_, _ = fmt.Fprintf(log, "[%v]\n", end)
+	return end, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,13 +14,14 @@ type Checkout struct {
 	Root   string // the top of the working tree
 	GitDir string // its own git directory
 
-	config []string
-	env    []string
+	config  []string
+	env     []string
 	inherit *os.File
+	branch  string
 }
 
 func (c Checkout) call(args ...string) call {
-	return call{dir: c.Root, args: args, config: c.config, env: c.env, inherit: c.inherit}
+	return call{dir: c.Root, args: args, config: c.config, env: c.env, inherit: c.inherit, branch: c.branch}
 }
 
 func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
@@ -68,9 +70,10 @@ func (c Checkout) Dirty(ctx context.Context, dirs ...string) ([]string, error) {
 	return paths, err
 }
 
-// CommitDir commits everything below one directory, but for the files excepted, and nothing else, leaving whatever else is
+// CommitDir commits, on the checked-out branch, everything below one directory, but for the files excepted, and nothing else, leaving whatever else is
 // staged as it was. It skips pre-commit hooks, which are free to stash and stage other files.
-func (c Checkout) CommitDir(ctx context.Context, dir, message string, except ...string) error {
+func (c Checkout) CommitDir(ctx context.Context, branch, dir, message string, except ...string) error {
+	c.branch = branch
 	paths := append([]string{"--", dir}, excluding(except)...)
 	if _, err := c.git(ctx, append([]string{"add", "--all", "--sparse"}, paths...)...); err != nil {
 		return err
@@ -81,6 +84,9 @@ func (c Checkout) CommitDir(ctx context.Context, dir, message string, except ...
 	}
 	commit := c.call(append([]string{"commit", "--quiet", "--no-verify", "--cleanup=whitespace", "--file=-", "--only"}, paths...)...)
 	commit.stdin = message
+	if err := commit.stillOnBranch(ctx); err != nil {
+		return err
+	}
 	_, err := commit.run(ctx)
 	return err
 }
@@ -104,7 +110,20 @@ func (c Checkout) Diff(ctx context.Context, old, next OID, except ...string) (st
 	diff := c.call("diff-tree", "-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", string(old), string(next), "--")
 	diff.args = append(diff.args, excluding(except)...)
 	diff.config = append([]string{"core.quotePath=false"}, diff.config...)
-	return diff.run(ctx)
+	patch, err := diff.run(ctx)
+	if err != nil || !strings.Contains(patch, "\nBinary files ") {
+		return patch, err
+	}
+	// Projects mark lock files "-diff". Those are text all the same, and a reviewer must see them.
+	diff.args = slices.Insert(diff.args, 1, "--text")
+	patch, err = diff.run(ctx)
+	files := strings.Split(patch, "\ndiff --git ")
+	for i, file := range files {
+		if header, _, _ := strings.Cut(file, "\n--- "); strings.Contains(file, "\x00") {
+			files[i] = header + "\nBinary file differs"
+		}
+	}
+	return strings.Join(files, "\ndiff --git "), err
 }
 
 // checkouts lists the repository's working trees from git's own records of them.

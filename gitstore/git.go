@@ -80,6 +80,8 @@ type call struct {
 	args   []string
 	env    []string
 	stdin  string
+	// branch, if set, is the one that must be checked out for the command to make sense.
+	branch string
 	// inherit is an open file for git to hold as long as it runs, or nil.
 	inherit *os.File
 	// prompts keeps git on our terminal, where it can ask for a password and Ctrl-C reaches it.
@@ -117,13 +119,30 @@ func (c call) command(ctx context.Context) *exec.Cmd {
 // run returns stdout without its final newline. Editors take the index lock for moments at a time,
 // so a command that finds it taken tries again for about two seconds.
 func (c call) run(ctx context.Context) (string, error) {
-	for wait := 10 * time.Millisecond; ; wait *= 2 {
+	for wait := 50 * time.Millisecond; ; wait *= 2 {
 		out, err := c.once(ctx)
 		if wait > 2*time.Second || !printed(err, "index.lock': File exists") {
 			return out, err
 		}
+		// The lock may be that of 'git switch', which lets go of the index just before it moves HEAD.
 		time.Sleep(wait)
+		if err := c.stillOnBranch(ctx); err != nil {
+			return "", err
+		}
 	}
+}
+
+// errSwitched reports a checkout that has left the branch which a command was meant for.
+var errSwitched = errors.New("you switched branches meanwhile")
+
+func (c call) stillOnBranch(ctx context.Context) error {
+	if c.branch == "" {
+		return nil
+	}
+	if now, err := (Checkout{Root: c.dir}).Branch(ctx); err != nil || now == c.branch {
+		return err
+	}
+	return errSwitched
 }
 
 func (c call) once(ctx context.Context) (string, error) {

@@ -62,7 +62,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 			return nil
 		}
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
-	case now != old:
+	case now != old || errors.Is(err, errSwitched):
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
 	return busy(branch, err)
@@ -74,7 +74,7 @@ func (r *Repo) moveCheckout(ctx context.Context, c Checkout, branch string, old,
 		return err
 	}
 	mover := c
-	mover.inherit = intent
+	mover.inherit, mover.branch = intent, branch
 	if forward {
 		_, err = mover.git(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", string(next))
 	} else {
@@ -82,11 +82,32 @@ func (r *Repo) moveCheckout(ctx context.Context, c Checkout, branch string, old,
 	}
 	// A hook's background process may have inherited the lock too.
 	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
-	if err == nil || untouched(err) {
-		_ = os.Remove(c.intentFile())
+	if err != nil && !untouched(err) {
+		return cmp.Or(r.undoHalfMove(ctx, c), err)
+	}
+	_ = os.Remove(c.intentFile())
+	if now, _ := r.Ref("refs/heads/" + branch); err == nil && now == old {
+		return c.undoStrayMove(ctx, next)
+	}
+	return err
+}
+
+// undoStrayMove takes back a fast-forward that went to another branch, because the user switched
+// to that one in the instant after we looked.
+func (c Checkout) undoStrayMove(ctx context.Context, next OID) error {
+	stray, err := c.Branch(ctx)
+	if err != nil || stray == "" {
 		return err
 	}
-	return cmp.Or(r.undoHalfMove(ctx, c), err)
+	last, err := c.git(ctx, "log", "--walk-reflogs", "--max-count=1", "--no-show-signature", "--format=%H %gs", "refs/heads/"+stray, "--")
+	if err != nil || !strings.HasPrefix(last, fmt.Sprintf("%s merge %[1]s", next)) {
+		return err
+	}
+	before, err := c.git(ctx, "rev-parse", "refs/heads/"+stray+"@{1}")
+	if err != nil {
+		return err
+	}
+	return c.replaceBranch(ctx, stray, next, OID(before))
 }
 
 func (r *Repo) expect(ref string, want OID) error {
@@ -150,4 +171,3 @@ func (r *Repo) holderOf(ctx context.Context, branch string) (*Checkout, error) {
 	}
 	return nil, nil
 }
-

@@ -145,6 +145,6 @@ func (r *Repo) reached(file string, change Change, began time.Time, complete boo
 
 // untouched reports a refusal that git makes before it changes anything.
 func untouched(err error) bool {
-	return printed(err, "would be overwritten", "would be removed", "would lose untracked", "index.lock': File exists",
+	return errors.Is(err, errSwitched) || printed(err, "would be overwritten", "would be removed", "would lose untracked", "index.lock': File exists",
 		"Not possible to fast-forward", "unmerged files")
 }

@@ -1,6 +1,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -162,4 +163,37 @@ func Reason(err error) string {
 		said = slices.Concat(said[:3], []string{"…"}, said[len(said)-2:])
 	}
 	return strings.Join(said, "; ")
+}
+
+// Unpublished lists the commits reachable from tip that no branch of a remote had when last fetched.
+func (r *Repo) Unpublished(ctx context.Context, tip OID, remote string) ([]OID, error) {
+	out, err := r.git(ctx, "rev-list", string(tip), "--not", "--remotes="+remote, "--")
+	var ids []OID
+	for id := range strings.FieldsSeq(out) {
+		ids = append(ids, OID(id))
+	}
+	return ids, err
+}
+
+// Rewritten reports whether tip has a commit that an upstream once had and no longer has.
+func (r *Repo) Rewritten(ctx context.Context, upstream Upstream, tip OID) (bool, error) {
+	fork, err := r.git(ctx, "merge-base", "--fork-point", upstream.Tracking, string(tip))
+	if saidNo(err) {
+		return false, nil
+	}
+	now, refErr := r.Ref(upstream.Tracking)
+	if err := errors.Join(err, refErr); err != nil {
+		return false, err
+	}
+	still, err := r.Contains(now, OID(fork))
+	return !still, err
+}
+
+// PushesUpstream reports whether a plain 'git push' on a branch would update its upstream. It would
+// not on a topic branch made from another's remote branch, nor where pushes go to a fork.
+func (r *Repo) PushesUpstream(branch string, upstream Upstream) bool {
+	settings, _ := r.config()
+	mode := settings["push.default"]
+	return cmp.Or(settings["branch."+branch+".pushremote"], settings["remote.pushdefault"], upstream.Remote) == upstream.Remote &&
+		(upstream.Ref == "refs/heads/"+branch || mode == "upstream" || mode == "tracking")
 }

@@ -17,7 +17,7 @@ import (
 
 // plumbing is the Store that runs git's plumbing commands. It serves every repository git can open.
 type plumbing struct {
-	repo *Repo
+	repo     *Repo
 	contents catFile
 	headers  catFile
 }

@@ -25,6 +25,7 @@ func (e *ConflictError) Error() string { return "conflict in " + strings.Join(e.
 
 // FindWorktree returns the linked worktree at dir, which must hold no symbolic link, or nil.
 func (r *Repo) FindWorktree(dir string) *Worktree {
+	r.relink(dir)
 	for _, c := range r.checkouts() {
 		if c.Root != dir || c.GitDir == r.CommonDir {
 			continue
@@ -40,6 +41,26 @@ func (r *Repo) FindWorktree(dir string) *Worktree {
 		return &Worktree{c}
 	}
 	return nil
+}
+
+// relink joins a worktree and git's record of it again after the project's folder was moved or copied.
+func (r *Repo) relink(dir string) {
+	linkTarget := func(root string) string {
+		link, _ := os.ReadFile(filepath.Join(root, ".git"))
+		target := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir: "))
+		if target != "" && !filepath.IsAbs(target) {
+			return filepath.Join(root, target)
+		}
+		return target
+	}
+	was := linkTarget(dir)
+	for _, c := range r.checkouts() {
+		if c.GitDir != r.CommonDir && filepath.Base(c.GitDir) == filepath.Base(was) && filepath.Base(c.Root) == filepath.Base(dir) && linkTarget(c.Root) != c.GitDir {
+			// If either write fails the worktree is not found, and is made afresh.
+			_ = ReplaceFile(filepath.Join(c.GitDir, "gitdir"), []byte(filepath.Join(dir, ".git")+"\n"))
+			_ = ReplaceFile(filepath.Join(dir, ".git"), []byte("gitdir: "+c.GitDir+"\n"))
+		}
+	}
 }
 
 // AddWorktree makes an empty detached worktree at dir, in place of whatever is there.
@@ -138,6 +159,21 @@ func (w *Worktree) Submodules(ctx context.Context) []string {
 		_, paths[i], _ = strings.Cut(entry, "\n")
 	}
 	return paths
+}
+
+// SubmoduleEdits returns the uncommitted changes in all submodules as one patch, or "".
+func (w *Worktree) SubmoduleEdits(ctx context.Context) (string, error) {
+	if _, err := os.Stat(filepath.Join(w.Root, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	}
+	return w.git(ctx, "submodule", "--quiet", "foreach", "--recursive",
+		`git add --all && git diff-index --cached --patch --binary --src-prefix="a/$displaypath/" --dst-prefix="b/$displaypath/" HEAD && git reset --quiet`)
+}
+
+// Ignored lists the ignored files, and as one name each the folders that hold nothing else.
+func (w *Worktree) Ignored(ctx context.Context) ([]string, error) {
+	out, err := w.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	return splitNUL(out), err
 }
 
 // SubmodulePublished reports whether the submodule at path is at a commit that its remote has.

@@ -28,10 +28,10 @@ type archived struct {
 
 // archive reads the archive commits that this clone knows: one, or two that have diverged.
 type archive struct {
-	repo   *gitstore.Repo
-	from   pair
-	heads  []gitstore.OID
-	roots  []gitstore.Tree
+	repo  *gitstore.Repo
+	from  pair
+	heads []gitstore.OID
+	roots []gitstore.Tree
 
 	mu     sync.Mutex
 	shards map[gitstore.OID]gitstore.Tree

@@ -23,6 +23,7 @@ const (
 	ChecksFile       File = "checks.log"
 	ReviewFile       File = "review.json"
 	ReviewPromptFile File = "review-prompt.md"
+	SubmodulesFile   File = "submodules.patch"
 	ReviewLogFile    File = "review.log"
 )
 

@@ -55,6 +55,8 @@ type Progress struct {
 	Idle int `json:"idle,omitempty"`
 	// Conflicts counts the landings in a row that did not apply.
 	Conflicts int `json:"conflicts,omitempty"`
+	// Forgiven counts the failures that were taken back as an outage's doing.
+	Forgiven int `json:"forgiven,omitempty"`
 	// Power is the least that the next implementer should have.
 	Power      config.Power `json:"power,omitempty"`
 	RetryAfter time.Time    `json:"retry_after,omitzero"`

@@ -64,6 +64,7 @@ const (
 	FaultSetup        Fault = "setup"
 	FaultNetwork      Fault = "network"
 	FaultRefused      Fault = "refused"     // the remote, or a pre-push hook, refused the landing
+	FaultOffline      Fault = "offline"     // the result's branch cannot be pushed for now
 	FaultBusy         Fault = "busy"        // the user's uncommitted work is in the landing's way
 	FaultClaimLost    Fault = "claim_lost"  // another worker took the bead over
 	FaultSuperseded   Fault = "superseded"  // the bead was closed, blocked or rewritten meanwhile
@@ -117,6 +118,8 @@ type Result struct {
 	Harness string       `json:"harness"`
 	Model   string       `json:"model"`
 	Power   config.Power `json:"power"`
+	// Private is set if the kept result holds what must not leave this clone, such as a secret or a huge file.
+	Private bool `json:"private,omitempty"`
 	// Resumed is the attempt whose result this one took up without running an implementer.
 	Resumed AttemptID `json:"resumed,omitempty"`
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // pushBatch keeps a push's command line well within the system's limit.
@@ -18,6 +19,8 @@ const pushBatch = 500
 type Exchanged struct {
 	Sent     int `json:"sent"`
 	Received int `json:"received"`
+	// Withheld counts the kept results that stay in this clone: private, or refused by the remote.
+	Withheld int `json:"withheld"`
 	// Overruled lists the beads that this clone claimed offline while another claimed them too, and won.
 	Overruled []bead.ID `json:"overruled"`
 }
@@ -29,7 +32,7 @@ func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
 }
 
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
-// A result that failed validation stays here: it may hold a file that no host would take.
+// A kept result stays here if it is private, or is built on commits that the user has not pushed.
 func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
 	if err := l.FetchAll(ctx); err != nil {
 		return Exchanged{}, err
@@ -51,6 +54,7 @@ func (l *Ledger) level(ctx context.Context, dirs []string, mirror bool) (done Ex
 			return done, err
 		}
 		if err = l.repo.SwapRefs(p.local); err == nil {
+			done.Withheld = p.withheld
 			done.Received, done.Overruled = done.Received+p.received, append(done.Overruled, p.overruled...)
 			err = l.send(ctx, p.outgoing, &done)
 		}
@@ -67,14 +71,32 @@ func (l *Ledger) level(ctx context.Context, dirs []string, mirror bool) (done Ex
 
 func (l *Ledger) send(ctx context.Context, records map[string]gitstore.OID, done *Exchanged) error {
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(records)), pushBatch) {
-		batch := map[string]gitstore.OID{}
-		for _, name := range names {
-			batch[name] = records[name]
-		}
-		if err := l.push(ctx, batch); err != nil {
+		if err := l.sendBatch(ctx, names, records, done); err != nil {
 			return err
 		}
-		done.Sent += len(batch)
+	}
+	return nil
+}
+
+// sendBatch halves a batch that is refused while it holds a kept result, since a host may object to
+// what is in one, and that must not hold up the rest.
+func (l *Ledger) sendBatch(ctx context.Context, names []string, records map[string]gitstore.OID, done *Exchanged) error {
+	batch := map[string]gitstore.OID{}
+	for _, name := range names {
+		batch[name] = records[name]
+	}
+	switch err := l.push(ctx, batch); {
+	case err == nil:
+		done.Sent += len(names)
+	case !errors.Is(err, ErrRefused) || !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, iterationsDir) }):
+		return err
+	case len(names) == 1:
+		done.Withheld++
+	default:
+		if err := l.sendBatch(ctx, names[:len(names)/2], records, done); err != nil {
+			return err
+		}
+		return l.sendBatch(ctx, names[len(names)/2:], records, done)
 	}
 	return nil
 }
@@ -88,6 +110,7 @@ type levelling struct {
 	local     []gitstore.RefChange
 	outgoing  map[string]gitstore.OID
 	received  int
+	withheld  int
 	overruled []bead.ID
 }
 
@@ -145,16 +168,42 @@ func (p *levelling) merged(name string, refs pair) (gitstore.OID, error) {
 	case refs.remote != "": // written once, so each side keeps its own
 		return "", nil
 	case dir == iterationsDir:
-		attempt := attemptsDir + strings.TrimPrefix(name, iterationsDir)
-		evidence, err := p.pair(attempt)
-		if err != nil || evidence == (pair{}) { // still running
-			return "", err
-		}
-		if result, err := p.readResult(attempt, evidence); err != nil || result.Status == ValidationFailed {
+		if shareable, err := p.shareable(name, refs.local); err != nil || !shareable {
+			p.withheld++
 			return "", err
 		}
 	}
 	return refs.local, nil
+}
+
+// shareable reports whether a kept result may leave this clone. Its ancestors would go with it.
+func (l *Ledger) shareable(iteration string, commit gitstore.OID) (bool, error) {
+	attempt := attemptsDir + strings.TrimPrefix(iteration, iterationsDir)
+	evidence, err := l.pair(attempt)
+	if err != nil || evidence == (pair{}) { // still running
+		return false, err
+	}
+	if result, err := l.readResult(attempt, evidence); err != nil || result.Private {
+		return false, err
+	}
+	unpublished, err := l.repo.Unpublished(context.Background(), commit+"^", l.remote)
+	for _, id := range unpublished {
+		ancestor, err := l.repo.ReadCommit(id)
+		if err != nil {
+			return false, err
+		}
+		if ours, err := l.Bookkeeping(ancestor); err != nil || !ours {
+			return false, err
+		}
+	}
+	return err == nil, err
+}
+
+// Bookkeeping reports whether a commit changes files under .ddx/ and no others, and so is git-ddx's to publish.
+func (l *Ledger) Bookkeeping(c gitstore.Commit) (bool, error) {
+	changes, err := l.repo.ChangesIn(c)
+	return err == nil && len(c.Parents) == 1 && len(changes) > 0 &&
+		!slices.ContainsFunc(changes, func(c gitstore.Change) bool { return !strings.HasPrefix(c.Path, config.Dir+"/") }), err
 }
 
 func (p *levelling) mergedClaim(name string, refs pair) (gitstore.OID, error) {

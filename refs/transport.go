@@ -159,7 +159,7 @@ func (l *Ledger) judge(records map[string]gitstore.OID, branches []BranchPush) (
 func (l *Ledger) refusal(pushErr error, branches []BranchPush) error {
 	if len(branches) > 0 {
 		return hint.With(fmt.Errorf("%w for %s: %s", ErrRefused, branches[0].Upstream, gitstore.Reason(pushErr)),
-			"if the branch is protected, set 'land: branch' in .ddx/config.yaml; 'land: local' pushes no branch")
+			"if the branch is protected, set 'land: branch' in .ddx/config.yaml; if it is this change that is refused, 'git ddx review reject ID --reason TEXT' has it reworked")
 	}
 	return hint.With(fmt.Errorf("%w for %s* on '%s': %s", ErrRefused, l.prefix, l.remote, gitstore.Reason(pushErr)),
 		"if the host accepts only branches, run 'git config ddx.remotePrefix refs/heads/ddx-refs/' in every clone; "+

@@ -84,7 +84,7 @@ func (a *app) stopped(reason exec.StopReason, cause error) exitCode {
 	case refs.FaultBusy:
 		a.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
 		return exitUnfinished
-	case refs.FaultClaimLost, refs.FaultSuperseded:
+	case refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultOffline:
 		return exitUnfinished
 	case refs.FaultCostCap, refs.FaultRateLimit, refs.FaultQuota:
 		code = exitLimit

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "git-ddx")
-	build := exec.Command("go", "build", "-o", binary)
+	build := exec.Command("go", "build", "-trimpath", "-o", binary)
 	if gitstore.Libgit2Version() != "" {
 		build.Args = append(build.Args, "-tags=libgit2")
 	}

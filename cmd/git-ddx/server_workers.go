@@ -50,7 +50,9 @@ out, it is the newest. These commands work whether or not a server is running.`,
 		Use:   "log [WORKER]",
 		Short: "Print what a worker has said",
 		Args:  optional,
-		RunE:  with(func(ctx context.Context, home server.Home, w server.Worker) error { return a.workerLog(ctx, home, w, follow) }),
+		RunE: with(func(ctx context.Context, home server.Home, w server.Worker) error {
+			return a.workerLog(ctx, home, w, follow)
+		}),
 	}
 	log.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the worker ends")
 	stop := &cobra.Command{

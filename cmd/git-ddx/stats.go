@@ -92,12 +92,16 @@ func (a *app) printStats(s report.Stats, since time.Time) {
 	}
 }
 
-func costTime(c report.Cost) string { return ui.Duration(time.Duration(c.DurationMS) * time.Millisecond) }
+func costTime(c report.Cost) string {
+	return ui.Duration(time.Duration(c.DurationMS) * time.Millisecond)
+}
 
 // tierLabel names the harness too where two tiers would otherwise look alike.
 func tierLabel(tiers []report.Tier, t report.Tier) string {
 	name := tierName(t.Harness, t.Model, t.Power)
-	if slices.ContainsFunc(tiers, func(o report.Tier) bool { return o.Harness != t.Harness && tierName(o.Harness, o.Model, o.Power) == name }) {
+	if slices.ContainsFunc(tiers, func(o report.Tier) bool {
+		return o.Harness != t.Harness && tierName(o.Harness, o.Model, o.Power) == name
+	}) {
 		return ui.Line(t.Harness) + " " + name
 	}
 	return name

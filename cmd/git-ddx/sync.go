@@ -71,6 +71,9 @@ func (a *app) printSynced(s exec.Synced) {
 	for _, line := range lines {
 		a.out.Printf("%s\n", ui.Line(line))
 	}
+	if s.ResultsWithheld > 0 {
+		a.notef("Not sent: %s that did not land, and may be private or was refused.", ui.Count(s.ResultsWithheld, "result"))
+	}
 	if s.Unpushed > 0 && s.Err == nil {
 		a.hintf("git-ddx never pushes your own commits, nor a branch under 'land: branch'; run 'git push' when they are ready")
 	}

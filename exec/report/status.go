@@ -145,7 +145,9 @@ func (s *Status) addWorkers(h history, since time.Time, warn func(string)) {
 	w := workers[0]
 	if w.Detail == "" || w.EndedAt.Before(since) ||
 		slices.ContainsFunc(h.results, func(r refs.Result) bool { return byAgent(r) && r.StartedAt.After(*w.EndedAt) }) ||
-		slices.ContainsFunc(s.Running, func(r Running) bool { return r.Holder != nil && r.Holder.Worker != "" && r.Holder.Since.After(*w.EndedAt) }) ||
+		slices.ContainsFunc(s.Running, func(r Running) bool {
+			return r.Holder != nil && r.Holder.Worker != "" && r.Holder.Since.After(*w.EndedAt)
+		}) ||
 		slices.ContainsFunc(s.NeedsYou, func(n Need) bool { return n.Kind == Stopped }) {
 		return
 	}

@@ -32,10 +32,10 @@ type Info struct {
 
 type server struct {
 	Home
-	program  string // this executable's path, so that new workers run an upgrade
-	logf     func(format string, args ...any)
-	began    time.Time
-	stop     context.CancelFunc
+	program string // this executable's path, so that new workers run an upgrade
+	logf    func(format string, args ...any)
+	began   time.Time
+	stop    context.CancelFunc
 
 	mu       sync.Mutex // makes starting a worker and beginning to stop exclusive
 	stopping bool

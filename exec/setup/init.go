@@ -26,7 +26,7 @@ type ruleFile struct {
 
 var ruleFiles = []ruleFile{
 	{config.Dir + "/.gitattributes", []string{"beads/*.jsonl merge=union text eol=lf"}},
-	{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp"}},
+	{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp", "*.swp", "*~", ".env*", ".DS_Store"}},
 }
 
 // completed returns the file with the lines that it lacks added, or nil if it lacks none.

@@ -20,7 +20,7 @@ import (
 const (
 	workersPerClone = 2
 	jobsPerWorker   = 2
-	roundLimit      = 3 * time.Minute
+	roundLimit      = 90 * time.Second
 )
 
 // round is one queue, from its creation to its check.

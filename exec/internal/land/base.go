@@ -48,8 +48,13 @@ func Open(ctx context.Context, repo *gitstore.Repo, ledger *refs.Ledger, q *queu
 	if err := repo.CanCommit(ctx); err != nil {
 		return nil, err
 	}
-	if b.Upstream, err = repo.Upstream(branch); b.Upstream != nil && b.Upstream.Remote != ledger.Remote() {
+	switch b.Upstream, err = repo.Upstream(branch); {
+	case b.Upstream == nil:
+	case b.Upstream.Remote != ledger.Remote():
 		notice(fmt.Sprintf("landings stay local: '%s' follows %s, but claims go through '%s'", branch, b.Upstream, ledger.Remote()))
+		b.Upstream = nil
+	case !repo.PushesUpstream(branch, *b.Upstream):
+		notice(fmt.Sprintf("landings stay local: '%s' follows %s, but 'git push' would not go there; 'git push -u REMOTE HEAD' gives it an upstream of its own", branch, b.Upstream))
 		b.Upstream = nil
 	}
 	return b, err
@@ -115,7 +120,7 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
 		subject = "chore(ddx): update beads and settings"
 	}
-	if err := b.repo.CommitDir(ctx, config.Dir, subject, damaged...); err != nil {
+	if err := b.repo.CommitDir(ctx, b.Branch, config.Dir, subject, damaged...); err != nil {
 		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
 	}
 	if after, err := b.Local(); err != nil || after == before {

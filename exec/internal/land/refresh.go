@@ -9,6 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -19,6 +20,8 @@ type Tip struct {
 	// Onto is the parent of the next landing. It is Commit, except that a branch for a pull request
 	// builds on the upstream alone.
 	Onto gitstore.OID
+	// Remote is the upstream's tip as just fetched, or empty. Commit may lack some of it.
+	Remote gitstore.OID
 	// Push is set if a landing goes to the remote.
 	Push bool
 }
@@ -95,7 +98,7 @@ func (b *Base) refresh(ctx context.Context, policy Policy, report *Report) (Tip,
 		}
 	}
 	if policy.Land == config.LandBranch {
-		return Tip{tip, cmp.Or(remote, tip), remote != ""}, nil
+		return Tip{tip, cmp.Or(remote, tip), remote, remote != ""}, nil
 	}
 	if pushable && tip != remote && !policy.NoPush {
 		if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: *b.Upstream, Commit: tip}); err != nil {
@@ -103,7 +106,7 @@ func (b *Base) refresh(ctx context.Context, policy Policy, report *Report) (Tip,
 		}
 		report.Pushed, report.Unpushed = report.Unpushed, 0
 	}
-	return Tip{tip, tip, pushable}, nil
+	return Tip{tip, tip, remote, pushable}, nil
 }
 
 // fetch exchanges claims, and returns the upstream's tip if landings are to follow it.
@@ -151,6 +154,10 @@ func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitst
 		return remote, true, err
 	}
 	report.Unpushed = len(unpushed)
+	if rewritten, err := b.repo.Rewritten(ctx, *b.Upstream, local); err != nil || rewritten {
+		return "", false, cmp.Or(err, hint.With(fmt.Errorf("%s has been rewritten, and '%s' has commits that were taken off it", b.Upstream, b.Branch),
+			"run 'git pull --rebase' to drop them here too, or 'git push' to put them back"))
+	}
 	ours, err := b.allOurs(unpushed)
 	if err != nil {
 		return "", false, err
@@ -162,7 +169,7 @@ func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitst
 		return local, false, nil
 	}
 
-	r := replay{Base: b, bench: policy.Bench, local: local, onto: remote, linearise: ours}
+	r := replay{Base: b, bench: policy.Bench, local: local, onto: remote}
 	var obstacle *ObstacleError
 	if err = r.run(ctx, unpushed, len(incoming) > 0); errors.As(err, &obstacle) {
 		report.Obstacle = fmt.Sprintf("cannot bring '%s' level with %s: %s", b.Branch, b.Upstream, obstacle.Reason)

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -37,28 +35,12 @@ type ObstacleError struct{ Reason string }
 
 func (e *ObstacleError) Error() string { return e.Reason }
 
-// allOurs reports whether each commit is a landing, a change under .ddx/ alone, or a merge of those.
-func (b *Base) allOurs(commits []gitstore.Commit) (bool, error) {
-	for _, c := range commits {
-		if len(c.Parents) > 1 || queue.AttemptOf(c.Message) != "" {
-			continue
-		}
-		changes, err := b.repo.ChangesIn(c)
-		if err != nil || len(changes) == 0 ||
-			slices.ContainsFunc(changes, func(c gitstore.Change) bool { return !strings.HasPrefix(c.Path, config.Dir+"/") }) {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
 // replay puts the base's unpushed commits on top of its upstream.
 type replay struct {
 	*Base
-	bench     Bench
-	local     gitstore.OID
-	onto      gitstore.OID // the new tip so far
-	linearise bool         // merges may be left out, because they join only our own commits
+	bench Bench
+	local gitstore.OID
+	onto  gitstore.OID // the new tip so far
 
 	kept, replayed int
 	dropped        []Dropped
@@ -154,18 +136,15 @@ type outcome struct {
 // pick adds one commit to the new tip. landing is nil for any other kind of commit.
 func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *Landing, rival string) (outcome, error) {
 	if len(c.Parents) != 1 {
-		if r.linearise && len(c.Parents) > 1 {
-			return outcome{}, nil
-		}
-		return outcome{}, &ObstacleError{"your own commits cannot be replayed one by one; run 'git pull'"}
+		return outcome{}, &ObstacleError{"there is a merge among the unpushed commits; run 'git pull'"}
 	}
 	if landing != nil {
-		arrived, closed, err := r.standing(landing)
+		arrived, obsolete, err := r.standing(landing)
 		switch {
 		case err != nil || arrived:
 			return outcome{}, err
-		case closed:
-			return outcome{refs.LandConflict, refs.FaultSuperseded, "the bead was closed first on " + r.Upstream.String()}, nil
+		case obsolete != "":
+			return outcome{refs.LandConflict, refs.FaultSuperseded, obsolete}, nil
 		case rival != "":
 			return outcome{refs.LandConflict, refs.FaultClaimLost, rival}, nil
 		}
@@ -197,15 +176,24 @@ func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *Landing, 
 	return outcome{}, nil
 }
 
-// standing reports whether the new tip has this very landing already, or has its bead closed.
-func (r *replay) standing(landing *Landing) (arrived, closed bool, err error) {
+// standing reports whether the new tip has this very landing already, or else why it cannot take it.
+func (r *replay) standing(landing *Landing) (arrived bool, obsolete string, err error) {
 	view, err := r.queue.ViewAt(r.onto)
 	if err != nil {
-		return false, false, err
+		return false, "", err
 	}
 	arrived = slices.ContainsFunc(view.Closings(landing.Bead.ID), func(c queue.Closing) bool { return c.Key == string(landing.Attempt) })
-	item, err := view.Item(landing.Bead.ID)
-	return arrived, err == nil && item.State == queue.Closed, nil
+	switch item, err := view.Item(landing.Bead.ID); {
+	case errors.Is(err, bead.ErrNotFound):
+		obsolete = "the bead has been deleted"
+	case err != nil:
+		return false, "", &ObstacleError{err.Error()}
+	case item.State == queue.Closed:
+		obsolete = "the bead was closed first on " + r.Upstream.String()
+	case len(item.HeldBy) > 0:
+		obsolete = fmt.Sprintf("it builds on %s, which has not landed", item.HeldBy[0])
+	}
+	return arrived, obsolete, nil
 }
 
 // rebase returns the commit as it is on the new tip, or "" if the tip has its change already.

@@ -89,7 +89,7 @@ func Next(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress 
 
 // Forgive takes back the last attempt, which turned out to be an outage's doing.
 func Forgive(p refs.Progress) refs.Progress {
-	p.Attempts = max(p.Attempts-1, 0)
+	p.Attempts, p.Forgiven = max(p.Attempts-1, 0), p.Forgiven+1
 	p.RetryAfter, p.Parked = time.Time{}, ""
 	return p
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // Start is the state of a worktree when an agent is let into it.
@@ -16,6 +17,8 @@ type Start struct {
 	Included []string `json:"included,omitempty"`
 	// SetUp is the tree that 'setup' left. What it changed enters a snapshot only if the agent changes it again.
 	SetUp gitstore.OID `json:"set_up,omitempty"`
+	// Submodules fingerprints what 'setup' changed inside submodules.
+	Submodules string `json:"submodules,omitempty"`
 }
 
 // Snapshot is what an agent left, committed or not.
@@ -25,6 +28,8 @@ type Snapshot struct {
 	Messages []string
 	// Nested are the repositories that the agent made in the worktree. Tree has their files.
 	Nested []string
+	// SubmodulePatch is what the agent changed inside submodules, which Tree cannot hold.
+	SubmodulePatch string
 }
 
 // MarkSetUp notes what 'setup' has changed, and leaves the index as it was.
@@ -34,6 +39,10 @@ func (s *Slot) MarkSetUp(ctx context.Context, start *Start) (err error) {
 	}
 	changes, err := s.changes(start.Base, start.SetUp)
 	if err != nil {
+		return err
+	}
+	patch, err := s.SubmoduleEdits(ctx)
+	if start.Submodules = queue.Fingerprint(patch); err != nil {
 		return err
 	}
 	return s.Unstage(ctx, start.Base, paths(changes))
@@ -60,8 +69,14 @@ func (s *Slot) Snapshot(ctx context.Context, start Start) (snapshot Snapshot, er
 			snapshot.Messages = append(snapshot.Messages, commit.Message)
 		}
 	}
-	snapshot.Tree, snapshot.Nested, err = s.stage(ctx, start, true)
-	return snapshot, err
+	if snapshot.Tree, snapshot.Nested, err = s.stage(ctx, start, true); err != nil {
+		return Snapshot{}, err
+	}
+	// An agent can leave .gitmodules in a state that git refuses, which must not cost it its work.
+	if patch, _ := s.SubmoduleEdits(ctx); queue.Fingerprint(patch) != start.Submodules {
+		snapshot.SubmodulePatch = patch
+	}
+	return snapshot, nil
 }
 
 // stage stages all that belongs in a snapshot. With flatten, nested repositories become plain

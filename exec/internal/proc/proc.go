@@ -39,6 +39,9 @@ type Command struct {
 	Stop syscall.Signal
 }
 
+// NotFound is the status with which the shell says that there is no such command.
+const NotFound = 127
+
 // Shell returns the Argv that runs a line of shell.
 func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
 

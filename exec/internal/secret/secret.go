@@ -50,6 +50,22 @@ func (m *Masker) Mask(text string) string {
 	return maskShapes(replacer.Replace(text))
 }
 
+// minLeak is the shortest secret that [Masker.Leaks] looks for. A shorter one may be in code by chance.
+const minLeak = 16
+
+// Leaks reports whether a file has gained the very value of a known secret. Things that merely look
+// like tokens do not count, since tests are full of them.
+func (m *Masker) Leaks(before, after string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for spelling, masked := range m.known {
+		if masked == placeholder && len(spelling) >= minLeak && strings.Contains(after, spelling) && !strings.Contains(before, spelling) {
+			return true
+		}
+	}
+	return false
+}
+
 // addNamed adds the value of a setting whose name says that it is secret. A value that could be
 // ordinary text, such as "postgres", is masked only where it follows that name.
 func (m *Masker) addNamed(name, value string) {

@@ -18,11 +18,18 @@ const MaxBlob = 50 << 20
 // EditsDDx is the label of a bead that may change git-ddx's own files.
 const EditsDDx = "edits-ddx"
 
+// Rules are what differs from one change to the next.
+type Rules struct {
+	MayEditDDx bool
+	// Leaks reports whether a file has gained a secret.
+	Leaks func(before, after string) bool
+}
+
 // Problems lists what is wrong with a change, one sentence each.
-func Problems(repo *gitstore.Repo, changes []gitstore.Change, mayEditDDx bool) ([]string, error) {
+func Problems(repo *gitstore.Repo, changes []gitstore.Change, rules Rules) ([]string, error) {
 	var problems []string
 	for _, change := range changes {
-		problem, err := inspect(repo, change, mayEditDDx)
+		problem, err := inspect(repo, change, rules)
 		if err != nil {
 			return nil, err
 		}
@@ -33,11 +40,11 @@ func Problems(repo *gitstore.Repo, changes []gitstore.Change, mayEditDDx bool) (
 	return problems, nil
 }
 
-func inspect(repo *gitstore.Repo, change gitstore.Change, mayEditDDx bool) (string, error) {
+func inspect(repo *gitstore.Repo, change gitstore.Change, rules Rules) (string, error) {
 	_, isBead := bead.IDAt(change.Path)
 	lower := strings.ToLower(change.Path) // some file systems ignore case
 	ours := lower == config.Dir || lower == ".ddx.yml" || strings.HasPrefix(lower, config.Dir+"/")
-	if newBead := isBead && change.Old.ID == ""; ours && !newBead && !mayEditDDx {
+	if newBead := isBead && change.Old.ID == ""; ours && !newBead && !rules.MayEditDDx {
 		return fmt.Sprintf("is git-ddx's own file; only new beads may be added, unless the bead has the label '%s'", EditsDDx), nil
 	}
 	if change.New.ID == "" || change.New.Mode == gitstore.ModeSubmodule {
@@ -55,18 +62,21 @@ func inspect(repo *gitstore.Repo, change gitstore.Change, mayEditDDx bool) (stri
 			return fmt.Sprintf("is not a valid bead (%v); use 'git ddx bead create'", err), nil
 		}
 	}
-	markers := conflictMarkers(content)
-	if markers > 0 && change.Old.ID != "" && change.Old.Mode != gitstore.ModeSubmodule {
-		old, err := repo.ReadObject(change.Old.ID)
-		if err != nil {
-			return "", err
-		}
-		markers -= conflictMarkers(old) // a manual on merging may have had some all along
+	if conflictMarkers(content) == 0 && !rules.Leaks("", string(content)) {
+		return "", nil
 	}
-	if markers > 0 {
-		return "has merge conflict markers", nil
+	// The file may have had them all along, as a manual on merging has markers.
+	var old []byte
+	if change.Old.ID != "" && change.Old.Mode != gitstore.ModeSubmodule {
+		old, err = repo.ReadObject(change.Old.ID)
 	}
-	return "", nil
+	switch {
+	case conflictMarkers(content) > conflictMarkers(old):
+		return "has merge conflict markers", err
+	case rules.Leaks(string(old), string(content)):
+		return "holds a secret from the environment or from a file that .worktreeinclude names", err
+	}
+	return "", err
 }
 
 // conflictMarkers counts the lines that open or close a conflict. "=======" alone also underlines headings.

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/scripts/internal/rig"
+)
+
+type size struct{ beads, files, commits int }
+
+// config has an agent that does the least that a real change needs, and no review.
+const config = `id_prefix: app
+tiers: [{power: 3, harness: instant}]
+harnesses: {instant: {command: '${AGENT_FIRST}echo done >$DDX_BEAD_ID.txt', billing: local}}
+review: none
+`
+
+// repository makes a project with source files in folders of 50, and a history of small commits.
+func (b bench) repository(name string, s size) (string, error) {
+	dir := filepath.Join(b.Dir, name)
+	var stream strings.Builder
+	commit := func(n int) {
+		message := fmt.Sprintf("Change %d\n", n)
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter Ann <ann@example.com> %d +0000\ndata %d\n%s", 1_600_000_000+n, len(message), message)
+	}
+	file := func(path, content string) {
+		fmt.Fprintf(&stream, "M 644 inline %s\ndata %d\n%s\n", path, len(content), content)
+	}
+	for n := range max(s.commits, 1) {
+		commit(n)
+		file("CHANGES", fmt.Sprint(n))
+	}
+	for n := range s.files {
+		file(fmt.Sprintf("src/part%d/file%d.go", n/50, n), strings.Repeat(fmt.Sprintf("// A line of source file %d.\n", n), 40))
+	}
+	if err := rig.Write(dir+".stream", stream.String()); err != nil {
+		return "", err
+	}
+	_, err := b.Sh(b.Dir, `git init -q "$1"; cd "$1"; git config gc.auto 0; git fast-import --quiet <"$1.stream"; git reset -q --hard
+		git ddx init --no-hooks; printf %s "$2" >.ddx/config.yaml; git add .; git commit -qm 'Use git-ddx'`, dir, config)
+	return dir, err
+}
+
+// trackerFile writes a bd export in which, as in real trackers, most beads are closed: 90 in 100.
+// Every third depends on the one before it.
+func (b bench) trackerFile(beads, open int) (string, error) {
+	var rows strings.Builder
+	for n := range beads {
+		status, dependencies := "closed", ""
+		if n >= beads-open {
+			status = "open"
+		}
+		if n%3 == 2 {
+			dependencies = fmt.Sprintf(`{"issue_id":"app-%d","depends_on_id":"app-%d","type":"blocks"}`, n, n-1)
+		}
+		stamp := time.Unix(1_700_000_000+int64(n), 0).UTC().Format(time.RFC3339)
+		fmt.Fprintf(&rows, `{"id":"app-%d","title":"Make part %d of the product work","description":%q,"status":%q,"priority":%d,`+
+			`"labels":["area-%d"],"created_at":%q,"updated_at":%q,"dependencies":[%s]}`+"\n",
+			n, n, strings.Repeat("Some words about the work. ", 20), status, n%5, n%7, stamp, stamp, dependencies)
+	}
+	file := filepath.Join(b.Dir, fmt.Sprintf("issues-%d.jsonl", beads))
+	return file, os.WriteFile(file, []byte(rows.String()), 0o666)
+}
+
+// queue adds open beads to a project and commits them.
+func (b bench) queue(dir, prefix string, beads int) error {
+	_, err := b.Sh(dir, `for n in $(seq $2); do git ddx bead create "Task $n" --id $1-$n; done; git add .ddx; git commit -qm Beads`, prefix, fmt.Sprint(beads))
+	return err
+}
+
+// settle waits until the files are too old for git, or git-ddx, to distrust their times.
+func (b bench) settle(dir string) error {
+	_, err := b.Sh(dir, `sleep 3; git status >/dev/null`)
+	return err
+}

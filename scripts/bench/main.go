@@ -1,0 +1,115 @@
+// Command bench generates fixtures and prints each of git-ddx's speeds beside a git baseline from
+// the same run. Its arguments choose among the suites; with none it runs the first three.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/git-ddx/git-ddx/scripts/internal/rig"
+)
+
+type bench struct {
+	*rig.Rig
+}
+
+func main() {
+	binary := flag.String("binary", "bin/git-ddx", "the program to measure")
+	flag.Parse()
+	if err := run(*binary, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(binary string, chosen []string) error {
+	r, err := rig.New(binary)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(r.Dir) }()
+	b := bench{r}
+	suites := map[string]func() error{
+		"tracker": func() error { return b.tracker(size{beads: 10_000, files: 5_000, commits: 10_000}) },
+		"loop":    b.loop,
+		"hooks":   b.hooks,
+		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
+		"team":    b.team,
+		"refs":    b.refs,
+	}
+	if len(chosen) == 0 {
+		chosen = []string{"tracker", "loop", "hooks"}
+	}
+	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
+	for _, name := range chosen {
+		if suites[name] == nil {
+			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team and refs", name)
+		}
+		if err := suites[name](); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// timing is a command's median wall time and its largest resident set.
+type timing struct {
+	wall      time.Duration
+	megabytes int64
+}
+
+// race times commands in turns, so that a change in the machine's load falls on all of them alike.
+// The first turn only warms caches.
+func (b bench) race(dir string, turns int, commands ...func(turn int) []string) ([]timing, error) {
+	walls, timings := make([][]time.Duration, len(commands)), make([]timing, len(commands))
+	for turn := range turns + 1 {
+		for i, command := range commands {
+			t, err := b.once(dir, command(turn)...)
+			if err != nil {
+				return nil, err
+			}
+			if turn > 0 {
+				walls[i], timings[i].megabytes = append(walls[i], t.wall), max(timings[i].megabytes, t.megabytes)
+			}
+		}
+	}
+	for i := range timings {
+		timings[i].wall = median(walls[i])
+	}
+	return timings, nil
+}
+
+func (b bench) once(dir string, argv ...string) (timing, error) {
+	cmd := b.Command(dir, argv[0], argv[1:]...)
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return timing{}, fmt.Errorf("%v: %w", argv, err)
+	}
+	t := timing{wall: time.Since(start)}
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		t.megabytes = usage.Maxrss >> 10
+	}
+	return t, nil
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func always(argv ...string) func(int) []string { return func(int) []string { return argv } }
+
+func show(d time.Duration) string {
+	if d >= time.Second {
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return fmt.Sprintf("%.0f ms", d.Seconds()*1000)
+}
+
+func row(work, figure, baseline, target string, met bool) {
+	fmt.Printf("| %s | %s | %s | %s | %s |\n", work, figure, baseline, target, map[bool]string{true: "yes", false: "**no**"}[met])
+}
