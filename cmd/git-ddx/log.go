@@ -48,7 +48,7 @@ A cost in brackets is subscription or local use, which is not billed.`,
 func (a *app) printLog(results []refs.Result) {
 	columns, _ := a.out.Size()
 	narrow := columns > 0 && columns < wideLog
-	rows, stories := make([][]string, len(results)), make([]string, len(results))
+	rows, below := make([][]string, len(results)), make([][]string, len(results))
 	for i, r := range results {
 		mark, style := statusMark(r)
 		who, took, cost := ui.Line(r.By), "", ""
@@ -56,20 +56,27 @@ func (a *app) printLog(results []refs.Result) {
 			who, took = tierName(r.Harness, r.Model, r.Power), resultTime(r)
 			cost = briefCost(report.Cost{CostUSD: r.CostUSD, UnbilledUSD: r.UnbilledUSD, CostUnknown: r.CostUnknown})
 		}
-		if stories[i] = ui.Line(r.Title); !r.Status.Closes() {
-			stories[i] = ui.Cut(stories[i], columns/4) + a.out.Paint(ui.Dim, ": "+ui.Line(r.Detail))
-		}
 		id := a.out.Paint(style, mark) + " " + a.out.Paint(ui.Yellow, ui.Line(report.ShortID(r.AttemptID)))
 		when, bead, status := a.out.Paint(ui.Dim, ui.Ago(r.StartedAt)), a.out.Paint(ui.Bold, ui.Line(r.BeadID)), a.out.Paint(style, ui.Line(r.Status))
-		if rows[i] = []string{id, when, bead, status, who, took, cost, stories[i]}; narrow {
-			rows[i], stories[i] = []string{id, when, status, who, took, cost}, "    "+bead+"  "+stories[i]
+		title := ui.Line(r.Title)
+		switch {
+		case narrow:
+			rows[i], below[i] = []string{id, when, status, who, took, cost}, []string{"  " + bead + "  " + title}
+			if !r.Status.Closes() {
+				below[i] = append(below[i], "  "+a.out.Paint(ui.Dim, ui.Line(r.Detail)))
+			}
+		case r.Status.Closes():
+			rows[i] = []string{id, when, bead, status, who, took, cost, title}
+		default:
+			rows[i] = []string{id, when, bead, status, who, took, cost, ui.Cut(title, columns/6) + a.out.Paint(ui.Dim, ": "+ui.Line(r.Detail))}
 		}
 	}
 	var lines []string
 	for i, line := range ui.Align(rows) {
-		if lines = append(lines, a.out.Fit(line)); narrow {
-			lines = append(lines, a.out.Fit(stories[i]))
-		}
+		lines = append(append(lines, line), below[i]...)
+	}
+	for i, line := range lines {
+		lines[i] = ui.Cut(line, columns)
 	}
 	a.out.Lines(lines)
 }

@@ -60,10 +60,11 @@ func (p *progress) close() {
 }
 
 // print adds lines that stay, and draws the live ones again below them, all in one write.
+// The cursor rests above the live lines, because a resize may rewrap them into any number.
 func (p *progress) print(lines ...string) {
 	var b strings.Builder
 	if p.drawn > 0 {
-		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", p.drawn)
+		b.WriteString("\r\x1b[2K\n\x1b[J\x1b[A") // some terminals save the screen if it is erased from its corner
 	}
 	if p.drawn = 0; p.live {
 		_, height := p.err.Size()
@@ -78,6 +79,9 @@ func (p *progress) print(lines ...string) {
 	}
 	for _, line := range lines {
 		b.WriteString(line + "\n")
+	}
+	if p.drawn > 0 {
+		fmt.Fprintf(&b, "\x1b[%dA", p.drawn)
 	}
 	if b.Len() > 0 {
 		p.err.Printf("%s", b.String())
@@ -136,7 +140,7 @@ func (p *progress) Finished(r refs.Result, next refs.Progress) {
 		p.print(p.err.Fit(strings.Join([]string{row[0], row[1], facts, row[2]}, "  ")))
 		return
 	}
-	lines := []string{strings.Join([]string{row[0], row[1], facts}, "  "), "    " + row[2]}
+	lines := append([]string{p.err.Fit(strings.Join([]string{row[0], row[1], facts}, "  "))}, p.err.Wrap(row[2], "    ", 0)...)
 	if r.Review != nil && r.Review.Verdict != refs.Approve {
 		for _, finding := range r.Review.Findings[:min(len(r.Review.Findings), 5)] {
 			lines = append(lines, p.err.Fit("    - "+ui.Line(finding.Summary)))
@@ -173,5 +177,5 @@ func consequence(r refs.Result, next refs.Progress) string {
 func (p *progress) Notice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(p.err.Paint(ui.Yellow, "note:") + " " + ui.Line(text))
+	p.print(p.err.Wrap(p.err.Paint(ui.Yellow, "note:")+" "+ui.Line(text), "", 0)...)
 }

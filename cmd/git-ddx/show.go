@@ -119,7 +119,9 @@ func (a *app) printAttempt(attempt report.Attempt) {
 	facts := factList{out: a.out}
 	facts.add("bead", a.out.Paint(ui.Bold, ui.Line(r.BeadID))+"  "+ui.Line(r.Title))
 	facts.add("status", a.out.Paint(style, status))
-	facts.add("detail", ui.Line(detail))
+	if r.Review == nil || r.Status != refs.ReviewFailed { // otherwise it repeats the review's summary
+		facts.add("detail", ui.Line(detail))
+	}
 	started := fmt.Sprintf("%s (%s)", beadTime(r.StartedAt), ui.Ago(r.StartedAt))
 	if r.By != "" {
 		started += strings.TrimSuffix(fmt.Sprintf(" by %s on %s", ui.Line(r.By), ui.Line(r.Host)), " on ")

@@ -62,8 +62,8 @@ type board struct {
 	*app
 	// The most entries to list: of needs, of running beads, and of each other kind.
 	needs, running, rows int
-	// live is set on a screen that is drawn again and again.
-	live bool
+	// live is set on a screen that is drawn again and again, and tight if it has no room for empty lines.
+	live, tight bool
 }
 
 func (b board) draw(s report.Status) []string {
@@ -77,27 +77,25 @@ func (b board) draw(s report.Status) []string {
 		workers = append(workers, []string{"worker " + string(w.ID), b.paintWorkerState(w.State) + " " + workerTime(w), b.out.Paint(ui.Dim, workerCommand(w))})
 	}
 	lines = append(lines, b.table(workers)...)
-	section := func(style ui.Style, heading string, total, shown int, body []string) {
-		if total == 0 {
+	section := func(style ui.Style, heading, facts string, total, limit int, body []string) {
+		if total == 0 && facts == "" {
 			return
 		}
-		lines = append(append(lines, "", b.out.Fit(b.out.Paint(style, heading))), body...)
-		if shown > 0 && total > shown {
-			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", total-shown)))
+		if !b.tight {
+			lines = append(lines, "")
+		}
+		lines = append(append(lines, b.out.Fit(b.out.Paint(style, fmt.Sprintf("%s (%d)", heading, total))+facts)), body...)
+		if total > limit && !b.live {
+			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", total-limit)))
 		}
 	}
-	counted := func(heading string, n int) string { return fmt.Sprintf("%s (%d)", heading, n) }
-	section(ui.Red, counted("Needs you", len(s.NeedsYou)), len(s.NeedsYou), b.needs, b.needLines(firstOf(s.NeedsYou, b.needs)))
-	section(ui.Cyan, counted("Running", len(s.Running)), len(s.Running), b.running, b.runningLines(firstOf(s.Running, b.running)))
-	section(ui.Green, counted("Ready", len(s.Ready)), len(s.Ready), b.rows, b.entryLines(firstOf(s.Ready, b.rows)))
-	section(ui.Yellow, counted("Waiting", len(s.Waiting)), len(s.Waiting), b.rows, b.entryLines(firstOf(s.Waiting, b.rows)))
-	if recent := s.Recent; recent.Attempts > 0 {
-		lines = append(lines, "", b.out.Fit(fmt.Sprintf("%s%s: %s, %s", b.out.Paint(ui.Green, counted("Landed", len(recent.Landed))),
-			describeSince(recent.Since), ui.Count(recent.Attempts, "attempt"), totalCost(recent.Cost))))
-		lines = append(lines, b.landedLines(firstOf(recent.Landed, b.rows))...)
-		if more := len(recent.Landed) - b.rows; more > 0 && b.rows > 0 {
-			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", more)))
-		}
+	section(ui.Red, "Needs you", "", len(s.NeedsYou), b.needs, b.needLines(firstOf(s.NeedsYou, b.needs)))
+	section(ui.Cyan, "Running", "", len(s.Running), b.running, b.runningLines(firstOf(s.Running, b.running)))
+	section(ui.Green, "Ready", "", len(s.Ready), b.rows, b.entryLines(firstOf(s.Ready, b.rows)))
+	section(ui.Yellow, "Waiting", "", len(s.Waiting), b.rows, b.entryLines(firstOf(s.Waiting, b.rows)))
+	if r := s.Recent; r.Attempts > 0 {
+		facts := fmt.Sprintf("%s: %s, %s", describeSince(r.Since), ui.Count(r.Attempts, "attempt"), totalCost(r.Cost))
+		section(ui.Green, "Landed", facts, len(r.Landed), b.rows, b.landedLines(firstOf(r.Landed, b.rows)))
 	}
 	return lines
 }

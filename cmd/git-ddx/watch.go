@@ -110,7 +110,7 @@ func (a *app) frame(s report.Status, trouble string) string {
 		height = 24
 	}
 	room := max(height-1, 1)
-	b := board{app: a, live: true, rows: room, needs: min(len(s.NeedsYou), room), running: min(len(s.Running), room)}
+	b := board{app: a, live: true, rows: max(room, 2), needs: min(len(s.NeedsYou), room), running: min(len(s.Running), room)}
 	lines := b.draw(s)
 	for _, step := range []struct {
 		limit *int
@@ -118,6 +118,7 @@ func (a *app) frame(s report.Status, trouble string) string {
 	}{{&b.rows, 2}, {&b.needs, 2}, {&b.rows, 0}, {&b.needs, 0}, {&b.running, 1}} {
 		for len(lines) > room && *step.limit > step.least {
 			*step.limit--
+			b.tight = b.rows < 2
 			lines = b.draw(s)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -47,7 +48,8 @@ func (a *app) printSummary(s exec.Summary) {
 		} else if b.Why != "" && b.State != queue.Review {
 			why += "; " + ui.Line(b.Why)
 		}
-		a.out.Printf("%s\n    %s\n", a.out.Fit(fmt.Sprintf("  %s  %s  %s", ui.Line(b.BeadID), a.paintState(b.State), ui.Line(b.Title))), why)
+		a.out.Printf("%s\n", a.out.Fit(fmt.Sprintf("  %s  %s  %s", ui.Line(b.BeadID), a.paintState(b.State), ui.Line(b.Title))))
+		a.out.Lines(a.out.Wrap(why, "    ", 0))
 	}
 	a.out.Printf("\n%s closed in %s, %s.", ui.Count(len(closed), "bead"), ui.Count(s.Attempts, "attempt"), describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
 	if others := len(s.Unfinished) - len(open); others > 0 {
@@ -68,7 +70,7 @@ func (a *app) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
 	case r.Status == refs.AwaitingReview && r.Fault == "":
 		a.hintf("run 'git ddx status' to see what waits for you")
 	default:
-		a.hintf("run 'git ddx bead show %s' or 'git ddx show %s' to look closer", r.BeadID, r.AttemptID)
+		a.hintf("run 'git ddx status' for what needs you, or 'git ddx show %s'", report.ShortID(r.AttemptID))
 	}
 }
 

@@ -51,13 +51,15 @@ func (c command) Run(ctx context.Context, req Request) Outcome {
 		argv = slices.Concat(proc.Shell(strings.TrimSpace(c.Command)+` "$@"`), []string{"sh"}, c.tier.Args)
 	}
 	answer, complaints := clip.NewBuffer(maxAnswer), clip.NewBuffer(4096)
+	var latest narrator
+	defer latest.narrate(req.Progress)()
 	code, err := req.Procs.Run(ctx, proc.Command{
 		Argv:   argv,
 		Dir:    req.Dir,
 		Env:    append(environment(c.tier, req), "DDX_USAGE_FILE="+usageFile),
 		Stdin:  req.Prompt,
-		Stdout: io.MultiWriter(answer, req.Log),
-		Stderr: io.MultiWriter(complaints, req.Log),
+		Stdout: io.MultiWriter(answer, req.Log, &latest),
+		Stderr: io.MultiWriter(complaints, req.Log, &latest),
 	})
 
 	report, reportErr := readUsage(usageFile)
