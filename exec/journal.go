@@ -16,7 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// journalEvery is how often an agent's activity alone is written down.
+// journalEvery is how often an agent's cost alone is written down.
 const journalEvery = 500 * time.Millisecond
 
 // journal is what a running attempt keeps beside its worktree: enough for another process to show
@@ -41,11 +41,12 @@ func (a *attempt) doing(what string) { a.update(func(now *Activity) { now.Doing 
 // update changes what the attempt is shown to be doing.
 func (a *attempt) update(change func(*Activity)) {
 	a.mu.Lock()
-	before := a.journal.Activity.Phase
+	before := a.journal.Activity
 	change(&a.journal.Activity)
 	now := a.journal.Activity
 	// implement writes the journal itself, because there a failure matters.
-	due := now.Phase != before && now.Phase != Implementing || time.Since(a.journaled) > journalEvery
+	// A new step is written at once: it may be the last news for minutes.
+	due := now.Phase != before.Phase && now.Phase != Implementing || now.Doing != before.Doing && now.Doing != "" || time.Since(a.journaled) > journalEvery
 	a.mu.Unlock()
 	a.observer.Active(now)
 	if due && a.slot != nil {

@@ -86,7 +86,7 @@ func (h Home) Register(ctx context.Context, dir, name string) (Project, error) {
 			}
 			projects = slices.Delete(projects, i, i+1)
 		}
-		if i := slices.IndexFunc(projects, named(name)); i >= 0 {
+		if i := slices.IndexFunc(projects, named(name)); i >= 0 && name != "" {
 			return nil, hint.With(fmt.Errorf("'%s' is already the name of %s", name, projects[i].Root), "choose another --name")
 		}
 		for n := 1; p.Name == "" || slices.ContainsFunc(projects, named(p.Name)); n++ {
