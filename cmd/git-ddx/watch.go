@@ -115,10 +115,10 @@ func (a *app) frame(s report.Status, trouble string) string {
 	for _, step := range []struct {
 		limit *int
 		least int
-	}{{&b.rows, 2}, {&b.needs, 2}, {&b.rows, 0}, {&b.needs, 0}, {&b.running, 1}} {
+	}{{&b.rows, 1}, {&b.needs, 2}, {&b.rows, 0}, {&b.needs, 0}, {&b.running, 1}} {
 		for len(lines) > room && *step.limit > step.least {
 			*step.limit--
-			b.tight = b.rows < 2
+			b.tight = b.rows == 0
 			lines = b.draw(s)
 		}
 	}
