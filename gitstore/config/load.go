@@ -126,6 +126,9 @@ func checkVersion(top *yaml.Node) error {
 // checkShape compares a node with the type that it will be decoded into, so that mistakes are
 // reported by the user's key and not by a Go type. Unknown keys become warnings.
 func (c *Config) checkShape(label, name string, node *yaml.Node, want reflect.Type) error {
+	if want == reflect.TypeFor[List]() && node.Kind == yaml.MappingNode {
+		return fmt.Errorf("line %d: %s must be a list", node.Line, name)
+	}
 	if node.Kind == yaml.AliasNode || node.Tag == "!!null" || reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()) {
 		return nil
 	}

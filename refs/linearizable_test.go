@@ -1,0 +1,150 @@
+package refs_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/gittest"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// clones returns the ledgers of several clones of one bare remote.
+func clones(t *testing.T, count int) (ledgers []*refs.Ledger) {
+	dir := filepath.Dir(gittest.NewRepo(t))
+	gittest.Git(t, dir, "clone", "--quiet", "--bare", "repo", "remote.git")
+	for n := range count {
+		gittest.Git(t, dir, "clone", "--quiet", "remote.git", fmt.Sprint(n))
+		repo, err := gitstore.Open(t.Context(), filepath.Join(dir, fmt.Sprint(n)))
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = repo.Close() })
+		ledger, err := refs.Open(t.Context(), repo, false)
+		require.NoError(t, err)
+		ledgers = append(ledgers, ledger)
+	}
+	return ledgers
+}
+
+type action string
+
+const (
+	claim   action = "claim"
+	renew   action = "renew"
+	release action = "release"
+)
+
+type request struct {
+	action action
+	token  refs.AttemptID
+	// brief leases have run out by the time anybody else looks, and so can be taken over.
+	brief bool
+}
+
+type reply struct {
+	ok bool
+	// releases is the count of earlier releases that a successful claim found in the record.
+	releases int
+}
+
+type lock struct {
+	holder   refs.AttemptID
+	brief    bool
+	releases int
+}
+
+// fencedLock is what one claim ref must behave as, whoever asks and whenever.
+var fencedLock = porcupine.Model{
+	Init: func() any { return lock{} },
+	Step: func(state, input, output any) (bool, any) {
+		s, in, out := state.(lock), input.(request), output.(reply)
+		allowed := s.holder == in.token
+		if in.action == claim {
+			allowed = s.holder == "" || s.brief
+		}
+		switch {
+		case !out.ok || in.action == renew:
+			return out.ok == allowed, s
+		case in.action == claim:
+			return allowed && out.releases == s.releases, lock{in.token, in.brief, s.releases}
+		}
+		return allowed, lock{releases: s.releases + 1}
+	},
+}
+
+func TestClaimsAreLinearizable(t *testing.T) {
+	ledgers := clones(t, 4)
+	histories := make([][]porcupine.Operation, len(ledgers))
+	var clock atomic.Int64
+	var group errgroup.Group
+	for n, ledger := range ledgers {
+		group.Go(func() error {
+			c := client{ledger: ledger, random: rand.New(rand.NewPCG(1, uint64(n)))}
+			for range 30 {
+				call := clock.Add(1)
+				in, out, err := c.act(t)
+				if err != nil {
+					return err
+				}
+				histories[n] = append(histories[n], porcupine.Operation{ClientId: n, Input: in, Output: out, Call: call, Return: clock.Add(1)})
+			}
+			return nil
+		})
+	}
+	require.NoError(t, group.Wait())
+	history := slices.Concat(histories...)
+	require.True(t, porcupine.CheckOperations(fencedLock, history))
+
+	// The history had contention in it, and the check would have noticed a claim that wrongly succeeded.
+	refused := slices.IndexFunc(history, func(op porcupine.Operation) bool {
+		return op.Input.(request).action == claim && !op.Output.(reply).ok
+	})
+	require.GreaterOrEqual(t, refused, 0)
+	history[refused].Output = reply{ok: true, releases: -1}
+	assert.False(t, porcupine.CheckOperations(fencedLock, history))
+}
+
+type client struct {
+	ledger   *refs.Ledger
+	random   *rand.Rand
+	lease    *refs.Lease
+	token    refs.AttemptID
+	releases int
+}
+
+func (c *client) act(t *testing.T) (in request, out reply, err error) {
+	switch {
+	case c.lease == nil:
+		in = request{claim, refs.NewAttemptID(), c.random.IntN(2) == 0}
+		terms := refs.Terms{Token: in.token, Term: time.Hour}
+		if in.brief {
+			terms.Term = -time.Hour
+		}
+		var found refs.Claim
+		if err = c.ledger.Fetch(t.Context()); err == nil {
+			c.lease, found, err = c.ledger.Acquire(t.Context(), "bead", terms)
+		}
+		c.token, c.releases, out.releases = in.token, found.Attempts, found.Attempts
+	case c.random.IntN(2) == 0:
+		in = request{action: renew, token: c.token}
+		err = c.lease.Renew(t.Context())
+	default:
+		in = request{action: release, token: c.token}
+		err = c.lease.Release(t.Context(), refs.Progress{Attempts: c.releases + 1})
+		c.lease = nil
+	}
+	if out.ok = err == nil; errors.Is(err, refs.ErrLost) || errors.As(err, new(*refs.HeldError)) {
+		c.lease, err = nil, nil
+	}
+	return in, out, err
+}
