@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // BusyError reports a branch that cannot move without disturbing what the user is doing.
@@ -35,7 +36,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 		return err
 	}
 	if holder == nil {
-		return r.SwapRef(ref, old, next)
+		return r.moveUnseen(ctx, branch, old, next)
 	}
 	if op := holder.Unfinished(); op != "" {
 		return &BusyError{branch, "a " + op + " is in progress"}
@@ -66,6 +67,30 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
 	return busy(branch, err)
+}
+
+// switchGrace covers the moments of a 'git switch' before it locks the index and after it lets go.
+const switchGrace = 100 * time.Millisecond
+
+// moveUnseen moves a branch that is not checked out. A 'git switch' that is under way has already
+// read the old commit, and will leave its files under the new one, where they look like a staged
+// revert. So we wait for it, and bring those files forward.
+func (r *Repo) moveUnseen(ctx context.Context, branch string, old, next OID) error {
+	if err := r.SwapRef("refs/heads/"+branch, old, next); err != nil {
+		return err
+	}
+	for quiet, deadline := time.Now(), time.Now().Add(10*time.Second); time.Since(quiet) < switchGrace && time.Now().Before(deadline); {
+		time.Sleep(switchGrace / 20)
+		if _, err := os.Stat(filepath.Join(r.GitDir, "index.lock")); err == nil {
+			quiet = time.Now()
+		}
+	}
+	if now, _ := r.Branch(ctx); now == branch {
+		// The branch has moved whatever comes of this, which changes nothing that is at next already or edited.
+		_, _ = r.git(ctx, "update-index", "-q", "--refresh")
+		_, _ = r.git(ctx, "read-tree", "-m", "-u", string(old), string(next))
+	}
+	return nil
 }
 
 func (r *Repo) moveCheckout(ctx context.Context, c Checkout, branch string, old, next OID, forward bool) error {
