@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -70,16 +73,16 @@ func (l *loop) watchForOutage(ctx context.Context, r report) {
 	}
 	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil ||
 		result.Status == refs.CheckFailed && r.end.check != ""
-	if !crashed || len(l.streak) > 0 && !sameFailure(l.streak[0], result) {
+	if !crashed || len(l.streak) > 0 && gist(l.streak[0]) != gist(result) {
 		l.streak = nil
 	}
 	if !crashed {
 		return
 	}
 	l.streak = append(l.streak, result)
-	beads := map[string]bool{}
+	beads := map[bead.ID]bool{}
 	for _, failure := range l.streak {
-		beads[string(failure.BeadID)] = true
+		beads[failure.BeadID] = true
 	}
 	if len(beads) < maxStreak && l.summary.StopReason != Failing {
 		return
@@ -105,15 +108,9 @@ func (l *loop) watchForOutage(ctx context.Context, r report) {
 	l.streak = nil
 }
 
-// sameFailure ignores digits, because times and request IDs differ between two reports of one outage.
-func sameFailure(a, b refs.Result) bool { return withoutDigits(a) == withoutDigits(b) }
-
-func withoutDigits(r refs.Result) string {
-	var kept []rune
-	for _, c := range r.Detail {
-		if c < '0' || c > '9' {
-			kept = append(kept, c)
-		}
-	}
-	return string(kept)
+// gist is a failure without the bead's name and without digits, since times and request IDs differ
+// between two reports of one outage.
+func gist(r refs.Result) string {
+	detail := strings.NewReplacer(string(r.AttemptID), "", string(r.BeadID), "").Replace(r.Detail)
+	return strings.Join(strings.FieldsFunc(detail, unicode.IsDigit), "")
 }

@@ -112,8 +112,8 @@ func (d Draft) Row(by string, at time.Time) Fields {
 	return b.Row()
 }
 
-// NewFile returns the content of a file that holds one whole bead, or an error if it would not read back.
-func NewFile(row Fields) ([]byte, error) {
+// newFile returns the content of a file that holds one whole bead, or an error if it would not read back.
+func newFile(row Fields) ([]byte, error) {
 	file := firstLine(maps.Clone(row))
 	_, err := Parse(file)
 	return file, err

@@ -140,7 +140,7 @@ func (b *Batch) Load(id ID) (*Bead, error) {
 
 // Create adds a whole bead, whose ID must be unused.
 func (b *Batch) Create(row Fields) error {
-	content, err := NewFile(row)
+	content, err := newFile(row)
 	if err != nil {
 		return withoutLine(err)
 	}

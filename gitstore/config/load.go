@@ -58,11 +58,27 @@ func Load(root, userFile string) (*Config, error) {
 			err = c.merge(l.label, data)
 		}
 		if err != nil {
-			return nil, hint.With(fmt.Errorf("%s: %w", l.label, err), "%s", cmp.Or(hint.Of(err), "correct the file, then run 'git ddx doctor'"))
+			return nil, hint.With(fmt.Errorf("%s: %w", l.label, err), "%s", cmp.Or(hint.Of(err), invisibleMistake(data), "correct the file, then run 'git ddx doctor'"))
 		}
 	}
 	slices.SortStableFunc(c.Tiers, func(a, b Tier) int { return cmp.Compare(a.Power, b.Power) })
 	return &c, nil
+}
+
+// invisibleMistake names what a file that does not parse has picked up from an editor or a web page,
+// since the parser's own message would not. It returns "" if there is nothing of the kind.
+func invisibleMistake(data []byte) string {
+	for i, line := range strings.Split(string(data), "\n") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("line %d is indented with a tab, and YAML takes only spaces", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("line %d has a no-break space; type an ordinary one", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("line %d is a Markdown fence; delete it", i+1)
+		}
+	}
+	return ""
 }
 
 func readLimited(path string) ([]byte, error) {

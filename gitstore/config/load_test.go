@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 // loadFiles writes files below a scratch folder, whose "home" is HOME, and loads the project at its top.
@@ -75,6 +77,17 @@ func TestLoadNamesMistakes(t *testing.T) {
 		_, err := loadFiles(t, map[string]string{File: content})
 		require.ErrorContains(t, err, want)
 		assert.ErrorContains(t, err, File+": ")
+	}
+}
+
+func TestLoadNamesInvisibleMistakes(t *testing.T) {
+	for content, want := range map[string]string{
+		"checks:\n\t- make":               "line 2 is indented with a tab",
+		"land: auto\nreview:\u00a0none\n": "line 2 has a no-break space",
+		"```yaml\nland: auto\n```\n":      "line 1 is a Markdown fence",
+	} {
+		_, err := loadFiles(t, map[string]string{File: content})
+		assert.Contains(t, hint.Of(err), want)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Closing is a commit that closes a bead.
 type Closing struct {
-	Key    string // see [KeyOf]
+	Key    string // see keyOf
 	Commit gitstore.OID
 	Time   time.Time
 	// Reverted is set if a revert, not itself reverted, undid the commit.
@@ -121,7 +121,7 @@ func (h *historian) derive(from *history, tip gitstore.OID) (*history, error) {
 	var reverts []gitstore.Commit
 	err = h.repo.Walk(tip, from.tip, func(c gitstore.Commit) {
 		for _, id := range Closes(c.Message) {
-			lines = append(lines, fact(closes, string(id), string(c.ID), Fingerprint(c.Subject()), KeyOf(c, id), strconv.FormatInt(c.Time.Unix(), 10)))
+			lines = append(lines, fact(closes, string(id), string(c.ID), Fingerprint(c.Subject()), keyOf(c, id), strconv.FormatInt(c.Time.Unix(), 10)))
 		}
 		if Reverts(c.Message) {
 			reverts = append(reverts, c)

@@ -62,9 +62,9 @@ func AttemptOf(message string) refs.AttemptID {
 	return ""
 }
 
-// KeyOf identifies a commit's closing of a bead in a way that survives rebases and cherry-picks: by
+// keyOf identifies a commit's closing of a bead in a way that survives rebases and cherry-picks: by
 // the attempt named on the line after it, or else by a fingerprint of the commit.
-func KeyOf(c gitstore.Commit, id bead.ID) string {
+func keyOf(c gitstore.Commit, id bead.ID) string {
 	previous := ""
 	for line := range strings.Lines(c.Message) {
 		if attempt := AttemptOf(line); attempt != "" && len(Closes(previous)) == 1 && Closes(previous)[0] == id {
