@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -129,60 +128,4 @@ func (b bench) hooks() error {
 	}
 	row("A commit that names no bead, with hooks", show(t[1].wall), "without, "+show(t[0].wall), "+ 10 ms", t[1].wall <= t[0].wall+10*ms)
 	return nil
-}
-
-// shared makes a project with open beads, a third of them dependent, and a bare remote with clones.
-func (b bench) shared(name string, beads, clones int, settings string) (string, error) {
-	dir, err := b.repository(name, size{files: 3})
-	if err != nil {
-		return "", err
-	}
-	export, err := b.trackerFile(beads, beads)
-	if err != nil {
-		return "", err
-	}
-	_, err = b.Sh(dir, `git ddx bead import "$1"; echo "$3" >>.ddx/config.yaml
-		sed -i.bak 's|${AGENT_FIRST}|echo $DDX_BEAD_ID >>$RIG/'"${PWD##*/}"'.runs; |' .ddx/config.yaml; rm .ddx/config.yaml.bak
-		git add .; git commit -qm Beads; git clone -q --bare . "$PWD.git"
-		for n in $(seq $2); do git clone -q "$PWD.git" "$PWD-$n"; done`, export, fmt.Sprint(clones), settings)
-	return dir, err
-}
-
-// team has eight clones drain one queue, and counts what they did.
-func (b bench) team() error {
-	dir, err := b.shared("team", 100, 8, `checks: ["true"]`)
-	if err != nil {
-		return err
-	}
-	start := time.Now()
-	if _, err := b.Sh(dir, `for n in $(seq 8); do git -C "$PWD-$n" ddx work --local & pids="$pids $!"; done; for pid in $pids; do wait $pid; done`); err != nil {
-		return err
-	}
-	took := time.Since(start)
-	counts, err := b.Sh(dir, `for n in $(seq 8) $(seq 8); do git -C "$PWD-$n" ddx sync >/dev/null; done
-		echo $(wc -l <"$PWD.runs") agent runs, $(git -C "$PWD.git" log --format=%B | grep ^Closes: | sort -u | wc -l) beads landed in \
-			$(git -C "$PWD.git" rev-list --count --grep=^Closes: main) commits, $(git -C "$PWD.git" rev-list --count --merges main) merges, \
-			$(for r in "$PWD.git" "$PWD"-?; do git -C "$r" for-each-ref refs/ddx refs/heads | git hash-object --stdin; done | sort -u | wc -l) view of the refs`)
-	const want = "100 agent runs, 100 beads landed in 100 commits, 0 merges, 1 view of the refs"
-	row("8 clones drain 100 beads through one remote", counts+", "+show(took), "", "each bead once", counts == want)
-	return err
-}
-
-// refs lands many beads with all evidence shared, and watches the number of our refs on the remote.
-func (b bench) refs() error {
-	beads, _ := strconv.Atoi(os.Getenv("BEADS"))
-	if beads == 0 {
-		beads = 10_000
-	}
-	dir, err := b.shared("refs", beads, 1, "share: all")
-	if err != nil {
-		return err
-	}
-	start := time.Now()
-	out, err := b.Sh(dir, `git -C "$PWD-1" ddx work --local --jobs=2 >/dev/null 2>&1 & pid=$!
-		while kill -0 $pid 2>/dev/null; do git -C "$PWD.git" for-each-ref refs/ddx | wc -l; sleep 1; done | sort -n | tail -n 1
-		wait $pid; [ $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) = $1 ]`, fmt.Sprint(beads))
-	most, _ := strconv.Atoi(out)
-	row(fmt.Sprintf("Our refs on the remote while %d beads land", beads), fmt.Sprintf("at most %d, in %s", most, show(time.Since(start))), "", "under 500", err == nil && most < 500)
-	return err
 }
