@@ -69,7 +69,7 @@ func (a *attempt) inspect(ctx context.Context, snapshot pool.Snapshot, stash git
 		}
 	}
 	if snapshot.SubmodulePatch != "" {
-		misdeeds = append(misdeeds, "files in a submodule were edited, and cannot land from here; the evidence keeps them as "+string(refs.SubmodulesFile))
+		misdeeds = append(misdeeds, "files in a submodule were edited, and cannot land from here; the attempt's diff keeps them")
 	}
 	if took, err := a.restoreStash(ctx, stash, changes); err != nil {
 		return nil, err

@@ -120,11 +120,24 @@ func (a Attempt) Read(ctx context.Context, p exec.Project, part Part) (string, e
 	return "", missing("it has no %s, because that agent did not run", file)
 }
 
+// diff is the result's patch, and then what the agent edited inside submodules, which no commit holds.
 func (a Attempt) diff(ctx context.Context, p exec.Project) (string, error) {
-	switch {
-	case a.Running != nil:
+	if a.Running != nil {
 		return "", missing("it is still running")
-	case a.ResultRev == "":
+	}
+	inner, err := exec.ReadEvidence(p, a.BeadID, a.AttemptID, refs.SubmodulesFile)
+	switch {
+	case errors.Is(err, gitstore.ErrMissing):
+		return a.resultDiff(ctx, p)
+	case err != nil || a.ResultRev == "":
+		return inner, err
+	}
+	outer, err := a.resultDiff(ctx, p)
+	return outer + "\n" + inner, err
+}
+
+func (a Attempt) resultDiff(ctx context.Context, p exec.Project) (string, error) {
+	if a.ResultRev == "" {
 		return "", missing("it changed nothing")
 	}
 	commit, err := p.Repo.ReadCommit(a.ResultRev)

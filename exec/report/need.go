@@ -102,6 +102,8 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 		return need(Review, item.Why, "git ddx review show "+id, "git ddx review approve "+id)
 	case len(item.HeldBy) > 0:
 		return Need{}
+	case last.Fault == refs.FaultOffline:
+		return need(Approved, "it was finished offline, and its branch is not pushed yet", "git ddx sync")
 	case last.Fault == refs.FaultBusy:
 		return need(Approved, last.Detail+"; commit or move those changes first", "git ddx work")
 	}
