@@ -16,7 +16,7 @@ import (
 
 // Closing is a commit that closes a bead.
 type Closing struct {
-	Key    string // see keyOf
+	Key    string // see keyring
 	Commit gitstore.OID
 	Time   time.Time
 	// Reverted is set if a revert, not itself reverted, undid the commit.
@@ -118,10 +118,11 @@ func (h *historian) derive(from *history, tip gitstore.OID) (*history, error) {
 	if err != nil {
 		return nil, err
 	}
+	keys := keyring{repo: h.repo, known: &history{lines: lines}, added: map[bead.ID][]sighting{}}
 	var reverts []gitstore.Commit
 	err = h.repo.Walk(tip, from.tip, func(c gitstore.Commit) {
 		for _, id := range Closes(c.Message) {
-			lines = append(lines, fact(closes, string(id), string(c.ID), Fingerprint(c.Subject()), keyOf(c, id), strconv.FormatInt(c.Time.Unix(), 10)))
+			keys.add(id, c)
 		}
 		if Reverts(c.Message) {
 			reverts = append(reverts, c)
@@ -132,7 +133,11 @@ func (h *historian) derive(from *history, tip gitstore.OID) (*history, error) {
 	if err != nil {
 		return nil, err
 	}
-	if lines, err = h.addReverts(lines, reverts); err != nil {
+	added, err := keys.lines()
+	if err != nil {
+		return nil, err
+	}
+	if lines, err = h.addReverts(append(lines, added...), reverts); err != nil {
 		return nil, err
 	}
 	slices.Sort(lines)
@@ -245,7 +250,7 @@ func (h *historian) cacheFile() string { return h.repo.StatePath("cache", "histo
 
 // stamp ties a cache to its content, its format and the depth of the clone.
 func (h *historian) stamp(content string) string {
-	return Fingerprint("history 2", h.cut, content)
+	return Fingerprint("history 3", h.cut, content)
 }
 
 func (h *historian) load() *history {

@@ -155,6 +155,25 @@ func TestRebaseKeepsRevertsAndReopenings(t *testing.T) {
 	})
 }
 
+func TestPickingAClosingCommitAgain(t *testing.T) {
+	f := newFixture(t, "a-1")
+	f.git("switch", "--create", "topic")
+	f.mention("a-1")
+	f.git("switch", "main")
+	f.commit("Move on")
+	for range 2 {
+		f.git("cherry-pick", "--keep-redundant-commits", "topic")
+		f.requireStates(Closed)
+		require.NoError(t, f.Reopen(t.Context(), "", "a-1"))
+		f.commit("Reopen")
+		f.requireStates(Ready)
+	}
+
+	// The original is no new closing.
+	f.git("merge", "--no-edit", "topic")
+	f.requireStates(Ready)
+}
+
 func TestRevertSparesANamesake(t *testing.T) {
 	f := newFixture(t, "a-1")
 	other := f.commit("Do a-1")

@@ -62,17 +62,16 @@ func AttemptOf(message string) refs.AttemptID {
 	return ""
 }
 
-// keyOf identifies a commit's closing of a bead in a way that survives rebases and cherry-picks: by
-// the attempt named on the line after it, or else by a fingerprint of the commit.
-func keyOf(c gitstore.Commit, id bead.ID) string {
+// closedIn returns the attempt that is named on the line after a bead's "Closes:", or "".
+func closedIn(message string, id bead.ID) refs.AttemptID {
 	previous := ""
-	for line := range strings.Lines(c.Message) {
+	for line := range strings.Lines(message) {
 		if attempt := AttemptOf(line); attempt != "" && len(Closes(previous)) == 1 && Closes(previous)[0] == id {
-			return string(attempt)
+			return attempt
 		}
 		previous = line
 	}
-	return Fingerprint(c.Author.Email, c.Time.String(), c.Message)
+	return ""
 }
 
 // Fingerprint returns a short hash of some texts. It is not proof against an adversary.
