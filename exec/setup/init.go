@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -78,7 +79,11 @@ func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (done Initi
 		return done, err
 	}
 	if _, err := os.Lstat(filepath.Join(repo.Root, config.File)); err != nil {
-		starter := config.Starter(cfg, bead.Prefix(filepath.Base(repo.Root)), harness.DefaultTiers())
+		ids, err := bead.InWorkingTree(repo).IDs()
+		if err != nil {
+			return done, err
+		}
+		starter := config.Starter(cfg, cmp.Or(bead.UsualPrefix(ids), bead.Prefix(filepath.Base(repo.Root))), harness.DefaultTiers())
 		if err := gitstore.ReplaceFile(filepath.Join(repo.Root, config.File), starter); err != nil {
 			return done, err
 		}

@@ -24,16 +24,6 @@ func NewID(prefix string) ID {
 	return ID(prefix + "-" + hex.EncodeToString(random[:]))
 }
 
-// Prefix turns a project's name into an ID prefix.
-func Prefix(name string) string {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-	prefix := strings.Join(words, "-")
-	if prefix == "" {
-		return "ddx"
-	}
-	return strings.TrimRight(prefix[:min(len(prefix), 16)], "-")
-}
-
 // Validate refuses an ID that could not be typed, stored or named in a commit's "Closes:" line.
 func (id ID) Validate() error {
 	switch {

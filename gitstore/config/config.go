@@ -92,6 +92,11 @@ type Config struct {
 	Retention       Duration            `yaml:"retention"`
 	Worktrees       string              `yaml:"worktrees"`
 
+	// DDxBead is where DDx's config has the prefix. Load copies it to an empty IDPrefix.
+	DDxBead struct {
+		IDPrefix string `yaml:"id_prefix"`
+	} `yaml:"bead"`
+
 	// Warnings are about keys that were ignored.
 	Warnings []string `yaml:"-"`
 }

@@ -61,6 +61,7 @@ func Load(root, userFile string) (*Config, error) {
 			return nil, hint.With(fmt.Errorf("%s: %w", l.label, err), "%s", cmp.Or(hint.Of(err), invisibleMistake(data), "correct the file, then run 'git ddx doctor'"))
 		}
 	}
+	c.IDPrefix = cmp.Or(c.IDPrefix, c.DDxBead.IDPrefix)
 	slices.SortStableFunc(c.Tiers, func(a, b Tier) int { return cmp.Compare(a.Power, b.Power) })
 	return &c, nil
 }
