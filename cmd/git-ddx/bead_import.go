@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/setup"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -90,7 +88,8 @@ func readIncoming(repo *gitstore.Repo, args []string) (_ *bead.Incoming, names [
 
 // finishImport sets the repository up if it never was, since bead files merge only with its attributes.
 func (a *app) finishImport(ctx context.Context, repo *gitstore.Repo, r queue.ImportReport) {
-	if _, err := os.Lstat(filepath.Join(repo.Root, config.Dir, ".gitattributes")); err != nil {
+	if !setup.Finished(repo.Root) {
+		a.installHooks(ctx, repo) // first, so that an import which is killed here does it next time
 		if _, err := setup.Init(ctx, repo, a.configFile); err != nil {
 			a.warn("this repository is not fully set up: " + err.Error())
 			a.hintf("mend that and run 'git ddx init' before you merge any beads")

@@ -25,10 +25,11 @@ type ruleFile struct {
 	lines []string
 }
 
-var ruleFiles = []ruleFile{
-	{config.Dir + "/.gitattributes", []string{"beads/*.jsonl merge=union text eol=lf"}},
-	{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp", "*.swp", "*~", ".env*", ".DS_Store"}},
-}
+var (
+	ignores    = ruleFile{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp", "*.swp", "*~", ".env*", ".DS_Store"}}
+	attributes = ruleFile{config.Dir + "/.gitattributes", []string{"beads/*.jsonl merge=union text eol=lf"}}
+	ruleFiles  = []ruleFile{ignores, attributes}
+)
 
 // completed returns the file with the lines that it lacks added, or nil if it lacks none.
 func (f ruleFile) completed(root string) ([]byte, error) {
@@ -89,15 +90,26 @@ func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (done Initi
 		}
 		done.Wrote = append(done.Wrote, config.File)
 	}
-	for _, file := range ruleFiles {
-		if wrote, err := file.complete(repo.Root); err != nil {
-			return done, err
+	if !slices.ContainsFunc(installed, isLibrary) {
+		done.Library, err = plugin.Install(ctx, repo, plugin.Source{Kind: plugin.BuiltIn})
+	}
+	for _, file := range ruleFiles { // even without the library, since beads need them
+		if wrote, ruleErr := file.complete(repo.Root); ruleErr != nil {
+			return done, errors.Join(err, ruleErr)
 		} else if wrote {
 			done.Wrote = append(done.Wrote, file.name)
 		}
 	}
-	if !slices.ContainsFunc(installed, func(p plugin.Status) bool { return p.Name == personas.DefaultPlugin }) {
-		done.Library, err = plugin.Install(ctx, repo, plugin.Source{Kind: plugin.BuiltIn})
-	}
 	return done, err
+}
+
+// isLibrary reports whether a plugin is the default library, whole, or the user's choice in its place.
+func isLibrary(p plugin.Status) bool {
+	return p.Name == personas.DefaultPlugin && (p.Kind != plugin.BuiltIn || !p.Interrupted)
+}
+
+// Finished reports whether [Init] has run to its end, which is to write the rule that merges beads.
+func Finished(root string) bool {
+	lacking, err := attributes.completed(root)
+	return lacking == nil && err == nil
 }
