@@ -81,6 +81,7 @@ func readIncoming(repo *gitstore.Repo, args []string) (_ *bead.Incoming, names [
 		if _ = file.Close(); err != nil {
 			return nil, nil, err
 		}
+		incoming.Dolt = incoming.Dolt || name != "-" && bead.BesideDolt(filepath.Join(dir, name))
 		names = append(names, inputName(name))
 	}
 	return &incoming, names, nil
@@ -100,6 +101,15 @@ func (a *app) finishImport(ctx context.Context, repo *gitstore.Repo, r queue.Imp
 	if r.Created+r.Updated+r.Deleted+r.KeptLocal > 0 {
 		a.hintf("run 'git ddx bead status' to see the queue, and commit .ddx to share it")
 	}
+}
+
+// hintImport points to another tracker's beads if there are none here yet, and reports whether it did.
+func (a *app) hintImport(repo *gitstore.Repo) bool {
+	file := bead.InWorkingTree(repo).Unimported()
+	if file != "" {
+		a.hintf("run 'git ddx bead import' to take over the beads in %s", file)
+	}
+	return file != ""
 }
 
 func (a *app) printImport(r queue.ImportReport, from string, dryRun bool) {

@@ -86,6 +86,7 @@ func (a *app) listsBeads(cmd *cobra.Command, none string, find func(*queue.View,
 			a.notef("the filters leave none of %s", ui.Count(len(found), "bead"))
 		default:
 			a.notef("%s", a.spell(none))
+			a.hintImport(t.repo)
 		}
 		return a.warnFaults(t.view)
 	})

@@ -53,7 +53,9 @@ It works offline, commits nothing and keeps what is there, so it is safe to run 
 			if len(cfg.Checks) == 0 {
 				a.hintf("set 'checks' in %s to your tests, so that nothing lands without passing them", config.File)
 			}
-			a.hintf(`next, run 'git ddx bead create "TITLE" --acceptance "HOW TO TELL"', then 'git ddx work'`)
+			if !a.hintImport(repo) {
+				a.hintf(`next, run 'git ddx bead create "TITLE" --acceptance "HOW TO TELL"', then 'git ddx work'`)
+			}
 			return nil
 		},
 	}

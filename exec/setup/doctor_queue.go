@@ -79,6 +79,9 @@ func (d *doctor) beads(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if file := bead.InWorkingTree(d.repo).Unimported(); file != "" {
+		d.say(Warning, "run 'git ddx bead import'", "the beads in %s have not been imported", file)
+	}
 	damaged, err := view.Damaged()
 	if err != nil {
 		return err

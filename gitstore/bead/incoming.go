@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +38,29 @@ func FindImports(root string) ([]string, error) {
 			"run 'bd export --all -o .beads/issues.jsonl' or 'br sync --flush-only' first, or name the file")
 	}
 	return found, nil
+}
+
+// Unimported returns another tracker's file if the working tree has one and no beads of its own, or else "".
+func (d *Dir) Unimported() string {
+	found, err := FindImports(d.repo.Root)
+	if err != nil {
+		return ""
+	}
+	if ids, err := d.IDs(); err != nil || len(ids) > 0 {
+		return ""
+	}
+	return found[0]
+}
+
+// BesideDolt reports whether a file is in the folder of a bd that keeps its data in Dolt. The rows
+// do not show that if they were last written before bd moved there.
+func BesideDolt(file string) bool {
+	metadata, err := readFile(filepath.Dir(file), "metadata.json")
+	if err != nil {
+		return false
+	}
+	var settings struct{ Backend string }
+	return json.Unmarshal(metadata, &settings) == nil && settings.Backend == "dolt"
 }
 
 // Place is a line of a file that is being imported.
@@ -74,7 +98,11 @@ type Incoming struct {
 // Read adds the rows of a bd, br or DDx file. Its error names the file and the line.
 func (in *Incoming) Read(name string, r io.Reader) error {
 	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > MaxImportSize {
+		switch info, err := file.Stat(); {
+		case err != nil:
+		case info.IsDir():
+			return hint.With(fmt.Errorf("%s is a folder", name), "name a file in it, such as .beads/issues.jsonl")
+		case info.Size() > MaxImportSize:
 			return fmt.Errorf("%s: %w", name, errImportTooLarge)
 		}
 	}
