@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,12 +169,18 @@ func (p planner) resolve(name string) (bead.ID, error) {
 // named returns the plan's beads that go by a name.
 func (p planner) named(name string) []bead.ID { return p.names[nameKey(name)] }
 
-// index lists a bead under its ID, its title, and the number and the rest of a title such as "2. Parse flags".
+// wordedNumber matches a title such as "step 2: parse flags".
+var wordedNumber = regexp.MustCompile(`^(\pL+ (\d+(?:\.\d+)*))(?:[.:)]| [-–—]) (.+)`)
+
+// index lists a bead under its ID, its title, and the number and the rest of a title such as
+// "2. Parse flags" or "Step 2: Parse flags".
 func (p planner) index(d *bead.Draft) {
 	title := nameKey(d.Title)
 	names := []string{nameKey(string(d.ID)), title}
 	if number, rest, _ := strings.Cut(title, " "); strings.Trim(number, "0123456789.):") == "" {
 		names = append(names, strings.TrimRight(number, ".):"), nameKey(rest))
+	} else if parts := wordedNumber.FindStringSubmatch(title); parts != nil {
+		names = append(names, parts[1], parts[2], nameKey(parts[3]))
 	}
 	slices.Sort(names)
 	for _, name := range without(slices.Compact(names), []string{""}) {

@@ -23,11 +23,24 @@ func TestPlanReadsEachWayOfNamingADependency(t *testing.T) {
 	}
 }
 
+func TestPlanReadsAWordBeforeTheNumber(t *testing.T) {
+	v := newFixture(t).look()
+	for _, title := range []string{"Step 1: Index", "Step 1. Index", "STEP 1 — Index"} {
+		for _, name := range []string{"1", "Step 1", "index"} {
+			drafts, err := v.Plan("## "+title+"\n## Step 2: Query\nDepends on: "+name, "a", bead.Draft{})
+			require.NoError(t, err, title)
+			assert.Equal(t, []bead.ID{drafts[0].ID}, drafts[1].DependsOn, title)
+		}
+	}
+}
+
 func TestPlanNamesTheFault(t *testing.T) {
 	v := newFixture(t, "old-2").look()
 	for text, want := range map[string]string{
 		"# Only an epic":                  "no line starts a bead",
 		"Hello\n## A":                     "line 1: text before the first heading",
+		"---\nid: x\n---\n## A\n##":       "line 5: a bead needs a title",
+		"---\n## A\n---\n## B":            "line 1: text before the first heading",
 		"## A\n##":                        "line 2: a bead needs a title",
 		"## A\n```\n## B":                 "line 2: the code fence is never closed",
 		"## A\nPriority: high":            "line 2: priority 'high'",

@@ -83,9 +83,10 @@ type parser struct {
 
 // Parse reads a plan whose lines end in "\n".
 func Parse(text string) ([]*Step, error) {
-	var p parser
+	lines := strings.Split(text, "\n")
+	p := parser{line: frontMatter(lines)}
 	fenced := 0
-	for line := range strings.SplitSeq(text, "\n") {
+	for _, line := range lines[p.line:] {
 		if p.line++; p.fence == "" {
 			fenced = p.line
 		}
@@ -102,6 +103,22 @@ func Parse(text string) ([]*Step, error) {
 		}
 	}
 	return nil, errors.New("no line starts a bead with '## TITLE'")
+}
+
+// frontMatter counts the lines of a document's own metadata, which is about no bead. A heading
+// shows that the first line was only a rule.
+func frontMatter(lines []string) int {
+	if strings.TrimSpace(lines[0]) != "---" {
+		return 0
+	}
+	for i, line := range lines[1:] {
+		if level, _ := heading(line); level > 0 {
+			break
+		} else if strings.TrimSpace(line) == "---" {
+			return i + 2
+		}
+	}
+	return 0
 }
 
 func (p *parser) read(line string) error {
