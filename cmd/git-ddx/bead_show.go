@@ -207,13 +207,9 @@ func (a *app) showAttempts(results []refs.Result) {
 		} else if r.Status == refs.AwaitingReview || r.Fault != "" {
 			style = ui.Yellow
 		}
-		cost := ui.Money(r.CostUSD)
-		if r.CostUnknown {
-			cost += " or more"
-		}
 		lines = append(lines, joinWords(
 			fmt.Sprintf("%d.", i+1), a.out.Paint(style, ui.Line(r.Status)), ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)),
-			cost, ui.Duration(time.Duration(r.DurationMS)*time.Millisecond), a.out.Paint(ui.Dim, ui.Line(r.AttemptID)),
+			resultCost(r), resultTime(r), a.out.Paint(ui.Dim, ui.Line(r.AttemptID)),
 		))
 		if story := attemptStory(r); story != "" {
 			lines = append(lines, ui.Indent(story, "    "))
