@@ -28,6 +28,8 @@ func (a *app) completerFor(placeholder string) completer {
 		return a.roleChoices
 	case "plugin":
 		return a.pluginChoices
+	case "state":
+		return stateChoices
 	}
 	return nil
 }
@@ -92,6 +94,13 @@ func (a *app) beadChoices(cmd *cobra.Command, typed string) (choices []string, e
 		choices = append(choices, described(item.ID, item.Title))
 	}
 	return choices, err
+}
+
+func stateChoices(*cobra.Command, string) (choices []string, _ error) {
+	for _, state := range queue.States() {
+		choices = append(choices, string(state))
+	}
+	return choices, nil
 }
 
 func (a *app) personaChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
