@@ -223,6 +223,7 @@ of that name, the new one starts as a copy of it and takes its place.`,
 			if err != nil && from != "" {
 				return err
 			}
+			replaces := err == nil && p.Name == args[0]
 			p.Name, p.Description, p.Power = args[0], cmp.Or(description, p.Description), cmp.Or(config.Power(power), p.Power)
 			if len(roles) == 0 && len(p.Roles) == 0 {
 				roles = args
@@ -238,7 +239,11 @@ of that name, the new one starts as a copy of it and takes its place.`,
 				return err
 			}
 			a.out.Printf("%s\n", file)
-			a.hintf("edit that file; 'git ddx persona bind %s %s' gives it the role", p.Roles[0], p.Name)
+			if replaces {
+				a.hintf("edit that file; it is used wherever %s was", p.Name)
+			} else {
+				a.hintf("edit that file; 'git ddx persona bind %s %s' gives it the role", p.Roles[0], p.Name)
+			}
 			return nil
 		},
 	}
