@@ -22,7 +22,7 @@ func newBeadExportCmd(a *app) *cobra.Command {
 				return err
 			}
 			if len(args) == 0 || args[0] == "-" {
-				_, _ = a.out.Write(export.File) // close reports a failure
+				a.out.JSONLines(export.File)
 			} else if err := os.WriteFile(args[0], export.File, 0o666); err != nil {
 				return err
 			} else {

@@ -31,6 +31,9 @@ func (w jsonWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// JSONLines prints JSONL that is already encoded.
+func (s *Stream) JSONLines(lines []byte) { _, _ = jsonWriter{s}.Write(lines) } // Err reports a failure
+
 // JSONList prints a JSON array of n values, one to a line. item appends the i'th, already encoded.
 // After an error nothing has been printed.
 func (s *Stream) JSONList(n int, item func(out []byte, i int) ([]byte, error)) (err error) {
