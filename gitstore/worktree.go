@@ -184,6 +184,11 @@ func (w *Worktree) SubmodulePublished(ctx context.Context, path string) bool {
 
 // Head returns the commit that is checked out, and whether HEAD is detached.
 func (w *Worktree) Head(ctx context.Context) (commit OID, detached bool, err error) {
+	// Except with reftable, the file of a detached HEAD holds its commit, which saves a process.
+	content, _ := os.ReadFile(filepath.Join(w.GitDir, "HEAD"))
+	if id := strings.TrimSpace(string(content)); id != "" && strings.Trim(id, "0123456789abcdef") == "" {
+		return OID(id), true, nil
+	}
 	out, err := w.git(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
 	id, name, _ := strings.Cut(out, "\n")
 	return OID(id), name == "HEAD", err
