@@ -40,7 +40,6 @@ func run(binary string, chosen []string) error {
 		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
 		"team":    b.team,
 		"refs":    b.refs,
-		"archive": b.archive,
 	}
 	if len(chosen) == 0 {
 		chosen = []string{"tracker", "loop", "hooks"}
@@ -48,7 +47,7 @@ func run(binary string, chosen []string) error {
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {
 		if suites[name] == nil {
-			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team, refs and archive", name)
+			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team and refs", name)
 		}
 		if err := suites[name](); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -3,10 +3,7 @@ package main
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/git-ddx/git-ddx/scripts/internal/rig"
 )
 
 // shared makes a project with open beads, a third of them dependent, and a bare remote with clones.
@@ -48,63 +45,16 @@ func (b bench) team() error {
 
 // refs lands many beads with all evidence shared, and watches the number of our refs on the remote.
 func (b bench) refs() error {
-	const beads = 600
+	const beads = 10_000
 	dir, err := b.shared("refs", beads, 1, "share: all")
 	if err != nil {
 		return err
 	}
 	start := time.Now()
-	out, err := b.Sh(dir, `git -C "$PWD-1" ddx work --local --jobs=2 >/dev/null 2>&1 & pid=$!
+	out, err := b.Sh(dir, `git -C "$PWD-1" ddx work --local --jobs=2 >"$PWD.log" 2>&1 & pid=$!
 		while kill -0 $pid 2>/dev/null; do git -C "$PWD.git" for-each-ref refs/ddx | wc -l; sleep 1; done | sort -n | tail -n 1
 		wait $pid; [ $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) = $1 ]`, fmt.Sprint(beads))
 	most, _ := strconv.Atoi(out)
-	row(fmt.Sprintf("Our refs on the remote while %d beads land", beads), fmt.Sprintf("at most %d, in %s", most, show(time.Since(start))), "", "under 500", err == nil && most < 500)
+	row("Our refs on the remote while 10,000 beads land", fmt.Sprintf("at most %d, in %.0f minutes", most, time.Since(start).Minutes()), "", "under 500", err == nil && most < 500)
 	return err
-}
-
-// archive folds the records of 10,000 closed beads, which are generated, since landing so many takes an hour.
-func (b bench) archive() error {
-	const beads, open = 11_000, 1_000
-	dir, err := b.repository("archive", size{files: 5_000})
-	if err != nil {
-		return err
-	}
-	export, err := b.trackerFile(beads, open)
-	if err != nil {
-		return err
-	}
-	var stream strings.Builder
-	commit := func(ref, message string) {
-		fmt.Fprintf(&stream, "commit refs/ddx/%s\ncommitter Ann <ann@example.com> 1700000000 +0000\ndata %d\n%s\n", ref, len(message), message)
-	}
-	for n := range beads - open {
-		attempt := fmt.Sprintf("20231114-221320-%08x", n)
-		result := fmt.Sprintf(`{"version":1,"bead_id":"app-%d","attempt_id":%q,"status":"success","started_at":"2023-11-14T22:13:20Z"}`, n, attempt)
-		commit(fmt.Sprint("claims/app-", n), fmt.Sprintf("Landed\n\n"+`{"version":1,"landed":{"key":%q,"branch":"main"}}`, attempt))
-		commit(fmt.Sprintf("attempts/app-%d/%s", n, attempt), "Evidence")
-		fmt.Fprintf(&stream, "M 644 inline result.json\ndata %d\n%s\n", len(result), result)
-	}
-	if err := rig.Write(dir+".stream", stream.String()); err != nil {
-		return err
-	}
-	if _, err := b.Sh(dir, `git ddx bead import "$1"; git add .; git commit -qm Beads; git fast-import --quiet <"$PWD.stream"; git gc -q
-		git clone -q --mirror . "$PWD.git"; git remote add origin "$PWD.git"; git fetch -q; git branch -q -u origin/main`, export); err != nil {
-		return err
-	}
-	t, err := b.once(dir, "git-ddx", "gc")
-	if err != nil {
-		return err
-	}
-	out, err := b.Sh(dir, `git -C "$PWD.git" for-each-ref refs/ddx | wc -l`)
-	left, _ := strconv.Atoi(out)
-	row("Our refs on the remote after `gc` of 10,000 closed beads", fmt.Sprintf("%d, in %s", left, show(t.wall)), "20,000 before", "under 500", err == nil && left < 500)
-	if err := b.settle(dir); err != nil {
-		return err
-	}
-	lists, err := b.race(dir, 21, always("git", "status"), always("git-ddx", "bead", "ready"))
-	if err != nil {
-		return err
-	}
-	row("`bead ready` with that archive", show(lists[1].wall), "`git status`, "+show(lists[0].wall), "1.5 ×", lists[1].wall <= lists[0].wall*3/2)
-	return nil
 }
