@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -90,10 +91,21 @@ type call struct {
 	prompts bool
 }
 
+// settings returns what the call overrides of the user's configuration.
+func (c call) settings() []string {
+	if c.args[0] == "config" { // it would report ours as the user's
+		return nil
+	}
+	wait := strconv.FormatInt(staleLock.Milliseconds(), 10)
+	return append([]string{
+		"maintenance.auto=false",                                             // after every commit and fetch it would cost a process; see Repo.Maintain
+		"core.filesRefLockTimeout=" + wait, "core.packedRefsTimeout=" + wait, // other workers and 'git gc' lock refs too
+	}, c.config...)
+}
+
 func (c call) command(ctx context.Context) *exec.Cmd {
-	// Housekeeping after every commit and fetch would cost a process each; see Repo.Maintain.
-	args := []string{"-c", "maintenance.auto=false"}
-	for _, setting := range c.config {
+	var args []string
+	for _, setting := range c.settings() {
 		args = append(args, "-c", setting)
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, c.args...)...)

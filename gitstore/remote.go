@@ -58,7 +58,7 @@ func (r *Repo) Remotes() ([]string, error) {
 func (r *Repo) network(args ...string) call {
 	c := r.call(args...)
 	c.prompts = r.Prompts
-	c.config = []string{"http.lowSpeedLimit=1", "http.lowSpeedTime=120", "core.filesRefLockTimeout=3000"}
+	c.config = []string{"http.lowSpeedLimit=1", "http.lowSpeedTime=120"}
 	return c
 }
 

@@ -40,6 +40,10 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%w: '%s' is not a directory", ErrNoRepository, dir)
 	}
+	// The settings and the identity are read once, and are needed to release a claim even after an interrupt.
+	lasting := context.WithoutCancel(ctx)
+	config := sync.OnceValues(func() (map[string]string, error) { return readConfig(lasting, dir) })
+	go func() { _, _ = config() }() // nearly every command needs them next
 	out, err := call{dir: dir, args: []string{
 		"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks",
 	}}.run(ctx)
@@ -56,11 +60,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, hint.With(errors.New("cannot tell where this repository is"),
 			"git-ddx needs git 2.34 or later, and a path without line breaks")
 	}
-	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3]}
+	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3], config: config}
 	r.Store = openStore(r)
-	// These are read once, and are needed to release a claim even after an interrupt.
-	lasting := context.WithoutCancel(ctx)
-	r.config = sync.OnceValues(func() (map[string]string, error) { return r.readConfig(lasting) })
 	r.identity = sync.OnceValues(func() (Person, error) { return r.readIdentity(lasting) })
 	return r, nil
 }
@@ -73,15 +74,15 @@ func (r *Repo) StatePath(elem ...string) string {
 	return filepath.Join(append([]string{r.CommonDir, "ddx"}, elem...)...)
 }
 
-// Setting returns a git configuration value as it was when first asked for, or "".
+// Setting returns a git configuration value as it was when the repository was opened, or "".
 // The section and the last part of key must be in lower case.
 func (r *Repo) Setting(key string) (string, error) {
 	settings, err := r.config()
 	return settings[key], err
 }
 
-func (r *Repo) readConfig(ctx context.Context) (map[string]string, error) {
-	out, err := r.git(ctx, "config", "--list", "-z")
+func readConfig(ctx context.Context, dir string) (map[string]string, error) {
+	out, err := call{dir: dir, args: []string{"config", "--list", "-z"}}.run(ctx)
 	settings := map[string]string{}
 	for _, entry := range splitNUL(out) {
 		key, value, _ := strings.Cut(entry, "\n")
@@ -136,7 +137,7 @@ func (r *Repo) ShallowState() []byte {
 
 // Maintain lets git do the housekeeping that it would have done after each of our commits.
 func (r *Repo) Maintain(ctx context.Context) error {
-	if auto, err := r.Setting("maintenance.auto"); err != nil || auto == "false" {
+	if auto, err := r.git(ctx, "config", "--type=bool", "--default=true", "maintenance.auto"); err != nil || auto == "false" {
 		return err
 	}
 	_, err := r.git(ctx, "maintenance", "run", "--auto", "--quiet")

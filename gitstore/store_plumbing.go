@@ -36,8 +36,7 @@ func (s *plumbing) Close() error {
 
 // git is never cancelled: each command is local and brief, and half of a ref update helps nobody.
 func (s *plumbing) git(stdin string, args ...string) (string, error) {
-	wait := fmt.Sprintf("core.filesRefLockTimeout=%d", staleLock.Milliseconds())
-	return call{dir: s.repo.Root, args: args, stdin: stdin, config: []string{wait}}.run(context.Background())
+	return call{dir: s.repo.Root, args: args, stdin: stdin}.run(context.Background())
 }
 
 func (s *plumbing) ReadObject(id OID) ([]byte, error) {

@@ -149,12 +149,12 @@ func (r *round) count(event string) {
 	r.tally.events[event]++
 }
 
-// user edits, commits or visits another branch. Git may refuse, as it would a person, while a landing has the index.
+// user edits, commits, repacks or visits another branch. Git may refuse, as it would a person, while a landing has the index.
 func (r *round) user(random *rand.Rand) {
 	r.userOrDisk.Lock()
 	defer r.userOrDisk.Unlock()
 	word := fmt.Sprintf("user-%d", random.Uint32())
-	switch random.IntN(4) {
+	switch random.IntN(5) {
 	case 0:
 		if _, err := r.Sh(r.clones[0], `echo $1 >$1.txt`, word); err == nil {
 			r.files = append(r.files, word)
@@ -164,6 +164,9 @@ func (r *round) user(random *rand.Rand) {
 	case 1:
 		r.count("branch switches")
 		_, _ = r.Sh(r.clones[0], `git switch -q side; sleep 0.3; for try in $(seq 50); do git switch -q main && break; sleep 0.1; done`)
+	case 2:
+		r.count("git gc")
+		_, _ = r.Sh(r.clones[0], `git gc -q`)
 	default:
 		if _, err := r.Sh(r.clones[0], `echo $1 >>notes.txt`, word); err == nil {
 			r.notes = append(r.notes, word)
