@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 )
 
@@ -43,18 +42,28 @@ func (b bench) team() error {
 	return err
 }
 
-// refs lands many beads with all evidence shared, and watches the number of our refs on the remote.
+// refs lands 10,000 beads, written 1,000 at a time, with all evidence shared, and counts our refs on the remote each second.
 func (b bench) refs() error {
-	const beads = 10_000
-	dir, err := b.shared("refs", beads, 1, "share: all")
+	dir, err := b.shared("refs", 1_000, 1, "share: all")
 	if err != nil {
 		return err
 	}
-	start := time.Now()
-	out, err := b.Sh(dir, `git -C "$PWD-1" ddx work --local --jobs=2 >"$PWD.log" 2>&1 & pid=$!
-		while kill -0 $pid 2>/dev/null; do git -C "$PWD.git" for-each-ref refs/ddx | wc -l; sleep 1; done | sort -n | tail -n 1
-		wait $pid; [ $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) = $1 ]`, fmt.Sprint(beads))
-	most, _ := strconv.Atoi(out)
-	row("Our refs on the remote while 10,000 beads land", fmt.Sprintf("at most %d, in %.0f minutes", most, time.Since(start).Minutes()), "", "under 500", err == nil && most < 500)
+	export, err := b.trackerFile(10_000, 10_000)
+	if err != nil {
+		return err
+	}
+	out, err := b.Sh(dir, `for n in $(seq 10); do
+			head -n ${n}000 "$1" | git -C "$PWD-1" ddx bead import -
+			git -C "$PWD-1" ddx work --local
+		done >"$PWD.log" 2>&1 & pid=$!
+		while kill -0 $pid 2>/dev/null; do git -C "$PWD.git" for-each-ref refs/ddx | wc -l; sleep 1; done >"$PWD.counts"
+		wait $pid || { tail "$PWD.log"; false; }
+		echo $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) $(sort -n "$PWD.counts" | tail -n 1) $(tail -n 1 "$PWD.counts")`, export)
+	if err != nil {
+		return err
+	}
+	var landed, most, last int
+	_, err = fmt.Sscan(out, &landed, &most, &last)
+	row(fmt.Sprintf("Our refs on the remote while %d beads land", landed), fmt.Sprintf("at most %d, and %d at the end", most, last), "", "under 500", landed == 10_000 && most < 500)
 	return err
 }
