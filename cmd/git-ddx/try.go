@@ -44,7 +44,7 @@ func (a *app) printOutcome(outcome exec.Outcome, asJSON bool) error {
 		if err := a.out.JSON(outcome.Result); err != nil {
 			return err
 		}
-	} else {
+	} else if !a.out.TTY || !a.err.TTY { // on one screen the progress has just said it
 		a.out.Table([][]string{resultRow(a.out, outcome.Result)})
 	}
 	switch {
