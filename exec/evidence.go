@@ -32,11 +32,16 @@ func evidenceOf(repo *gitstore.Repo, id refs.AttemptID) evidence {
 
 func openEvidence(repo *gitstore.Repo, id refs.AttemptID) (evidence, error) {
 	e := evidenceOf(repo, id)
-	// Live logs are not masked yet, so only their owner may read them.
-	if err := errors.Join(gitstore.MakeIgnoredDir(filepath.Dir(string(e))), os.MkdirAll(string(e), 0o700)); err != nil {
+	if err := e.makeDir(); err != nil {
 		return "", err
 	}
 	return e, nil
+}
+
+// makeDir precedes every write, since the user may run 'git clean -x' at any time.
+func (e evidence) makeDir() error {
+	// Live logs are not masked yet, so only their owner may read them.
+	return errors.Join(gitstore.MakeIgnoredDir(filepath.Dir(string(e))), os.MkdirAll(string(e), 0o700))
 }
 
 func (e evidence) path(file refs.File) string { return filepath.Join(string(e), string(file)) }
@@ -44,6 +49,9 @@ func (e evidence) path(file refs.File) string { return filepath.Join(string(e), 
 func (e evidence) write(file refs.File, text string) error {
 	if e == "" {
 		return nil
+	}
+	if err := e.makeDir(); err != nil {
+		return err
 	}
 	return os.WriteFile(e.path(file), []byte(text), 0o666)
 }
@@ -60,6 +68,9 @@ type liveLog struct {
 func (e evidence) log(file refs.File) (*liveLog, error) {
 	name := os.DevNull
 	if e != "" {
+		if err := e.makeDir(); err != nil {
+			return nil, err
+		}
 		name = e.path(file)
 	}
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)

@@ -26,6 +26,9 @@ func Try(ctx context.Context, p Project, typed string, o Options, observer Obser
 	if err != nil {
 		return Outcome{}, err
 	}
+	if err := bead.InWorkingTree(p.Repo).Committable(ctx); err != nil {
+		return Outcome{}, err
+	}
 	view, err := p.Queue.View()
 	if err != nil {
 		return Outcome{}, err

@@ -33,7 +33,7 @@ func Work(ctx context.Context, p Project, o Options, observer Observer) (Summary
 	if err != nil {
 		return Summary{}, err
 	}
-	if err := w.needsAgent(); err != nil {
+	if err := w.canWork(ctx); err != nil {
 		return Summary{}, err
 	}
 	if err := w.start(ctx); err != nil {
@@ -57,11 +57,15 @@ func Check(ctx context.Context, p Project, o Options, observer Observer) error {
 	if err != nil {
 		return err
 	}
-	return w.needsAgent()
+	return w.canWork(ctx)
 }
 
-// needsAgent returns the reason why no agent can run, if there is or may come to be work for one.
-func (w *worker) needsAgent() error {
+// canWork returns the reason why beads would never be seen, or why no agent can run if there is or
+// may come to be work for one.
+func (w *worker) canWork(ctx context.Context) error {
+	if err := bead.InWorkingTree(w.Repo).Committable(ctx); err != nil {
+		return err
+	}
 	noAgent := w.settings.Load().noAgent
 	if noAgent == nil || w.options.PollInterval > 0 {
 		return noAgent

@@ -79,12 +79,8 @@ func (d *doctor) config(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	ignored, err := d.repo.Ignored(ctx, []string{bead.ID("example").Path()})
-	if err != nil {
-		return err
-	}
-	if len(ignored) > 0 {
-		d.say(Broken, "remove the rule that 'git check-ignore -v "+ignored[0]+"' names", "git ignores %s, so beads cannot be committed", bead.Folder)
+	if err := bead.InWorkingTree(d.repo).Committable(ctx); err != nil {
+		d.fail(Broken, err)
 	}
 	if d.cfg, err = config.Load(d.repo.Root, d.UserFile); err != nil {
 		return err

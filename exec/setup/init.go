@@ -26,7 +26,10 @@ type ruleFile struct {
 }
 
 var (
-	ignores    = ruleFile{config.Dir + "/.gitignore", []string{"/executions/", "/worktrees/", "*.tmp", "*.swp", "*~", ".env*", ".DS_Store"}}
+	ignores = ruleFile{config.Dir + "/.gitignore", []string{
+		"/executions/", "/worktrees/", "*.tmp", "*.swp", "*~", ".env*", ".DS_Store",
+		"!/beads/[!.]*.jsonl", "!/plugins.lock", // which projects often ignore by their endings
+	}}
 	attributes = ruleFile{config.Dir + "/.gitattributes", []string{"beads/*.jsonl merge=union text eol=lf"}}
 	ruleFiles  = []ruleFile{ignores, attributes}
 )

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 // Dir is the bead files of a working tree.
@@ -165,4 +166,14 @@ func (b *Batch) Change(id ID, c Change) error {
 		b.after[id] = content
 	}
 	return err
+}
+
+// Committable returns an error if git would leave a new bead out of every commit.
+func (d *Dir) Committable(ctx context.Context) error {
+	example := ID("example").Path()
+	ignored, err := d.repo.Ignored(ctx, []string{example})
+	if err != nil || len(ignored) == 0 {
+		return err
+	}
+	return hint.With(fmt.Errorf("git ignores %s, so beads cannot be committed", Folder), "remove the rule that 'git check-ignore -v %s' names", example)
 }

@@ -42,8 +42,10 @@ func Open(ctx context.Context, repo *gitstore.Repo, ledger *refs.Ledger, q *queu
 		return nil, hint.With(errors.New("HEAD is detached, so there is no branch to land on"), "run 'git switch BRANCH', or 'git switch -c NEW-BRANCH'")
 	}
 	b := &Base{Branch: branch, repo: repo, ledger: ledger, queue: q, notice: notice}
-	if _, err := b.Local(); err != nil {
+	if tip, err := repo.Ref("refs/heads/" + branch); err != nil {
 		return nil, err
+	} else if tip == "" {
+		return nil, hint.With(fmt.Errorf("the branch '%s' has no commits", branch), `run 'git add -A && git commit -m "First commit"'`)
 	}
 	if err := repo.CanCommit(ctx); err != nil {
 		return nil, err
@@ -64,7 +66,7 @@ func Open(ctx context.Context, repo *gitstore.Repo, ledger *refs.Ledger, q *queu
 func (b *Base) Local() (gitstore.OID, error) {
 	tip, err := b.repo.Ref("refs/heads/" + b.Branch)
 	if err == nil && tip == "" {
-		return "", hint.With(fmt.Errorf("the branch '%s' has no commits", b.Branch), `run 'git add -A && git commit -m "First commit"'`)
+		return "", hint.With(fmt.Errorf("the branch '%s' has been renamed or deleted", b.Branch), "run 'git ddx work' on the branch that results should land on")
 	}
 	return tip, err
 }
