@@ -140,7 +140,13 @@ func (r *Repo) Maintain(ctx context.Context) error {
 	if auto, err := r.git(ctx, "config", "--type=bool", "--default=true", "maintenance.auto"); err != nil || auto == "false" {
 		return err
 	}
-	_, err := r.git(ctx, "maintenance", "run", "--auto", "--quiet")
+	run := r.call("maintenance", "run", "--auto", "--quiet")
+	// Folded records are unreachable. Git before 2.41 leaves such objects loose unless told, and at a
+	// few thousand it gives up housekeeping, with a warning on each of the user's commits.
+	if chosen, _ := r.Setting("gc.cruftpacks"); chosen == "" {
+		run.config = []string{"gc.cruftPacks=true"}
+	}
+	_, err := run.run(ctx)
 	return err
 }
 

@@ -12,7 +12,7 @@ if has npm && [ ! -d build/husky/node_modules/husky ]; then
 fi
 for tags in $(variants); do
 	echo "Testing the $tags variant."
-	go test -trimpath -timeout 30m -tags "$tags" ./...
+	go test -count=1 -trimpath -timeout 30m -tags "$tags" ./...
 done
 
 # Debian's git is too old for reftable and relative worktrees, so the newest is tested as well.
@@ -22,6 +22,6 @@ if [ ! -x build/git-new/bin/git ] && has micromamba; then
 fi
 if [ -x build/git-new/bin/git ]; then
 	echo "Testing with $(build/git-new/bin/git --version)."
-	DDX_TEST_GIT=$PWD/build/git-new/bin/git go test -trimpath -timeout 30m -tags "$(variants | head -n 1)" ./gitstore ./cmd/git-ddx \
+	DDX_TEST_GIT=$PWD/build/git-new/bin/git go test -count=1 -trimpath -timeout 30m -tags "$(variants | head -n 1)" ./gitstore ./cmd/git-ddx \
 		-run 'Store|Scripts/(repository|hooks|team|work)_'
 fi
