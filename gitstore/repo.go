@@ -135,21 +135,6 @@ func (r *Repo) ShallowState() []byte {
 	return cut
 }
 
-// Maintain lets git do the housekeeping that it would have done after each of our commits.
-func (r *Repo) Maintain(ctx context.Context) error {
-	if auto, err := r.git(ctx, "config", "--type=bool", "--default=true", "maintenance.auto"); err != nil || auto == "false" {
-		return err
-	}
-	run := r.call("maintenance", "run", "--auto", "--quiet")
-	// Folded records are unreachable. Git before 2.41 leaves such objects loose unless told, and at a
-	// few thousand it gives up housekeeping, with a warning on each of the user's commits.
-	if chosen, _ := r.Setting("gc.cruftpacks"); chosen == "" {
-		run.config = []string{"gc.cruftPacks=true"}
-	}
-	_, err := run.run(ctx)
-	return err
-}
-
 // Pager returns the shell command that git pages through, or "".
 func (r *Repo) Pager(ctx context.Context) (string, error) { return r.git(ctx, "var", "GIT_PAGER") }
 
