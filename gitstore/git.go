@@ -46,11 +46,11 @@ type GitError struct {
 	Stderr  string
 }
 
-// Output is what the command and its hooks printed, without git's advice and acknowledgements.
+// Output is what the command and its hooks printed, without git's advice.
 func (e *GitError) Output() string {
 	lines := strings.Split(strings.TrimSpace(e.Stdout+"\n"+e.Stderr), "\n")
 	return strings.Join(slices.DeleteFunc(lines, func(l string) bool {
-		return strings.TrimSpace(l) == "" || strings.HasPrefix(l, "hint:") || l == "start: ok"
+		return strings.TrimSpace(l) == "" || strings.HasPrefix(l, "hint:")
 	}), "\n")
 }
 

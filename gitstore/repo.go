@@ -30,6 +30,7 @@ type Repo struct {
 	// Prompts lets fetch and push ask for credentials. Set it only while a person is watching.
 	Prompts bool
 
+	plumbing *plumbing
 	hooksDir string
 	config   func() (map[string]string, error)
 	identity func() (Person, error)

@@ -58,9 +58,9 @@ type Store interface {
 // openStore prefers libgit2, unless the build lacks it, it cannot serve this repository, or
 // DDX_BACKEND=git.
 func openStore(r *Repo) Store {
-	plumbing := newPlumbing(r)
-	if os.Getenv("DDX_BACKEND") == plumbing.Backend() {
-		return plumbing
+	r.plumbing = newPlumbing(r)
+	if os.Getenv("DDX_BACKEND") == r.plumbing.Backend() {
+		return r.plumbing
 	}
-	return preferLibgit2(r, plumbing)
+	return preferLibgit2(r, r.plumbing)
 }

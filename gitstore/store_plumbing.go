@@ -7,23 +7,21 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
 // plumbing is the Store that runs git's plumbing commands. It serves every repository git can open.
 type plumbing struct {
-	repo     *Repo
-	contents catFile
-	headers  catFile
+	repo                       *Repo
+	contents, headers, updates *coprocess
 }
 
 func newPlumbing(r *Repo) *plumbing {
-	return &plumbing{repo: r, contents: catFile{dir: r.Root, mode: "--batch"}, headers: catFile{dir: r.Root, mode: "--batch-check"}}
+	process := func(args ...string) *coprocess { return &coprocess{call: call{dir: r.Root, args: args}} }
+	return &plumbing{r, process("cat-file", "--batch"), process("cat-file", "--batch-check"), process("update-ref", "-m", "git-ddx", "-z", "--stdin")}
 }
 
 func (s *plumbing) Backend() string { return "git" }
@@ -31,21 +29,22 @@ func (s *plumbing) Backend() string { return "git" }
 func (s *plumbing) Close() error {
 	s.contents.close()
 	s.headers.close()
+	s.updates.close()
 	return nil
 }
 
-// git is never cancelled: each command is local and brief, and half of a ref update helps nobody.
+// git is never cancelled: each command is local and brief.
 func (s *plumbing) git(stdin string, args ...string) (string, error) {
 	return call{dir: s.repo.Root, args: args, stdin: stdin}.run(context.Background())
 }
 
 func (s *plumbing) ReadObject(id OID) ([]byte, error) {
-	object, err := s.contents.ask(string(id))
+	object, err := s.catFile(s.contents, string(id))
 	return object.data, err
 }
 
 func (s *plumbing) ObjectSize(id OID) (int64, error) {
-	object, err := s.headers.ask(string(id))
+	object, err := s.catFile(s.headers, string(id))
 	return object.size, err
 }
 
@@ -55,7 +54,7 @@ func (s *plumbing) WriteObject(kind Kind, data []byte) (OID, error) {
 }
 
 func (s *plumbing) Ref(name string) (OID, error) {
-	object, err := s.headers.ask(name)
+	object, err := s.catFile(s.headers, name)
 	if errors.Is(err, ErrMissing) {
 		return "", nil
 	}
@@ -89,8 +88,8 @@ type RefChange struct {
 	Old, Next OID
 }
 
-// SwapRefs makes all of the changes or none, at the cost of one process however many there are.
-func (r *Repo) SwapRefs(changes []RefChange) error { return newPlumbing(r).swapRefs(changes) }
+// SwapRefs makes all of the changes or none.
+func (r *Repo) SwapRefs(changes []RefChange) error { return r.plumbing.swapRefs(changes) }
 
 func (s *plumbing) swapRefs(changes []RefChange) error {
 	if len(changes) == 0 {
@@ -110,7 +109,12 @@ func (s *plumbing) swapRefs(changes []RefChange) error {
 		}
 	}
 	for {
-		_, err := s.git(script.String()+"commit\x00", "update-ref", "-m", "git-ddx", "-z", "--stdin")
+		err := s.updates.ask(script.String()+"commit\x00", func(out *bufio.Reader) (err error) {
+			for line := ""; err == nil && line != "commit: ok\n"; {
+				line, err = out.ReadString('\n')
+			}
+			return err
+		})
 		if !printed(err, ".lock': File exists") || !s.breakStaleLocks(changes) {
 			return err
 		}
@@ -164,90 +168,37 @@ func (s *plumbing) Contains(tip, commit OID) (bool, error) {
 	return err == nil, err
 }
 
-// catFile is a 'git cat-file' process that starts on first use and answers until closed.
-type catFile struct {
-	dir, mode string
-
-	mu  sync.Mutex
-	cmd *exec.Cmd
-	in  io.WriteCloser
-	out *bufio.Reader
-}
-
 type catObject struct {
 	id   OID
 	size int64
 	data []byte
 }
 
-func (c *catFile) ask(name string) (catObject, error) {
+// catFile asks one of the cat-file processes about an object or a ref.
+func (s *plumbing) catFile(process *coprocess, name string) (object catObject, err error) {
 	if name == "" || strings.ContainsAny(name, " \r\n") {
-		return catObject{}, fmt.Errorf("object %q: %w", name, ErrMissing)
+		return object, fmt.Errorf("object %q: %w", name, ErrMissing)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	object, err := c.exchange(name)
-	if err != nil && !errors.Is(err, ErrMissing) {
-		c.stop()
-		return catObject{}, fmt.Errorf("git cat-file cannot read %s: %w", name, err)
-	}
-	return object, err
-}
-
-func (c *catFile) exchange(name string) (object catObject, err error) {
-	if c.cmd == nil {
-		if err := c.start(); err != nil {
-			return object, err
+	err = process.ask(name+"\n", func(out *bufio.Reader) error {
+		header, err := out.ReadString('\n')
+		fields := strings.Fields(header)
+		if err != nil || len(fields) != 3 {
+			return err
 		}
-	}
-	if _, err := io.WriteString(c.in, name+"\n"); err != nil {
-		return object, err
-	}
-	header, err := c.out.ReadString('\n')
-	if err != nil {
-		return object, err
-	}
-	fields := strings.Fields(header)
-	if len(fields) != 3 {
+		object.id = OID(fields[0])
+		if object.size, err = strconv.ParseInt(fields[2], 10, 64); err != nil || process != s.contents {
+			return err
+		}
+		withNewline := make([]byte, object.size+1)
+		_, err = io.ReadFull(out, withNewline)
+		object.data = withNewline[:object.size]
+		return err
+	})
+	switch {
+	case err != nil:
+		return catObject{}, fmt.Errorf("cannot read %s: %w", name, err)
+	case object.id == "":
 		return object, fmt.Errorf("object %s: %w", name, ErrMissing)
 	}
-	object.id = OID(fields[0])
-	if object.size, err = strconv.ParseInt(fields[2], 10, 64); err != nil || c.mode != "--batch" {
-		return object, err
-	}
-	withNewline := make([]byte, object.size+1)
-	_, err = io.ReadFull(c.out, withNewline)
-	object.data = withNewline[:object.size]
-	return object, err
-}
-
-func (c *catFile) start() error {
-	cmd := call{dir: c.dir, args: []string{"cat-file", c.mode}}.command(context.Background())
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	c.cmd, c.in, c.out = cmd, in, bufio.NewReader(out)
-	return nil
-}
-
-func (c *catFile) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stop()
-}
-
-func (c *catFile) stop() {
-	if c.cmd != nil {
-		_ = c.cmd.Process.Kill() // it only reads
-		_ = c.cmd.Wait()
-		c.cmd = nil
-	}
+	return object, nil
 }

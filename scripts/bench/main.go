@@ -19,14 +19,15 @@ type bench struct {
 
 func main() {
 	binary := flag.String("binary", "bin/git-ddx", "the program to measure")
+	thousands := flag.Int("thousands", 10, "how many thousand beads the suite 'refs' lands")
 	flag.Parse()
-	if err := run(*binary, flag.Args()); err != nil {
+	if err := run(*binary, *thousands, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(binary string, chosen []string) error {
+func run(binary string, thousands int, chosen []string) error {
 	r, err := rig.New(binary)
 	if err != nil {
 		return err
@@ -39,7 +40,7 @@ func run(binary string, chosen []string) error {
 		"hooks":   b.hooks,
 		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
 		"team":    b.team,
-		"refs":    b.refs,
+		"refs":    func() error { return b.refs(thousands) },
 	}
 	if len(chosen) == 0 {
 		chosen = []string{"tracker", "loop", "hooks"}

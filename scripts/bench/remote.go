@@ -43,28 +43,28 @@ func (b bench) team() error {
 	return err
 }
 
-// refs lands 10,000 beads, written 1,000 at a time, with all evidence shared, and counts our refs on the remote each second.
-func (b bench) refs() error {
+// refs lands thousands of beads, written a thousand at a time, with all evidence shared, and counts our refs on the remote each second.
+func (b bench) refs(thousands int) error {
 	dir, err := b.shared("refs", 1_000, 1, "share: all")
 	if err != nil {
 		return err
 	}
-	export, err := b.trackerFile(10_000, 10_000)
+	export, err := b.trackerFile(thousands*1000, thousands*1000)
 	if err != nil {
 		return err
 	}
-	out, err := b.Sh(dir, `for n in $(seq 10); do
+	out, err := b.Sh(dir, `for n in $(seq $2); do
 			head -n ${n}000 "$1" | git -C "$PWD-1" ddx bead import -
-			git -C "$PWD-1" ddx work --local
+			git -C "$PWD-1" ddx work --local --jobs=2
 		done >"$PWD.log" 2>&1 & pid=$!
 		while kill -0 $pid 2>/dev/null; do git -C "$PWD.git" for-each-ref refs/ddx | wc -l; sleep 1; done >"$PWD.counts"
 		wait $pid || { tail "$PWD.log"; false; }
-		echo $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) $(sort -n "$PWD.counts" | tail -n 1) $(tail -n 1 "$PWD.counts")`, export)
+		echo $(git -C "$PWD.git" rev-list --count --grep=^Closes: main) $(sort -n "$PWD.counts" | tail -n 1) $(tail -n 1 "$PWD.counts")`, export, fmt.Sprint(thousands))
 	if err != nil {
 		return err
 	}
 	var landed, most, last int
 	_, err = fmt.Sscan(out, &landed, &most, &last)
-	row(fmt.Sprintf("Our refs on the remote while %d beads land", landed), fmt.Sprintf("at most %d, and %d at the end", most, last), "", "under 500", landed == 10_000 && most < 500)
+	row(fmt.Sprintf("Our refs on the remote while %d beads land", landed), fmt.Sprintf("at most %d, and %d at the end", most, last), "", "under 500", landed == thousands*1000 && most < 500)
 	return err
 }
