@@ -17,8 +17,7 @@ func (b bench) shared(name string, beads, clones int, settings string) (string, 
 	}
 	_, err = b.Sh(dir, `git ddx bead import "$1"; echo "$3" >>.ddx/config.yaml
 		sed -i.bak 's|${AGENT_FIRST}|echo $DDX_BEAD_ID >>$RIG/'"${PWD##*/}"'.runs; |' .ddx/config.yaml; rm .ddx/config.yaml.bak
-		git add .; git commit -qm Beads; git gc -q; git clone -q --bare \
-			-c gc.cruftPacks=true -c maintenance.loose-objects.enabled=true -c maintenance.loose-objects.auto=2000 . "$PWD.git"
+		git add .; git commit -qm Beads; git gc -q; git clone -q --bare . "$PWD.git"
 		for n in $(seq $2); do git clone -q "$PWD.git" "$PWD-$n"; done`, export, fmt.Sprint(clones), settings)
 	return dir, err
 }
