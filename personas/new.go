@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,11 +20,11 @@ const outline = `You do one task in a repository that others maintain, and nobod
 <!-- Say how to go about the work, what a good result is, and what to do when stuck. The prompt
 already holds the bead, the checks and any earlier findings. -->`
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`) })
 
 // CheckName refuses a name for a persona, a role or a plugin that would be unsafe as a file's.
 func CheckName(name string) error {
-	if len(name) > 64 || !plainName.MatchString(name) {
+	if len(name) > 64 || !plainName().MatchString(name) {
 		return fmt.Errorf("'%s' cannot be a name, which is up to 64 letters, digits, '.', '_' and '-', and begins with a letter or digit", name)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -184,12 +185,12 @@ func (d *doctor) agents(context.Context) error {
 }
 
 // plainProgram matches a shell command's first word, if the shell would take it as it is.
-var plainProgram = regexp.MustCompile(`^\s*([\w./+-]+)(?:\s|$)`)
+var plainProgram = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([\w./+-]+)(?:\s|$)`) })
 
 // missingProgram returns the program that a shell command begins with, if it is certainly missing.
 func (d *doctor) missingProgram(command string) string {
 	builtin := strings.Fields(". case cd command echo eval exec exit export for if printf read set source test trap ulimit umask unset until while")
-	match := plainProgram.FindStringSubmatch(command)
+	match := plainProgram().FindStringSubmatch(command)
 	if match == nil || slices.Contains(builtin, match[1]) {
 		return ""
 	}

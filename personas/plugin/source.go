@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -42,13 +43,13 @@ const (
 )
 
 // hostPart matches as much of a URL, or of git's "host:path" form, as may hold a user's '@'.
-var hostPart = regexp.MustCompile(`^(?:[^/]*://[^/]*|[^/:]+:)`)
+var hostPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[^/]*://[^/]*|[^/:]+:)`) })
 
 // ParseSource reads a name, a git URL with an optional @ref, or a folder, as typed in the current
 // directory. A name wins over a folder that is called the same.
 func ParseSource(root, typed string) (Source, error) {
 	name, ref, _ := strings.Cut(typed, "@")
-	switch host := hostPart.FindString(typed); {
+	switch host := hostPart().FindString(typed); {
 	case typed == personas.DefaultPlugin:
 		return Source{Kind: BuiltIn}, nil
 	case name == helixName:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -170,7 +171,9 @@ func (p planner) resolve(name string) (bead.ID, error) {
 func (p planner) named(name string) []bead.ID { return p.names[nameKey(name)] }
 
 // wordedNumber matches a title such as "step 2: parse flags".
-var wordedNumber = regexp.MustCompile(`^(\pL+ (\d+(?:\.\d+)*))(?:[.:)]| [-–—]) (.+)`)
+var wordedNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\pL+ (\d+(?:\.\d+)*))(?:[.:)]| [-–—]) (.+)`)
+})
 
 // index lists a bead under its ID, its title, and the number and the rest of a title such as
 // "2. Parse flags" or "Step 2: Parse flags".
@@ -179,7 +182,7 @@ func (p planner) index(d *bead.Draft) {
 	names := []string{nameKey(string(d.ID)), title}
 	if number, rest, _ := strings.Cut(title, " "); strings.Trim(number, "0123456789.):") == "" {
 		names = append(names, strings.TrimRight(number, ".):"), nameKey(rest))
-	} else if parts := wordedNumber.FindStringSubmatch(title); parts != nil {
+	} else if parts := wordedNumber().FindStringSubmatch(title); parts != nil {
 		names = append(names, parts[1], parts[2], nameKey(parts[3]))
 	}
 	slices.Sort(names)
