@@ -6,11 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
-	"time"
 )
+
+// A checked-out branch moves as it does when git receives a push to it: first the files and the
+// index, then the ref. 'git merge --ff-only' is not safe beside a person at work. It reads the index
+// long before it locks it, and so undoes a 'git add' or 'git switch' of that moment, and it moves
+// whichever branch is checked out by then.
 
 // BusyError reports a branch that cannot move without disturbing what the user is doing.
 type BusyError struct {
@@ -30,109 +36,166 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	}
 	defer unlock()
 	ctx = context.WithoutCancel(ctx) // never leave the user's checkout half updated
-	ref := "refs/heads/" + branch
 	holder, err := r.holderOf(ctx, branch)
 	if err != nil {
 		return err
 	}
-	if holder == nil {
-		return r.moveUnseen(ctx, branch, old, next)
+	m := move{repo: r, Checkout: r.Checkout, old: old, next: next, checkedOut: holder != nil}
+	if m.checkedOut {
+		m.Checkout = *holder
+		if op := holder.Unfinished(); op != "" {
+			return &BusyError{branch, "a " + op + " is in progress"}
+		}
 	}
-	if op := holder.Unfinished(); op != "" {
-		return &BusyError{branch, "a " + op + " is in progress"}
-	}
-	if err := r.undoHalfMove(ctx, *holder); err != nil {
+	if err := r.settleAbandoned(ctx, m.Checkout); err != nil {
 		return err
 	}
-	forward, err := r.Contains(next, old)
-	if err != nil {
-		return err
-	}
+	ref := "refs/heads/" + branch
 	if err := r.expect(ref, old); err != nil {
 		return err
 	}
-	err = r.moveCheckout(ctx, *holder, branch, old, next, forward)
-	switch now, readErr := r.Ref(ref); {
-	case readErr != nil:
-		return readErr
-	case now == next: // whatever a hook said afterwards
+	if err = m.run(ctx, branch); err == nil {
 		return nil
-	case err == nil:
-		// The user committed on top, or switched branches, in the instant since we looked.
-		if arrived, _ := r.Contains(now, next); arrived {
-			return nil
-		}
-		return fmt.Errorf("%s: %w", ref, ErrMoved)
-	case now != old || errors.Is(err, errSwitched):
+	}
+	if moved := r.expect(ref, old); moved != nil {
+		return moved
+	}
+	if now, _ := m.Branch(ctx); m.checkedOut && now != branch {
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
-	return busy(branch, err)
+	return m.busy(ctx, branch, err)
 }
 
-// switchGrace covers the moments of a 'git switch' before it locks the index and after it lets go.
-const switchGrace = 100 * time.Millisecond
+// move is one change of a branch, as it concerns one working tree.
+type move struct {
+	Checkout
+	repo      *Repo
+	old, next OID
+	// checkedOut is set if the working tree had the branch when the move began. If not, a
+	// 'git switch' may be on its way there.
+	checkedOut bool
+}
 
-// moveUnseen moves a branch that is not checked out. A 'git switch' that is under way has already
-// read the old commit, and will leave its files under the new one, where they look like a staged
-// revert. So we wait for it, and bring those files forward.
-func (r *Repo) moveUnseen(ctx context.Context, branch string, old, next OID) error {
-	if err := r.SwapRef("refs/heads/"+branch, old, next); err != nil {
+func (m move) run(ctx context.Context, branch string) error {
+	intent, err := m.announce()
+	if err != nil {
 		return err
 	}
-	for quiet, deadline := time.Now(), time.Now().Add(10*time.Second); time.Since(quiet) < switchGrace && time.Now().Before(deadline); {
-		time.Sleep(switchGrace / 20)
-		if _, err := os.Stat(filepath.Join(r.GitDir, "index.lock")); err == nil {
-			quiet = time.Now()
+	mover := m
+	mover.inherit, mover.branch = intent, branch
+	if m.checkedOut {
+		err = mover.updateFiles(ctx)
+	}
+	if err == nil {
+		_, err = mover.git(ctx, "update-ref", "-m", "git-ddx", "refs/heads/"+branch, string(m.next), string(m.old))
+	}
+	// A hook's background process may have inherited the lock too.
+	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
+	switch {
+	case untouched(err):
+	case err != nil:
+		return cmp.Or(m.settle(ctx), err)
+	case !m.checkedOut || m.disturbed(ctx):
+		_ = m.settle(ctx) // the branch has moved; if this fails, the next run tries again
+		return nil
+	}
+	_ = os.Remove(m.intentFile())
+	return err
+}
+
+// updateFiles takes the index and the files from old to next, or refuses before it changes any.
+// It leaves alone what is at next already.
+func (m move) updateFiles(ctx context.Context) error {
+	if err := m.spareUntracked(ctx); err != nil {
+		return err
+	}
+	readTree := m.call("read-tree", "-m", "-u", "--no-recurse-submodules", string(m.old), string(m.next))
+	if _, err := readTree.run(ctx); !printed(err, "not uptodate") {
+		return err
+	}
+	// Perhaps only the file's time has changed.
+	if _, err := m.git(ctx, "update-index", "--refresh"); err != nil && !saidNo(err) {
+		return err
+	}
+	_, err := readTree.run(ctx)
+	return err
+}
+
+// overwriteError names files of the user's that a move would replace.
+type overwriteError struct{ files []string }
+
+func (e *overwriteError) Error() string {
+	return "it would overwrite your uncommitted changes to " + strings.Join(e.files, ", ")
+}
+
+// inTheWay reports a refusal to touch the user's work.
+func inTheWay(err error) bool {
+	return errors.As(err, new(*overwriteError)) || printed(err, "not uptodate", "would be overwritten", "would be removed", "would lose untracked")
+}
+
+// untouched reports a refusal that comes before anything is changed.
+func untouched(err error) bool {
+	return errors.Is(err, errSwitched) || inTheWay(err) || printed(err, "index.lock': File exists", "resolve your current index")
+}
+
+func (m move) changes() ([]Change, error) { return m.repo.changesBetween(m.old, m.next) }
+
+// spareUntracked refuses to replace an untracked file. Git would, if the file is ignored.
+func (m move) spareUntracked(ctx context.Context) error {
+	changes, err := m.changes()
+	if err != nil {
+		return err
+	}
+	var taken []string
+	for _, change := range changes {
+		if name := m.occupant(change); name != "" {
+			taken = append(taken, name)
 		}
 	}
-	if now, _ := r.Branch(ctx); now == branch {
-		// The branch has moved whatever comes of this, which changes nothing that is at next already or edited.
-		_, _ = r.git(ctx, "update-index", "-q", "--refresh")
-		_, _ = r.git(ctx, "read-tree", "-m", "-u", string(old), string(next))
+	for names := range slices.Chunk(slices.Compact(taken), 500) {
+		list := m.call(append([]string{"ls-files", "-z", "--others", "--"}, names...)...)
+		list.env = append([]string{"GIT_LITERAL_PATHSPECS=1"}, list.env...)
+		if out, err := list.run(ctx); err != nil || out != "" {
+			return cmp.Or[error](err, &overwriteError{splitNUL(out)})
+		}
 	}
 	return nil
 }
 
-func (r *Repo) moveCheckout(ctx context.Context, c Checkout, branch string, old, next OID, forward bool) error {
-	intent, err := c.announce(old, next)
-	if err != nil {
-		return err
+// occupant names what stands where a change adds a file or needs a folder, or returns "".
+func (m move) occupant(change Change) string {
+	if change.Old.ID != "" {
+		return ""
 	}
-	mover := c
-	mover.inherit, mover.branch = intent, branch
-	if forward {
-		_, err = mover.git(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", string(next))
-	} else {
-		err = mover.replaceBranch(ctx, branch, old, next)
+	found := ""
+	for name := change.Path; name != "."; name = path.Dir(name) {
+		needsFolder := name != change.Path || change.New.Mode == ModeSubmodule
+		if info, err := os.Lstat(filepath.Join(m.Root, name)); err == nil && (!needsFolder || !info.IsDir()) {
+			found = name
+		}
 	}
-	// A hook's background process may have inherited the lock too.
-	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
-	if err != nil && !untouched(err) {
-		return cmp.Or(r.undoHalfMove(ctx, c), err)
-	}
-	_ = os.Remove(c.intentFile())
-	if now, _ := r.Ref("refs/heads/" + branch); err == nil && now == old {
-		return c.undoStrayMove(ctx, next)
-	}
-	return err
+	return found
 }
 
-// undoStrayMove takes back a fast-forward that went to another branch, because the user switched
-// to that one in the instant after we looked.
-func (c Checkout) undoStrayMove(ctx context.Context, next OID) error {
-	stray, err := c.Branch(ctx)
-	if err != nil || stray == "" {
+// busy explains a move that git refused. Git itself names only the first file in the way.
+func (m move) busy(ctx context.Context, branch string, err error) error {
+	if !inTheWay(err) && !errors.As(err, new(*GitError)) {
 		return err
 	}
-	last, err := c.git(ctx, "log", "--walk-reflogs", "--max-count=1", "--no-show-signature", "--format=%H %gs", "refs/heads/"+stray, "--")
-	if err != nil || !strings.HasPrefix(last, fmt.Sprintf("%s merge %[1]s", next)) {
-		return err
+	if inTheWay(err) {
+		changes, _ := m.changes()
+		dirty, _ := m.Dirty(ctx)
+		if dirty = slices.DeleteFunc(dirty, func(file string) bool { return !changed(changes, file) }); len(dirty) > 0 {
+			err = &overwriteError{dirty}
+		}
 	}
-	before, err := c.git(ctx, "rev-parse", "refs/heads/"+stray+"@{1}")
-	if err != nil {
-		return err
-	}
-	return c.replaceBranch(ctx, stray, next, OID(before))
+	return &BusyError{branch, err.Error()}
+}
+
+// changed reports whether a file is among changes, which are sorted by path.
+func changed(changes []Change, file string) bool {
+	_, found := slices.BinarySearchFunc(changes, file, func(c Change, file string) int { return cmp.Compare(c.Path, file) })
+	return found
 }
 
 func (r *Repo) expect(ref string, want OID) error {
@@ -141,41 +204,6 @@ func (r *Repo) expect(ref string, want OID) error {
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
 	return err
-}
-
-// replaceBranch points the checked-out branch at a commit that does not descend from it.
-func (c Checkout) replaceBranch(ctx context.Context, branch string, old, next OID) error {
-	move := func(to string) error {
-		checkout := c.call("checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, to)
-		checkout.config = append([]string{"core.logAllRefUpdates=true"}, checkout.config...)
-		_, err := checkout.run(ctx)
-		return err
-	}
-	if err := move(string(next)); err != nil {
-		return err
-	}
-	// checkout takes no expected value, so undo it if it replaced a commit that the user just made.
-	if replaced, err := c.git(ctx, "rev-parse", "--verify", "--quiet", "refs/heads/"+branch+"@{1}"); err == nil && OID(replaced) != old {
-		return move(replaced)
-	}
-	return nil
-}
-
-func busy(branch string, err error) error {
-	var failed *GitError
-	if !errors.As(err, &failed) {
-		return err
-	}
-	var files []string
-	for line := range strings.Lines(failed.Stderr) {
-		if strings.HasPrefix(line, "\t") {
-			files = append(files, strings.TrimSpace(line))
-		}
-	}
-	if len(files) == 0 {
-		return &BusyError{branch, failed.Error()}
-	}
-	return &BusyError{branch, "it would overwrite your uncommitted changes to " + strings.Join(files, ", ")}
 }
 
 // holderOf returns the working tree in which a branch is checked out or being rebased, or nil.

@@ -132,6 +132,16 @@ func (r *Repo) Changes(old, next OID) ([]Change, error) {
 	return changes, err
 }
 
+// changesBetween lists the files that differ between two commits.
+func (r *Repo) changesBetween(old, next OID) ([]Change, error) {
+	before, oldErr := r.ReadCommit(old)
+	after, nextErr := r.ReadCommit(next)
+	if err := cmp.Or(oldErr, nextErr); err != nil {
+		return nil, err
+	}
+	return r.Changes(before.Tree, after.Tree)
+}
+
 // ChangesIn lists the files that a commit changes from its first parent.
 func (r *Repo) ChangesIn(c Commit) ([]Change, error) {
 	var parent Commit

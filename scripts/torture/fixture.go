@@ -15,7 +15,7 @@ const beadsPerRound = 30
 // steps are where a worker can be killed: around each git command that it runs, and inside its agents and checks.
 var steps = []string{
 	"fetch", "push", "update-ref", "worktree", "checkout", "clean", "add", "write-tree", "cherry-pick", "update-index",
-	"commit", "diff-tree", "merge", "agent", "check", "review",
+	"commit", "diff-tree", "read-tree", "agent", "check", "review",
 }
 
 // fuse kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.

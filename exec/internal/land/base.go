@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -83,7 +85,7 @@ func (b *Base) lock(ctx context.Context) (gitstore.Unlock, error) { return b.rep
 // CommitPending commits the user's changes under .ddx/, and nothing else, and returns their paths.
 // It does nothing once the user has left the base.
 func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
-	if err := b.repo.UndoHalfMove(ctx); err != nil {
+	if err := b.repo.SettleMove(ctx); err != nil {
 		return nil, err
 	}
 	if pending, _, err := b.pending(ctx); err != nil || len(pending) == 0 {
@@ -94,7 +96,7 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer unlock()
-	if err := b.repo.UndoHalfMove(ctx); err != nil { // the lock's last holder may have died in mid-move
+	if err := b.repo.SettleMove(ctx); err != nil { // the lock's last holder may have died in mid-move
 		return nil, err
 	}
 	unlockFiles, err := b.repo.LockFiles(ctx)
@@ -135,6 +137,11 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 // read, which must not spread to other clones.
 func (b *Base) pending(ctx context.Context) (sound, damaged []string, err error) {
 	dirty, err := b.repo.Dirty(ctx, config.Dir)
+	// The user is removing git-ddx, or git is halfway to a branch without it. Neither is ours to publish.
+	if _, gone := os.Lstat(filepath.Join(b.repo.Root, config.File)); gone != nil && slices.Contains(dirty, config.File) {
+		b.notice(fmt.Sprintf("nothing under %s/ is committed while %s is deleted; commit that yourself, or restore it", config.Dir, config.File))
+		return nil, nil, err
+	}
 	for _, path := range dirty {
 		var damage *bead.DamagedError
 		if id, isBead := bead.IDAt(path); isBead {

@@ -1,0 +1,197 @@
+package gitstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A full disk, a kill or the user's own 'git switch' can part a move's files from its ref. What it
+// has written would then pass for the user's edits: in the way of every later landing, or committed
+// as a closed bead without its code. So each move is announced in a file first, and one that did not
+// go smoothly is settled: its files are made to agree with whatever HEAD has become.
+
+const (
+	// orphanWait is how long a dead worker's git gets to finish its step.
+	orphanWait = time.Minute
+	// switchGrace covers the moments of a 'git switch' before it locks the index and after it lets go.
+	switchGrace = 100 * time.Millisecond
+)
+
+func (c Checkout) intentFile() string { return filepath.Join(c.GitDir, "ddx-moving") }
+
+// announce records a move. The file that it returns is locked; each git that takes part inherits
+// it, so the lock lasts as long as that git does, even if we die first.
+func (m move) announce() (*os.File, error) {
+	if err := ReplaceFile(m.intentFile(), fmt.Appendln(nil, m.old, m.next, m.checkedOut)); err != nil {
+		return nil, err
+	}
+	intent, err := os.Open(m.intentFile())
+	if err != nil {
+		return nil, err
+	}
+	return intent, syscall.Flock(int(intent.Fd()), syscall.LOCK_EX)
+}
+
+// SettleMove cleans up in this working tree after a [Repo.MoveBranch] that did not finish, if any.
+func (r *Repo) SettleMove(ctx context.Context) error {
+	if _, err := os.Stat(r.intentFile()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	unlock, err := r.LockFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return r.settleAbandoned(context.WithoutCancel(ctx), r.Checkout)
+}
+
+func (r *Repo) settleAbandoned(ctx context.Context, c Checkout) error {
+	intent, err := os.Open(c.intentFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = intent.Close() }()
+	m := move{Checkout: c, repo: r}
+	if _, err := fmt.Fscan(intent, &m.old, &m.next, &m.checkedOut); err != nil || !r.Has(m.old) || !r.Has(m.next) {
+		return os.Remove(c.intentFile())
+	}
+	for deadline := time.Now().Add(orphanWait); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if syscall.Flock(int(intent.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+			break
+		}
+	}
+	return m.settle(ctx)
+}
+
+// Has reports whether the repository holds an object.
+func (r *Repo) Has(id OID) bool {
+	_, err := r.ObjectSize(id)
+	return err == nil
+}
+
+func (m move) head(ctx context.Context) (OID, error) {
+	if m.GitDir == m.repo.GitDir {
+		return m.repo.Ref("HEAD")
+	}
+	out, err := m.git(ctx, "rev-parse", "HEAD")
+	return OID(out), err
+}
+
+func (m move) indexLocked() bool {
+	_, err := os.Stat(filepath.Join(m.GitDir, "index.lock"))
+	return err == nil
+}
+
+// disturbed reports whether the user has run git, or is running it, beside a move that has just ended.
+func (m move) disturbed(ctx context.Context) bool {
+	if m.indexLocked() {
+		return true
+	}
+	head, _ := m.head(ctx)
+	return head != m.next
+}
+
+// settle ends an announced move, once the user's git is quiet.
+func (m move) settle(ctx context.Context) error {
+	for quiet, deadline := time.Now(), time.Now().Add(10*time.Second); time.Since(quiet) < switchGrace && time.Now().Before(deadline); {
+		if time.Sleep(switchGrace / 20); m.indexLocked() {
+			quiet = time.Now()
+		}
+	}
+	if err := m.followHead(ctx); err != nil {
+		return fmt.Errorf("cannot clean up after a half-finished update of your checkout: %w", err)
+	}
+	return os.Remove(m.intentFile())
+}
+
+func (m move) followHead(ctx context.Context) error {
+	head, err := m.head(ctx)
+	if err != nil || head == "" {
+		return err
+	}
+	changes, err := m.changes()
+	if err != nil {
+		return err
+	}
+	since, err := m.repo.changesBetween(m.next, head)
+	if err != nil {
+		return err
+	}
+	notInHead := slices.DeleteFunc(changes, func(c Change) bool { return !changed(since, c.Path) })
+	switch {
+	case m.checkedOut:
+		return m.takeBack(ctx, notInHead)
+	case len(notInHead) == 0:
+		// A 'git switch' read the old commit, and has left its files under the new one, where they look like a staged revert.
+		if err := m.updateFiles(ctx); !inTheWay(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeBack gives each file that the move had reached its content in HEAD again. No step depends on
+// which commit that was a moment ago, because the user may be switching branches.
+func (m move) takeBack(ctx context.Context, changes []Change) error {
+	began, err := os.Stat(m.intentFile())
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	out, err := m.git(ctx, "diff", "-z", "--name-only", "--no-renames", string(m.next), "--")
+	if err != nil {
+		return err
+	}
+	unlike := slices.Sorted(slices.Values(splitNUL(out)))
+	var reached []string
+	for _, change := range changes {
+		_, differs := slices.BinarySearch(unlike, change.Path)
+		if change.New.Mode == ModeSubmodule || !m.reached(change, began.ModTime(), change.New.ID != "" && !differs) {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(m.Root, change.Path)); err != nil {
+			return err
+		}
+		reached = append(reached, change.Path)
+	}
+	w := Worktree{m.Checkout}
+	if err := w.Unstage(ctx, "HEAD", reached); err != nil {
+		return err
+	}
+	if out, err = m.git(ctx, "ls-files", "-z", "--deleted"); err != nil {
+		return err
+	}
+	missing := slices.DeleteFunc(splitNUL(out), func(file string) bool {
+		_, ours := slices.BinarySearch(reached, file)
+		return !ours
+	})
+	return w.withPaths(ctx, missing, "checkout-index", "--force", "--index", "-z", "--stdin")
+}
+
+// reached reports whether a file is as the move could have left it, and so holds nothing of the
+// user's: gone, or written since the move began with all or the start of its new content.
+func (m move) reached(change Change, began time.Time, complete bool) bool {
+	file := filepath.Join(m.Root, change.Path)
+	info, err := os.Lstat(file)
+	switch {
+	case err != nil:
+		return errors.Is(err, fs.ErrNotExist)
+	case info.IsDir() || info.ModTime().Before(began):
+		return false
+	case complete || info.Size() == 0:
+		return true
+	}
+	written, readErr := os.ReadFile(file)
+	content, err := m.repo.ReadObject(change.New.ID)
+	withoutCR := func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\r"), nil) }
+	return readErr == nil && err == nil && bytes.HasPrefix(withoutCR(content), withoutCR(written))
+}
