@@ -17,19 +17,31 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
+// quickLookup is how many beads can be searched for links to one in a few milliseconds. No index can
+// do it sooner, because only a look at every file shows that none was edited by hand.
+const quickLookup = 2000
+
 func newBeadShowCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "show BEAD",
-		Short:       "Tell a bead's story: what it asks, what it waits for, and each attempt",
+		Use:   "show BEAD",
+		Short: "Tell a bead's story: what it asks, what it waits for, and each attempt",
+		Long: `Tell a bead's story: what it asks, what it waits for and unblocks, and each attempt.
+
+What depends on a bead is written in the other beads' files. In a tracker of more than
+2,000 beads it is looked up only for an epic, or with --dependents.`,
 		Args:        needs("BEAD"),
 		Annotations: paged(),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error { return a.showBead(t, args[0], *asJSON) })
+	dependents := cmd.Flags().Bool("dependents", false, "list what depends on it, however large the tracker")
+	cmd.MarkFlagsMutuallyExclusive("json", "dependents")
+	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error {
+		return a.showBead(t, args[0], *asJSON, *dependents)
+	})
 	return cmd
 }
 
-func (a *app) showBead(t tracker, typed string, asJSON bool) error {
+func (a *app) showBead(t tracker, typed string, asJSON, dependents bool) error {
 	item, err := t.view.Find(typed)
 	if err != nil {
 		return err
@@ -49,15 +61,24 @@ func (a *app) showBead(t tracker, typed string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	links, err := t.view.Links(item.ID)
+	links, err := t.view.Links(item)
 	if err != nil {
 		return err
+	}
+	if dependents = dependents || item.Type == bead.Epic || !t.queue.Exceeds(quickLookup); dependents {
+		inward, err := t.view.LinksTo(item.ID)
+		if links = append(links, inward...); err != nil {
+			return err
+		}
 	}
 	a.showFacts(item, b)
 	for _, text := range storyTexts {
 		a.showSection(text.heading, ui.Text(b.Text(text.key)))
 	}
 	a.showLinks(links)
+	if !dependents {
+		a.showSection("Unblocks", a.out.Paint(ui.Dim, "not looked up in so large a tracker; add --dependents"))
+	}
 	a.showComments(b.Comments)
 	a.showImportedEvents(b.Fields[bead.KeyEvents])
 	a.showAttempts(results)

@@ -76,6 +76,17 @@ func (d *Dir) IDs() ([]ID, error) {
 	return ids, err
 }
 
+// Exceeds reports whether the folder holds more than so many files.
+func (d *Dir) Exceeds(files int) bool {
+	dir, err := os.Open(d.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = dir.Close() }()
+	names, _ := dir.Readdirnames(files + 1)
+	return len(names) > files
+}
+
 // Batch collects new beads and changes. Nothing is written until all of them are known to be valid.
 type Batch struct {
 	dir    string

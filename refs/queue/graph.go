@@ -57,18 +57,22 @@ func (v *View) node(id bead.ID) (Node, error) {
 	return Node{ID: id, Title: item.Title, State: item.State, Why: item.Why}, nil
 }
 
-// Links returns a bead's edges, and then the edges to it, for which it reads every bead.
-func (v *View) Links(id bead.ID) ([]Link, error) {
+// Links returns a bead's own edges.
+func (v *View) Links(item *Item) ([]Link, error) {
+	links := make([]Link, len(item.Edges))
+	for i, edge := range item.Edges {
+		links[i] = Link{Node{ID: edge.On}, edge.Relation, false}
+	}
+	return links, v.describeLinks(links)
+}
+
+// LinksTo returns the edges to a bead, in the queue's order. They are written in the other beads'
+// files, so it reads every bead.
+func (v *View) LinksTo(id bead.ID) ([]Link, error) {
 	if err := v.list(); err != nil {
 		return nil, err
 	}
 	var links []Link
-	if head := v.heads[id]; head != nil {
-		for _, edge := range head.Edges {
-			links = append(links, Link{Node{ID: edge.On}, edge.Relation, false})
-		}
-	}
-	own := len(links)
 	for _, head := range v.listing.Heads {
 		for _, edge := range head.Edges {
 			if edge.On == id && head.Status != bead.Deleted {
@@ -76,14 +80,15 @@ func (v *View) Links(id bead.ID) ([]Link, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(links[own:], func(a, b Link) int { return v.heads[a.ID].Compare(v.heads[b.ID]) })
-	for i := range links {
-		var err error
-		if links[i].Node, err = v.node(links[i].ID); err != nil {
-			return nil, err
-		}
+	slices.SortStableFunc(links, func(a, b Link) int { return v.heads[a.ID].Compare(v.heads[b.ID]) })
+	return links, v.describeLinks(links)
+}
+
+func (v *View) describeLinks(links []Link) (err error) {
+	for i := 0; i < len(links) && err == nil; i++ {
+		links[i].Node, err = v.node(links[i].ID)
 	}
-	return links, nil
+	return err
 }
 
 // Dependency is an edge of the graph.

@@ -30,6 +30,9 @@ func (q *Queue) View() (*View, error) {
 	return q.view(q.dir, head)
 }
 
+// Exceeds reports whether the working tree has more than so many bead files, and takes no longer if there are far more.
+func (q *Queue) Exceeds(files int) bool { return q.dir.Exceeds(files) }
+
 // ViewAt returns the queue as a commit has it.
 func (q *Queue) ViewAt(commit gitstore.OID) (*View, error) {
 	source, err := q.commits.At(commit)
