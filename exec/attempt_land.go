@@ -65,7 +65,7 @@ func (a *attempt) describeChange() (message, reason string, err error) {
 // restage applies the result to the tip, in a worktree that is set up for the two together.
 func (a *attempt) restage(ctx context.Context) error {
 	shop := a.workshop()
-	if err := shop.reset(ctx, a.tip.Onto); err != nil {
+	if err := a.slot.Renew(ctx, a.tip.Onto); err != nil {
 		return err
 	}
 	if a.finished != nil {
@@ -149,6 +149,10 @@ func (a *attempt) land(ctx context.Context) error {
 		}
 		if err := context.Cause(ctx); err != nil {
 			return err
+		}
+		// With one job the next attempt starts from this commit. Included files stay for salvage, which masks what they hold.
+		if a.options.Jobs <= 1 && len(a.journal.Start.Included) == 0 {
+			a.slot.RenewAhead(ctx, a.candidate)
 		}
 		landed, err := a.base.Land(ctx, a.Land, a.tip, land.Candidate{Bead: a.bead.ID, Attempt: a.journal.Result.AttemptID, Commit: a.candidate, Lease: a.lease})
 		switch {

@@ -30,7 +30,7 @@ func (b *bench) Worktree(ctx context.Context, at gitstore.OID) (_ *gitstore.Work
 			return nil, err
 		}
 	}
-	return b.slot.Worktree, b.workshop().reset(ctx, at)
+	return b.slot.Worktree, b.slot.Renew(ctx, at)
 }
 
 func (b *bench) Check(ctx context.Context, commit gitstore.OID, of *bead.Bead) (string, error) {

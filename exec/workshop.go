@@ -34,17 +34,10 @@ type workshop struct {
 
 // prepare puts the worktree at a commit and furnishes it.
 func (s workshop) prepare(ctx context.Context, commit gitstore.OID) (included []string, err error) {
-	if err := s.reset(ctx, commit); err != nil {
+	if err := s.slot.Renew(ctx, commit); err != nil {
 		return nil, err
 	}
 	return s.furnish(ctx)
-}
-
-func (s workshop) reset(ctx context.Context, commit gitstore.OID) error {
-	if err := s.slot.Reset(ctx, commit); err != nil {
-		return err
-	}
-	return s.slot.Clean(ctx)
 }
 
 // furnish adds what a checkout lacks: submodules, the user's untracked files, and what 'setup' makes.

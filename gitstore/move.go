@@ -208,6 +208,9 @@ func (r *Repo) expect(ref string, want OID) error {
 
 // holderOf returns the working tree in which a branch is checked out or being rebased, or nil.
 func (r *Repo) holderOf(ctx context.Context, branch string) (*Checkout, error) {
+	if head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD")); string(head) == "ref: refs/heads/"+branch+"\n" { // saves a process
+		return &r.Checkout, nil
+	}
 	if here, err := r.Branch(ctx); err != nil || here == branch {
 		return &r.Checkout, err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 )
@@ -31,11 +30,12 @@ func (b bench) tracker(s size) error {
 	if err := b.settle(dir); err != nil {
 		return err
 	}
-	lists, err := b.race(dir, 21, always("git", "status"), always("git-ddx", "bead", "ready"), always("git-ddx", "bead", "show", last))
+	lists, err := b.race(dir, 21, always("git", "status"), always("git-ddx", "bead", "ready"),
+		always("git-ddx", "bead", "show", last, "--dependents"))
 	if err != nil {
 		return err
 	}
-	single, err := b.race(dir, 41, always("git-ddx", "version"), always("git-ddx", "bead", "show", last, "--json"),
+	single, err := b.race(dir, 41, always("git-ddx", "version"), always("git-ddx", "bead", "show", last),
 		always("git-ddx", "bead", "create", "New"),
 		func(turn int) []string {
 			return []string{"git-ddx", "bead", "update", last, "--title", fmt.Sprint("Title ", turn)}
@@ -48,52 +48,45 @@ func (b bench) tracker(s size) error {
 	status, ready, version := lists[0].wall, lists[1], single[0].wall
 	row("`bead ready`"+beads, fmt.Sprintf("%s, %d MB", show(ready.wall), ready.megabytes), "`git status`, "+show(status),
 		fmt.Sprintf("1.5 ×, %d MB", 100*scale), ready.wall <= status*3/2 && ready.megabytes < int64(100*scale))
-	for i, t := range append(single[1:], lists[2]) {
-		command := []string{"`bead show --json`", "`bead create`", "`bead update`", "`bead show`"}[i]
+	row("`bead show --dependents`"+beads, show(lists[2].wall), "`git status`, "+show(status), "1.5 ×", lists[2].wall <= status*3/2)
+	for i, t := range single[1:] {
+		command := []string{"`bead show`", "`bead create`", "`bead update`"}[i]
 		row(command+beads, show(t.wall), "`version`, "+show(version), "+ 10 ms", t.wall <= version+10*ms)
 	}
 	row("`bead import`"+beads, show(imported.wall), "", show(3*time.Second*scale), imported.wall < 3*time.Second*scale)
 	return os.RemoveAll(dir)
 }
 
-// overhead is the median time per bead of three runs of 20 beads each, start-up included, once the pool has its worktree.
-func (b bench) overhead(dir string) (time.Duration, error) {
-	var perBead []time.Duration
-	for turn := range 4 {
-		if err := errors.Join(b.queue(dir, fmt.Sprint("turn", turn), 20), b.settle(dir)); err != nil {
-			return 0, err
-		}
-		t, err := b.once(dir, "git-ddx", "work", "--local")
-		if err != nil {
-			return 0, err
-		}
-		perBead = append(perBead, t.wall/20)
+// overhead is the median time per bead of five runs of 20 beads each, start-up included, once the
+// pool has its worktree. Each run is followed by its baseline, a fresh 'git worktree add'.
+func (b bench) overhead(name string, s size) (perBead, baseline time.Duration, err error) {
+	dir, err := b.repository(name, s)
+	if err != nil {
+		return 0, 0, err
 	}
-	return median(perBead[1:]), nil
+	var runs, adds []time.Duration
+	for turn := range 6 {
+		if err := errors.Join(b.queue(dir, fmt.Sprint("turn", turn), 20), b.settle(dir)); err != nil {
+			return 0, 0, err
+		}
+		run, runErr := b.once(dir, "git-ddx", "work", "--local")
+		add, addErr := b.once(dir, "git", "worktree", "add", "--quiet", "--detach", fmt.Sprint(dir, "-fresh-", turn))
+		if err := errors.Join(runErr, addErr); err != nil {
+			return 0, 0, err
+		}
+		runs, adds = append(runs, run.wall/20), append(adds, add.wall)
+	}
+	return median(runs[1:]), median(adds[1:]), nil
 }
 
 func (b bench) loop() error {
-	large, err := b.repository("loop-large", size{files: 5_000})
+	perBead, added, err := b.overhead("loop-large", size{files: 5_000})
 	if err != nil {
 		return err
 	}
-	added, err := b.race(large, 5, func(turn int) []string {
-		return []string{"git", "worktree", "add", "--quiet", "--detach", filepath.Join(b.Dir, fmt.Sprint("fresh-", turn))}
-	})
-	if err != nil {
-		return err
-	}
-	perBead, err := b.overhead(large)
-	if err != nil {
-		return err
-	}
-	row("Loop overhead per bead, 5,000 files", show(perBead), "`git worktree add`, "+show(added[0].wall), "0.4 ×", perBead <= added[0].wall*2/5)
+	row("Loop overhead per bead, 5,000 files", show(perBead), "`git worktree add`, "+show(added), "0.4 ×", perBead <= added*2/5)
 
-	tiny, err := b.repository("loop-tiny", size{files: 3})
-	if err != nil {
-		return err
-	}
-	if perBead, err = b.overhead(tiny); err != nil {
+	if perBead, _, err = b.overhead("loop-tiny", size{files: 3}); err != nil {
 		return err
 	}
 	row("Loop overhead per bead, tiny repository", show(perBead), "", "65 ms", perBead < 65*ms)

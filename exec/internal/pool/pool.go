@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -48,12 +49,16 @@ func (p *Pool) Dir() string { return p.dir }
 // Slot is a worktree that its holder has to itself until Release.
 type Slot struct {
 	*gitstore.Worktree
-	repo   *gitstore.Repo
-	unlock gitstore.Unlock
+	repo     *gitstore.Repo
+	unlock   gitstore.Unlock
+	renewing sync.WaitGroup
 }
 
 // Release returns the worktree to the pool.
-func (s *Slot) Release() { s.unlock() }
+func (s *Slot) Release() {
+	s.renewing.Wait()
+	s.unlock()
+}
 
 // lock returns a slot's path, and nil if the slot is in use.
 func (p *Pool) lock(number int) (string, gitstore.Unlock, error) {
@@ -86,7 +91,7 @@ func (p *Pool) Take(ctx context.Context, commit gitstore.OID) (*Slot, error) {
 				return nil, err
 			}
 		}
-		return &Slot{worktree, p.repo, unlock}, nil
+		return &Slot{Worktree: worktree, repo: p.repo, unlock: unlock}, nil
 	}
 }
 
@@ -115,7 +120,7 @@ func (p *Pool) eachFree(visit func(number int, dir string, slot *Slot) error) er
 		}
 		var slot *Slot
 		if worktree := p.repo.FindWorktree(dir); worktree != nil {
-			slot = &Slot{worktree, p.repo, unlock}
+			slot = &Slot{Worktree: worktree, repo: p.repo, unlock: unlock}
 		}
 		err = errors.Join(err, visit(number, dir, slot))
 		unlock()
