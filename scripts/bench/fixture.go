@@ -1,16 +1,36 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/git-ddx/git-ddx/scripts/internal/rig"
 )
 
-type size struct{ beads, files, commits int }
+type size struct {
+	beads, files, commits int
+	// lifelike gives the files the sizes of real source. Otherwise each has 1 KB.
+	lifelike bool
+}
+
+// source returns a file's text. Lifelike sizes are log-normal, with the median of the Go
+// distribution's own files (2.6 KB) and less than their mean (8 KB against 12).
+func (s size) source(n int) string {
+	if !s.lifelike {
+		return strings.Repeat(fmt.Sprintf("// A line of source file %d.\n", n), 40)
+	}
+	random := rand.New(rand.NewPCG(uint64(n), 0))
+	var text []byte
+	for length := int(2600 * math.Exp(1.5*random.NormFloat64())); len(text) < length; {
+		text = fmt.Appendf(text, "\tvalue%d, err := part%d.Compute(ctx, value%d)\n", random.IntN(100), random.IntN(100), random.IntN(100))
+	}
+	return string(text)
+}
 
 // config has an agent that does the least that a real change needs, and no review.
 const config = `id_prefix: app
@@ -22,25 +42,30 @@ review: none
 // repository makes a project with source files in folders of 50, and a history of small commits.
 func (b bench) repository(name string, s size) (string, error) {
 	dir := filepath.Join(b.Dir, name)
-	var stream strings.Builder
+	// Not in memory: a child's peak size is reported as at least its parent's.
+	streamFile, err := os.Create(dir + ".stream")
+	if err != nil {
+		return "", err
+	}
+	stream := bufio.NewWriter(streamFile)
 	commit := func(n int) {
 		message := fmt.Sprintf("Change %d\n", n)
-		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter Ann <ann@example.com> %d +0000\ndata %d\n%s", 1_600_000_000+n, len(message), message)
+		_, _ = fmt.Fprintf(stream, "commit refs/heads/main\ncommitter Ann <ann@example.com> %d +0000\ndata %d\n%s", 1_600_000_000+n, len(message), message)
 	}
 	file := func(path, content string) {
-		fmt.Fprintf(&stream, "M 644 inline %s\ndata %d\n%s\n", path, len(content), content)
+		_, _ = fmt.Fprintf(stream, "M 644 inline %s\ndata %d\n%s\n", path, len(content), content)
 	}
 	for n := range max(s.commits, 1) {
 		commit(n)
 		file("CHANGES", fmt.Sprint(n))
 	}
 	for n := range s.files {
-		file(fmt.Sprintf("src/part%d/file%d.go", n/50, n), strings.Repeat(fmt.Sprintf("// A line of source file %d.\n", n), 40))
+		file(fmt.Sprintf("src/part%d/file%d.go", n/50, n), s.source(n))
 	}
-	if err := rig.Write(dir+".stream", stream.String()); err != nil {
+	if err := errors.Join(stream.Flush(), streamFile.Close()); err != nil {
 		return "", err
 	}
-	_, err := b.Sh(b.Dir, `git init -q "$1"; cd "$1"; git config gc.auto 0; git fast-import --quiet <"$1.stream"; git reset -q --hard
+	_, err = b.Sh(b.Dir, `git init -q "$1"; cd "$1"; git config gc.auto 0; git fast-import --quiet <"$1.stream"; git reset -q --hard
 		git ddx init --no-hooks; printf %s "$2" >.ddx/config.yaml; git add .; git commit -qm 'Use git-ddx'`, dir, config)
 	return dir, err
 }

@@ -80,11 +80,16 @@ func (b bench) overhead(name string, s size) (perBead, baseline time.Duration, e
 }
 
 func (b bench) loop() error {
-	perBead, added, err := b.overhead("loop-large", size{files: 5_000})
+	perBead, added, err := b.overhead("loop-large", size{files: 5_000, lifelike: true})
 	if err != nil {
 		return err
 	}
 	row("Loop overhead per bead, 5,000 files", show(perBead), "`git worktree add`, "+show(added), "0.4 ×", perBead <= added*2/5)
+
+	if perBead, added, err = b.overhead("loop-small", size{files: 5_000}); err != nil {
+		return err
+	}
+	row("The same, if the files have only 1 KB each", show(perBead), "`git worktree add`, "+show(added), "0.4 ×", perBead <= added*2/5)
 
 	if perBead, _, err = b.overhead("loop-tiny", size{files: 3}); err != nil {
 		return err
