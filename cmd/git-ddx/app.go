@@ -116,7 +116,7 @@ func (a *app) warn(message string) {
 
 // hintf suggests a next step, unless the user has asked git for no advice.
 func (a *app) hintf(format string, args ...any) {
-	if advice := strings.ToLower(os.Getenv("GIT_ADVICE")); advice != "0" && advice != "false" && advice != "no" && advice != "off" {
+	if !gitSaysNo(os.Getenv("GIT_ADVICE")) {
 		a.err.Printf("%s\n", a.err.Paint(ui.Yellow, "hint: "+a.spell(ui.Sprintf(format, args...))))
 	}
 }

@@ -33,6 +33,10 @@ type cli struct {
 	tiers   []config.Tier
 	stop    syscall.Signal // if not SIGTERM
 	prepare func(c call) (invocation, error)
+	// noEffort, for a CLI that takes no effort level, says what to do instead.
+	noEffort string
+	// manyProviders is set if models are named "provider/model", each provider with limits of its own.
+	manyProviders bool
 	// read takes a line of stdout, and readStderr, which may be nil, a line of stderr.
 	read, readStderr func(r *report, line []byte)
 	// logger, which may be nil, replaces logging each line as it is.
@@ -131,7 +135,7 @@ func defaultPatience(worked bool) time.Duration {
 }
 
 func (a cliAgent) Account() string {
-	if provider, _, ok := strings.Cut(a.tier.Model, "/"); ok && a.name == "opencode" {
+	if provider, _, ok := strings.Cut(a.tier.Model, "/"); ok && a.manyProviders {
 		return account(a.name+"/"+provider, a.tier)
 	}
 	return account(a.name, a.tier)

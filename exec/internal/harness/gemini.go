@@ -37,6 +37,7 @@ func gemini() cli {
 		name:       "gemini",
 		npm:        "@google/gemini-cli",
 		tiers:      []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
+		noEffort:   "set a thinking budget under modelConfigs in ~/.gemini/settings.json",
 		prepare:    prepareGemini,
 		logger:     func(log io.Writer) logger { return &geminiLog{to: log} },
 		read:       readGemini,

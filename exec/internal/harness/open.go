@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -38,9 +37,8 @@ func openCLI(c cli, tier config.Tier, settings config.Harness) (Agent, error) {
 		return nil, hint.With(fmt.Errorf("harness '%s' cannot use provider '%s'", c.name, tier.Provider),
 			"providers are for '--harness agent'; %s has its own settings for them", c.name)
 	}
-	if tier.Effort != "" && c.name == "gemini" {
-		return nil, hint.With(errors.New("harness 'gemini' cannot be given an effort"),
-			"leave it out, and set a thinking budget under modelConfigs in ~/.gemini/settings.json")
+	if tier.Effort != "" && c.noEffort != "" {
+		return nil, hint.With(fmt.Errorf("harness '%s' cannot be given an effort", c.name), "leave it out, and %s", c.noEffort)
 	}
 	program, err := exec.LookPath(c.name)
 	if err != nil {

@@ -17,10 +17,11 @@ func opencode() cli {
 		name: "opencode",
 		npm:  "opencode-ai",
 		// Which models there are depends on the user's providers, so this uses the one that they chose.
-		tiers:      []config.Tier{{Power: 6}},
-		prepare:    prepareOpenCode,
-		read:       readOpenCode,
-		readStderr: readOpenCodeLog,
+		tiers:         []config.Tier{{Power: 6}},
+		manyProviders: true,
+		prepare:       prepareOpenCode,
+		read:          readOpenCode,
+		readStderr:    readOpenCodeLog,
 	}
 }
 
