@@ -43,9 +43,13 @@ func (l *loop) pickUpChanges(ctx context.Context) error {
 	if !l.base.CheckedOut(ctx) { // another branch's settings are not ours
 		return nil
 	}
+	last := l.settings.Load()
 	if err := l.reload(); err != nil { // perhaps half edited, and so not to be committed
 		l.notice("keeping the last good settings: " + err.Error())
 		return nil
+	}
+	if l.Repo.IndexLocked() || !l.base.CheckedOut(ctx) { // 'git switch' writes the files first
+		l.settings.Store(last)
 	}
 	_, err := l.arrive(ctx)
 	return err

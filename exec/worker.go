@@ -70,6 +70,9 @@ func newMasker(s *settings) *secret.Masker {
 
 func (w *worker) reload() error {
 	s, err := loadSettings(w.Project, w.options, w.limits)
+	if err == nil && w.base != nil {
+		err = w.base.Configured()
+	}
 	if err != nil {
 		return err
 	}

@@ -58,6 +58,12 @@ func (c Checkout) Unfinished() string {
 	return ""
 }
 
+// IndexLocked reports whether some git is changing the index, and perhaps the files, at this moment.
+func (c Checkout) IndexLocked() bool {
+	_, err := os.Stat(filepath.Join(c.GitDir, "index.lock"))
+	return err == nil
+}
+
 // Dirty lists the modified, staged and untracked files, below the given directories if any.
 func (c Checkout) Dirty(ctx context.Context, dirs ...string) ([]string, error) {
 	status := c.call(append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, dirs...)...)

@@ -87,14 +87,9 @@ func (m move) head(ctx context.Context) (OID, error) {
 	return OID(out), err
 }
 
-func (m move) indexLocked() bool {
-	_, err := os.Stat(filepath.Join(m.GitDir, "index.lock"))
-	return err == nil
-}
-
 // disturbed reports whether the user has run git, or is running it, beside a move that has just ended.
 func (m move) disturbed(ctx context.Context) bool {
-	if m.indexLocked() {
+	if m.IndexLocked() {
 		return true
 	}
 	head, _ := m.head(ctx)
@@ -104,7 +99,7 @@ func (m move) disturbed(ctx context.Context) bool {
 // settle ends an announced move, once the user's git is quiet.
 func (m move) settle(ctx context.Context) error {
 	for quiet, deadline := time.Now(), time.Now().Add(10*time.Second); time.Since(quiet) < switchGrace && time.Now().Before(deadline); {
-		if time.Sleep(switchGrace / 20); m.indexLocked() {
+		if time.Sleep(switchGrace / 20); m.IndexLocked() {
 			quiet = time.Now()
 		}
 	}

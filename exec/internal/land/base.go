@@ -79,6 +79,22 @@ func (b *Base) CheckedOut(ctx context.Context) bool {
 	return err == nil && branch == b.Branch && b.repo.Unfinished() == ""
 }
 
+// Configured returns an error if the base's config is missing from the working tree. Then the user
+// is removing git-ddx, or git is halfway to a branch without it: neither is a wish to work without checks.
+func (b *Base) Configured() error {
+	if _, err := os.Lstat(filepath.Join(b.repo.Root, config.File)); err == nil {
+		return nil
+	}
+	tip, err := b.Local()
+	if err != nil {
+		return err
+	}
+	if entry, err := b.repo.Lookup(tip, config.File); err != nil || entry.ID == "" {
+		return err
+	}
+	return hint.With(fmt.Errorf("%s is deleted", config.File), "commit that yourself, or run 'git checkout HEAD -- %s'", config.File)
+}
+
 // lock excludes the clone's other processes while the branch is read and moved.
 func (b *Base) lock(ctx context.Context) (gitstore.Unlock, error) { return b.repo.Lock(ctx, "base") }
 
@@ -137,9 +153,8 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 // read, which must not spread to other clones.
 func (b *Base) pending(ctx context.Context) (sound, damaged []string, err error) {
 	dirty, err := b.repo.Dirty(ctx, config.Dir)
-	// The user is removing git-ddx, or git is halfway to a branch without it. Neither is ours to publish.
-	if _, gone := os.Lstat(filepath.Join(b.repo.Root, config.File)); gone != nil && slices.Contains(dirty, config.File) {
-		b.notice(fmt.Sprintf("nothing under %s/ is committed while %s is deleted; commit that yourself, or restore it", config.Dir, config.File))
+	if deleted := b.Configured(); deleted != nil {
+		b.notice(fmt.Sprintf("nothing under %s/ is committed while %v", config.Dir, deleted))
 		return nil, nil, err
 	}
 	for _, path := range dirty {
