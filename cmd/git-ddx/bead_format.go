@@ -88,7 +88,7 @@ func (a *app) reportBead(t tracker, id bead.ID, asJSON bool) (err error) {
 	if t.view, err = t.queue.View(); err != nil {
 		return err
 	}
-	return a.showBead(t, string(id), true, false)
+	return a.printBeadJSON(t, string(id))
 }
 
 // warnFaults reports damaged files and cycles, which hide nothing else.

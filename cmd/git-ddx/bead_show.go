@@ -36,26 +36,39 @@ What depends on a bead is written in the other beads' files. In a tracker of mor
 	dependents := cmd.Flags().Bool("dependents", false, "list what depends on it, however large the tracker")
 	cmd.MarkFlagsMutuallyExclusive("json", "dependents")
 	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error {
-		return a.showBead(t, args[0], *asJSON, *dependents)
+		if *asJSON {
+			return a.printBeadJSON(t, args[0])
+		}
+		return a.showBead(t, args[0], *dependents)
 	})
 	return cmd
 }
 
-func (a *app) showBead(t tracker, typed string, asJSON, dependents bool) error {
+// attemptsAt returns a bead's attempts, and warns of those that cannot be read.
+func (a *app) attemptsAt(t tracker, id bead.ID) []refs.Result {
+	results, err := t.ledger.Results(id)
+	if err != nil {
+		a.warn(err.Error())
+	}
+	return results
+}
+
+func (a *app) printBeadJSON(t tracker, typed string) error {
 	item, err := t.view.Find(typed)
 	if err != nil {
 		return err
 	}
-	results, err := t.ledger.Results(item.ID)
+	detail, err := t.view.Detail(item, a.attemptsAt(t, item.ID))
 	if err != nil {
-		a.warn(err.Error())
+		return err
 	}
-	if asJSON {
-		detail, err := t.view.Detail(item, results)
-		if err != nil {
-			return err
-		}
-		return a.out.JSON(detail)
+	return a.out.JSON(detail)
+}
+
+func (a *app) showBead(t tracker, typed string, dependents bool) error {
+	item, err := t.view.Find(typed)
+	if err != nil {
+		return err
 	}
 	b, err := t.view.Load(item.ID)
 	if err != nil {
@@ -81,7 +94,7 @@ func (a *app) showBead(t tracker, typed string, asJSON, dependents bool) error {
 	}
 	a.showComments(b.Comments)
 	a.showImportedEvents(b.Fields[bead.KeyEvents])
-	a.showAttempts(results)
+	a.showAttempts(a.attemptsAt(t, item.ID))
 	return nil
 }
 

@@ -58,8 +58,12 @@ func (r *round) run(binary string) (err error) {
 	return r.check()
 }
 
-// cleanUp keeps a failed round's files.
+// cleanUp keeps a failed round's files, and tells of its end, since those files may be on a machine that is gone.
 func (r *round) cleanUp(failure error) error {
+	if failure != nil {
+		end, _ := r.Sh(r.disk, `tail -n 60 "$RIG/log"; cd ann; git reflog -n 15; git status --short | head -n 15`)
+		failure = fmt.Errorf("%w\n\nthe end of the log, and the user's checkout:\n%s", failure, end)
+	}
 	if r.mounted {
 		if failure != nil {
 			_, _ = r.Sh(r.Dir, "cp -a disk disk.kept")
@@ -163,7 +167,7 @@ func (r *round) user(random *rand.Rand) {
 		}
 	case 1:
 		r.count("branch switches")
-		_, _ = r.Sh(r.clones[0], `git switch -q side; sleep 0.3; for try in $(seq 50); do git switch -q main && break; sleep 0.1; done`)
+		_, _ = r.Sh(r.clones[0], `exec 2>>"$RIG/log"; git switch -q side; sleep 0.3; for try in $(seq 50); do git switch -q main && break; sleep 0.1; done`)
 	case 2:
 		r.count("git gc")
 		_, _ = r.Sh(r.clones[0], `git gc -q`)
