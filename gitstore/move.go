@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	if err != nil {
 		return err
 	}
-	m := move{repo: r, Checkout: r.Checkout, old: old, next: next, checkedOut: holder != nil}
+	m := move{repo: r, Checkout: r.Checkout, name: branch, old: old, next: next, checkedOut: holder != nil}
 	if m.checkedOut {
 		m.Checkout = *holder
 		if op := holder.Unfinished(); op != "" {
@@ -54,7 +53,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	if err := r.expect(ref, old); err != nil {
 		return err
 	}
-	if err = m.run(ctx, branch); err == nil {
+	if err = m.run(ctx); err == nil {
 		return nil
 	}
 	if moved := r.expect(ref, old); moved != nil {
@@ -63,31 +62,33 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	if now, _ := m.Branch(ctx); m.checkedOut && now != branch {
 		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
-	return m.busy(ctx, branch, err)
+	return m.busy(ctx, err)
 }
 
 // move is one change of a branch, as it concerns one working tree.
 type move struct {
 	Checkout
 	repo      *Repo
+	name      string // of the branch
 	old, next OID
 	// checkedOut is set if the working tree had the branch when the move began. If not, a
 	// 'git switch' may be on its way there.
 	checkedOut bool
 }
 
-func (m move) run(ctx context.Context, branch string) error {
+func (m move) run(ctx context.Context) error {
 	intent, err := m.announce()
 	if err != nil {
 		return err
 	}
 	mover := m
-	mover.inherit, mover.branch = intent, branch
+	mover.inherit, mover.branch = intent, m.name
 	if m.checkedOut {
 		err = mover.updateFiles(ctx)
 	}
+	index := m.index()
 	if err == nil {
-		_, err = mover.git(ctx, "update-ref", "-m", "git-ddx", "refs/heads/"+branch, string(m.next), string(m.old))
+		_, err = mover.git(ctx, "update-ref", "-m", "git-ddx", "refs/heads/"+m.name, string(m.next), string(m.old))
 	}
 	// A hook's background process may have inherited the lock too.
 	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
@@ -95,7 +96,7 @@ func (m move) run(ctx context.Context, branch string) error {
 	case untouched(err):
 	case err != nil:
 		return cmp.Or(m.settle(ctx), err)
-	case !m.checkedOut || m.disturbed(ctx):
+	case !m.checkedOut || m.disturbed(ctx, index):
 		_ = m.settle(ctx) // the branch has moved; if this fails, the next run tries again
 		return nil
 	}
@@ -121,13 +122,6 @@ func (m move) updateFiles(ctx context.Context) error {
 	return err
 }
 
-// overwriteError names files of the user's that a move would replace.
-type overwriteError struct{ files []string }
-
-func (e *overwriteError) Error() string {
-	return "it would overwrite your uncommitted changes to " + strings.Join(e.files, ", ")
-}
-
 // inTheWay reports a refusal to touch the user's work.
 func inTheWay(err error) bool {
 	return errors.As(err, new(*overwriteError)) || printed(err, "not uptodate", "would be overwritten", "would be removed", "would lose untracked")
@@ -140,45 +134,8 @@ func untouched(err error) bool {
 
 func (m move) changes() ([]Change, error) { return m.repo.changesBetween(m.old, m.next) }
 
-// spareUntracked refuses to replace an untracked file. Git would, if the file is ignored.
-func (m move) spareUntracked(ctx context.Context) error {
-	changes, err := m.changes()
-	if err != nil {
-		return err
-	}
-	var taken []string
-	for _, change := range changes {
-		if name := m.occupant(change); name != "" {
-			taken = append(taken, name)
-		}
-	}
-	for names := range slices.Chunk(slices.Compact(taken), 500) {
-		list := m.call(append([]string{"ls-files", "-z", "--others", "--"}, names...)...)
-		list.env = append([]string{"GIT_LITERAL_PATHSPECS=1"}, list.env...)
-		if out, err := list.run(ctx); err != nil || out != "" {
-			return cmp.Or[error](err, &overwriteError{splitNUL(out)})
-		}
-	}
-	return nil
-}
-
-// occupant names what stands where a change adds a file or needs a folder, or returns "".
-func (m move) occupant(change Change) string {
-	if change.Old.ID != "" {
-		return ""
-	}
-	found := ""
-	for name := change.Path; name != "."; name = path.Dir(name) {
-		needsFolder := name != change.Path || change.New.Mode == ModeSubmodule
-		if info, err := os.Lstat(filepath.Join(m.Root, name)); err == nil && (!needsFolder || !info.IsDir()) {
-			found = name
-		}
-	}
-	return found
-}
-
 // busy explains a move that git refused. Git itself names only the first file in the way.
-func (m move) busy(ctx context.Context, branch string, err error) error {
+func (m move) busy(ctx context.Context, err error) error {
 	if !inTheWay(err) && !errors.As(err, new(*GitError)) {
 		return err
 	}
@@ -189,13 +146,7 @@ func (m move) busy(ctx context.Context, branch string, err error) error {
 			err = &overwriteError{dirty}
 		}
 	}
-	return &BusyError{branch, err.Error()}
-}
-
-// changed reports whether a file is among changes, which are sorted by path.
-func changed(changes []Change, file string) bool {
-	_, found := slices.BinarySearchFunc(changes, file, func(c Change, file string) int { return cmp.Compare(c.Path, file) })
-	return found
+	return &BusyError{m.name, err.Error()}
 }
 
 func (r *Repo) expect(ref string, want OID) error {

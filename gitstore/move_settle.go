@@ -2,11 +2,13 @@ package gitstore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -30,7 +32,7 @@ func (c Checkout) intentFile() string { return filepath.Join(c.GitDir, "ddx-movi
 // announce records a move. The file that it returns is locked; each git that takes part inherits
 // it, so the lock lasts as long as that git does, even if we die first.
 func (m move) announce() (*os.File, error) {
-	if err := ReplaceFile(m.intentFile(), fmt.Appendln(nil, m.old, m.next, m.checkedOut)); err != nil {
+	if err := ReplaceFile(m.intentFile(), fmt.Appendln(nil, m.old, m.next, m.checkedOut, m.name)); err != nil {
 		return nil, err
 	}
 	intent, err := os.Open(m.intentFile())
@@ -62,7 +64,7 @@ func (r *Repo) settleAbandoned(ctx context.Context, c Checkout) error {
 	}
 	defer func() { _ = intent.Close() }()
 	m := move{Checkout: c, repo: r}
-	if _, err := fmt.Fscan(intent, &m.old, &m.next, &m.checkedOut); err != nil || !r.Has(m.old) || !r.Has(m.next) {
+	if _, err := fmt.Fscan(intent, &m.old, &m.next, &m.checkedOut, &m.name); err != nil || !r.Has(m.old) || !r.Has(m.next) {
 		return os.Remove(c.intentFile())
 	}
 	for deadline := time.Now().Add(orphanWait); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
@@ -87,9 +89,15 @@ func (m move) head(ctx context.Context) (OID, error) {
 	return OID(out), err
 }
 
-// disturbed reports whether the user has run git, or is running it, beside a move that has just ended.
-func (m move) disturbed(ctx context.Context) bool {
-	if m.IndexLocked() {
+// index identifies the index as it is now: git writes it by replacing the file. It is nil if there is none.
+func (m move) index() fs.FileInfo {
+	info, _ := os.Stat(filepath.Join(m.GitDir, "index"))
+	return info
+}
+
+// disturbed reports whether the user has run git, or is running it, since a move wrote the given index.
+func (m move) disturbed(ctx context.Context, written fs.FileInfo) bool {
+	if locked, now := m.IndexLocked(), m.index(); locked || !os.SameFile(now, written) || !now.ModTime().Equal(written.ModTime()) {
 		return true
 	}
 	head, _ := m.head(ctx)
@@ -114,21 +122,22 @@ func (m move) followHead(ctx context.Context) error {
 	if err != nil || head == "" {
 		return err
 	}
-	changes, err := m.changes()
-	if err != nil {
-		return err
-	}
-	since, err := m.repo.changesBetween(m.next, head)
-	if err != nil {
+	changes, changesErr := m.changes()
+	since, sinceErr := m.repo.changesBetween(m.next, head)
+	built, builtErr := m.repo.Contains(head, m.next)
+	backward, backwardErr := m.repo.Contains(m.old, m.next)
+	branch, branchErr := m.Branch(ctx)
+	if err := errors.Join(changesErr, sinceErr, builtErr, backwardErr, branchErr); err != nil {
 		return err
 	}
 	notInHead := slices.DeleteFunc(changes, func(c Change) bool { return !changed(since, c.Path) })
-	switch {
-	case m.checkedOut:
+	switch arrived := head == m.next || built && !backward; {
+	case !arrived && m.checkedOut:
 		return m.takeBack(ctx, notInHead)
-	case len(notInHead) == 0:
-		// A 'git switch' read the old commit, and has left its files under the new one, where they look like a staged revert.
-		if err := m.updateFiles(ctx); !inTheWay(err) {
+	case arrived && branch == m.name && len(notInHead) == 0:
+		// A 'git switch' or 'git stash' that read the old commit has left its files under the new
+		// one, where they look like a staged revert.
+		if err := m.updateFiles(ctx); !untouched(err) {
 			return err
 		}
 	}
@@ -138,38 +147,49 @@ func (m move) followHead(ctx context.Context) error {
 // takeBack gives each file that the move had reached its content in HEAD again. No step depends on
 // which commit that was a moment ago, because the user may be switching branches.
 func (m move) takeBack(ctx context.Context, changes []Change) error {
-	began, err := os.Stat(m.intentFile())
-	if err != nil || len(changes) == 0 {
-		return err
+	if len(changes) == 0 {
+		return nil
 	}
-	out, err := m.git(ctx, "diff", "-z", "--name-only", "--no-renames", string(m.next), "--")
+	reached, err := m.removeReached(ctx, changes)
 	if err != nil {
 		return err
-	}
-	unlike := slices.Sorted(slices.Values(splitNUL(out)))
-	var reached []string
-	for _, change := range changes {
-		_, differs := slices.BinarySearch(unlike, change.Path)
-		if change.New.Mode == ModeSubmodule || !m.reached(change, began.ModTime(), change.New.ID != "" && !differs) {
-			continue
-		}
-		if err := os.RemoveAll(filepath.Join(m.Root, change.Path)); err != nil {
-			return err
-		}
-		reached = append(reached, change.Path)
 	}
 	w := Worktree{m.Checkout}
 	if err := w.Unstage(ctx, "HEAD", reached); err != nil {
 		return err
 	}
-	if out, err = m.git(ctx, "ls-files", "-z", "--deleted"); err != nil {
+	out, err := m.git(ctx, "ls-files", "-z", "--deleted")
+	if err != nil {
 		return err
 	}
-	missing := slices.DeleteFunc(splitNUL(out), func(file string) bool {
-		_, ours := slices.BinarySearch(reached, file)
-		return !ours
-	})
+	missing := slices.DeleteFunc(splitNUL(out), func(file string) bool { return !holds(reached, file) })
 	return w.withPaths(ctx, missing, "checkout-index", "--force", "--index", "-z", "--stdin")
+}
+
+// removeReached removes what the move wrote, and lists it together with what the move deleted.
+func (m move) removeReached(ctx context.Context, changes []Change) (reached []string, err error) {
+	began, statErr := os.Stat(m.intentFile())
+	out, err := m.git(ctx, "diff", "-z", "--name-only", "--no-renames", string(m.next), "--")
+	if err := errors.Join(statErr, err); err != nil {
+		return nil, err
+	}
+	unlike := slices.Sorted(slices.Values(splitNUL(out)))
+	// Deletions come last: a file or folder that was added may be standing in the place of one.
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(len(b.New.ID), len(a.New.ID)) })
+	for _, change := range changes {
+		if change.New.Mode == ModeSubmodule || !m.reached(change, began.ModTime(), change.New.ID != "" && !holds(unlike, change.Path)) {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(m.Root, change.Path)); err != nil {
+			return nil, err
+		}
+		for dir := path.Dir(change.Path); dir != "." && change.Old.ID == ""; dir = path.Dir(dir) {
+			_ = syscall.Rmdir(filepath.Join(m.Root, dir)) // if it is empty
+		}
+		reached = append(reached, change.Path)
+	}
+	slices.Sort(reached)
+	return reached, nil
 }
 
 // reached reports whether a file is as the move could have left it, and so holds nothing of the

@@ -1,0 +1,102 @@
+package gitstore
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// overwriteError names files of the user's that a move would replace.
+type overwriteError struct{ files []string }
+
+func (e *overwriteError) Error() string {
+	return "it would overwrite your uncommitted changes to " + strings.Join(slices.Compact(slices.Sorted(slices.Values(e.files))), ", ")
+}
+
+// spareUntracked refuses to replace anything that the old commit does not hold. Git would, if it is
+// ignored, or in a folder or submodule that becomes a file.
+func (m move) spareUntracked(ctx context.Context) error {
+	changes, err := m.changes()
+	if err != nil {
+		return err
+	}
+	var lost, unlessStaged []string
+	for _, change := range changes {
+		if change.New.ID == "" || change.Old.ID != "" && change.Old.Mode != ModeSubmodule {
+			continue
+		}
+		switch name, info := m.occupant(change.Path); {
+		case info == nil, info.IsDir() && change.New.Mode == ModeSubmodule:
+		case info.IsDir():
+			lost = append(lost, m.strangersIn(name, changes)...)
+		case !m.deletes(changes, name, info):
+			unlessStaged = append(unlessStaged, name)
+		}
+	}
+	if len(unlessStaged) > 0 { // git compares a staged file with what is to replace it
+		out, err := m.git(ctx, "ls-files", "-z", "--cached")
+		if err != nil {
+			return err
+		}
+		staged := splitNUL(out)
+		lost = append(lost, slices.DeleteFunc(unlessStaged, func(name string) bool { return holds(staged, name) })...)
+	}
+	if len(lost) > 0 {
+		return &overwriteError{lost}
+	}
+	return nil
+}
+
+// occupant returns what stands at a path, or in the place of one of its folders. The info is nil if nothing does.
+func (m move) occupant(file string) (name string, info fs.FileInfo) {
+	for part := range strings.SplitSeq(file, "/") {
+		name = path.Join(name, part)
+		if info, _ = os.Lstat(filepath.Join(m.Root, name)); info == nil || !info.IsDir() {
+			break
+		}
+	}
+	return name, info
+}
+
+// deletes reports whether the changes delete a file, whose name a file system may take in any letter case.
+func (m move) deletes(changes []Change, name string, file fs.FileInfo) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool {
+		if c.New.ID != "" || !strings.EqualFold(c.Path, name) {
+			return false
+		}
+		deleted, err := os.Lstat(filepath.Join(m.Root, c.Path))
+		return err == nil && os.SameFile(deleted, file)
+	})
+}
+
+// strangersIn returns the first few files below a folder that are not among the changes.
+func (m move) strangersIn(dir string, changes []Change) (found []string) {
+	_ = filepath.WalkDir(filepath.Join(m.Root, dir), func(file string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(m.Root, file)
+		if err != nil || !entry.IsDir() && !changed(changes, name) {
+			found = append(found, name)
+		}
+		if len(found) == 3 {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// changed reports whether a file is among changes, which are sorted by path.
+func changed(changes []Change, file string) bool {
+	_, found := slices.BinarySearchFunc(changes, file, func(c Change, file string) int { return cmp.Compare(c.Path, file) })
+	return found
+}
+
+// holds reports whether a file is in a list that is sorted, as git's lists of paths are.
+func holds(sorted []string, file string) bool {
+	_, found := slices.BinarySearch(sorted, file)
+	return found
+}
