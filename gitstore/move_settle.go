@@ -130,18 +130,29 @@ func (m move) followHead(ctx context.Context) error {
 	if err := errors.Join(changesErr, sinceErr, builtErr, backwardErr, branchErr); err != nil {
 		return err
 	}
-	notInHead := slices.DeleteFunc(changes, func(c Change) bool { return !changed(since, c.Path) })
+	notInHead := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !changed(since, c.Path) })
 	switch arrived := head == m.next || built && !backward; {
 	case !arrived && m.checkedOut:
 		return m.takeBack(ctx, notInHead)
 	case arrived && branch == m.name && len(notInHead) == 0:
-		// A 'git switch' or 'git stash' that read the old commit has left its files under the new
-		// one, where they look like a staged revert.
-		if err := m.updateFiles(ctx); !untouched(err) {
-			return err
-		}
+		return m.bringForward(ctx, changes)
 	}
 	return nil
+}
+
+// bringForward finishes a move whose ref has arrived. A 'git switch', 'stash' or 'reset' that read
+// the old commit has left its index under the new one, where it looks like a staged revert.
+func (m move) bringForward(ctx context.Context, changes []Change) error {
+	err := m.updateFiles(ctx)
+	if inTheWay(err) { // perhaps only what we wrote ourselves
+		if err = m.takeBack(ctx, changes); err == nil {
+			err = m.updateFiles(ctx)
+		}
+	}
+	if untouched(err) {
+		return nil
+	}
+	return err
 }
 
 // takeBack gives each file that the move had reached its content in HEAD again. No step depends on

@@ -144,12 +144,16 @@ func TestMoveSparesASubmodule(t *testing.T) {
 	assert.FileExists(t, filepath.Join(l.root, "lib", "file"))
 }
 
-func TestMoveOutlivesAStash(t *testing.T) {
-	l := newLanding(t, plainChange)
-	ran := l.interpose("before", "update-ref", "git stash")
-	require.NoError(t, l.move())
-	require.True(t, ran())
-	assert.Empty(t, l.git("status", "--porcelain"))
+func TestMoveOutlivesAReset(t *testing.T) {
+	for _, user := range []string{"git stash", "git reset --hard", "git reset", "git reset --hard; printf ne >added"} {
+		t.Run(user, func(t *testing.T) {
+			l := newLanding(t, plainChange)
+			ran := l.interpose("before", "update-ref", user)
+			require.NoError(t, l.move())
+			require.True(t, ran())
+			assert.Empty(t, l.git("status", "--porcelain"))
+		})
+	}
 }
 
 func TestMoveLeavesAnotherBranchAlone(t *testing.T) {
