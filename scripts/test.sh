@@ -23,5 +23,5 @@ fi
 if [ -x build/git-new/bin/git ]; then
 	echo "Testing with $(build/git-new/bin/git --version)."
 	DDX_TEST_GIT=$PWD/build/git-new/bin/git go test -count=1 -trimpath -timeout 30m -tags "$(variants | head -n 1)" ./gitstore ./cmd/git-ddx \
-		-run 'Store|Scripts/(repository|hooks|team|work)_'
+		-run 'Store|Move|Scripts/(repository|hooks|team|work)_'
 fi
