@@ -40,6 +40,7 @@ func run(binary string, thousands int, chosen []string) error {
 		"hooks":   b.hooks,
 		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
 		"team":    b.team,
+		"backlog": b.backlog,
 		"refs":    func() error { return b.refs(thousands) },
 	}
 	if len(chosen) == 0 {
@@ -48,7 +49,7 @@ func run(binary string, thousands int, chosen []string) error {
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {
 		if suites[name] == nil {
-			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team and refs", name)
+			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team, backlog and refs", name)
 		}
 		if err := suites[name](); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+const backlogBeads = 10_000
+
+// backlog has gc fold the records of 10,000 closed beads at once, in a clone that has fetched none of them.
+// They are copies of one real landing's, since landing that many takes hours.
+func (b bench) backlog() error {
+	dir, err := b.shared("backlog", 1, 1, "share: all")
+	if err != nil {
+		return err
+	}
+	export, err := b.trackerFile(backlogBeads, 0)
+	if err != nil {
+		return err
+	}
+	clone, remote := dir+"-1", dir+".git"
+	if _, err := b.Sh(clone, `git ddx work --local; tail -n +2 "$1" | git ddx bead import -; git ddx sync`, export); err != nil {
+		return err
+	}
+	if err := b.copyRecords(remote); err != nil {
+		return err
+	}
+	const count = `git -C "$1" for-each-ref refs/ddx | wc -l`
+	before, err := b.Sh(clone, count, remote)
+	if err != nil {
+		return err
+	}
+	took, err := b.once(clone, "git-ddx", "gc")
+	if err != nil {
+		return err
+	}
+	out, err := b.Sh(clone, count+`; git ddx log --max-count=0 --json | grep -o '"attempt_id"' | wc -l`, remote)
+	if err != nil {
+		return err
+	}
+	var after, found int
+	_, err = fmt.Sscan(out, &after, &found)
+	row("Our refs on the remote after `gc` of 10,000 closed beads", fmt.Sprintf("%d, from %s, in %s; `log` finds %d attempts", after, before, show(took.wall), found),
+		"", "under 500", after < 500 && found == backlogBeads)
+	return err
+}
+
+// copyRecords gives every other bead the claim and the evidence that app-0 has on a remote.
+func (b bench) copyRecords(remote string) error {
+	out, err := b.Sh(remote, `ref=$(git for-each-ref --format='%(refname)' refs/ddx/attempts); echo "${ref##*/}"
+		git log -1 --format=%ct%n%B%x00 refs/ddx/claims/app-0; git show "$ref:result.json"`)
+	if err != nil {
+		return err
+	}
+	attempt, out, _ := strings.Cut(out, "\n")
+	seconds, out, _ := strings.Cut(out, "\n")
+	claim, result, _ := strings.Cut(out, "\x00")
+
+	data := func(text string) string { return fmt.Sprintf("data %d\n%s\n", len(text), text) }
+	committer := "committer Ann <ann@example.com> " + seconds + " +0000\n"
+	var stream []byte
+	for n := 1; n < backlogBeads; n++ {
+		id, copied := fmt.Sprint("app-", n), fmt.Sprintf("%s%08x", attempt[:len(attempt)-8], n)
+		rename := strings.NewReplacer("app-0", id, attempt, copied)
+		stream = fmt.Appendf(stream, "commit refs/ddx/claims/%s\n%s%s", id, committer, data(rename.Replace(claim)))
+		stream = fmt.Appendf(stream, "commit refs/ddx/attempts/%s/%s\n%s%sM 644 inline result.json\n%s",
+			id, copied, committer, data(id+": success"), data(rename.Replace(result)))
+	}
+	if err := os.WriteFile(remote+".records", stream, 0o666); err != nil {
+		return err
+	}
+	_, err = b.Sh(remote, `git fast-import --quiet <"$PWD.records"; git pack-refs --all`)
+	return err
+}
