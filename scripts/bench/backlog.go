@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"strconv"
 	"strings"
 )
 
@@ -54,22 +54,24 @@ func (b bench) copyRecords(remote string) error {
 		return err
 	}
 	attempt, out, _ := strings.Cut(out, "\n")
-	seconds, out, _ := strings.Cut(out, "\n")
+	stamp, out, _ := strings.Cut(out, "\n")
 	claim, result, _ := strings.Cut(out, "\x00")
-
-	data := func(text string) string { return fmt.Sprintf("data %d\n%s\n", len(text), text) }
-	committer := "committer Ann <ann@example.com> " + seconds + " +0000\n"
-	var stream []byte
-	for n := 1; n < backlogBeads; n++ {
-		id, copied := fmt.Sprint("app-", n), fmt.Sprintf("%s%08x", attempt[:len(attempt)-8], n)
-		rename := strings.NewReplacer("app-0", id, attempt, copied)
-		stream = fmt.Appendf(stream, "commit refs/ddx/claims/%s\n%s%s", id, committer, data(rename.Replace(claim)))
-		stream = fmt.Appendf(stream, "commit refs/ddx/attempts/%s/%s\n%s%sM 644 inline result.json\n%s",
-			id, copied, committer, data(id+": success"), data(rename.Replace(result)))
-	}
-	if err := os.WriteFile(remote+".records", stream, 0o666); err != nil {
+	seconds, err := strconv.Atoi(stamp)
+	if err != nil {
 		return err
 	}
-	_, err = b.Sh(remote, `git fast-import --quiet <"$PWD.records"; git pack-refs --all`)
+	err = writeStream(remote, func(records stream) {
+		for n := 1; n < backlogBeads; n++ {
+			id, copied := fmt.Sprint("app-", n), fmt.Sprintf("%s%08x", attempt[:len(attempt)-8], n)
+			rename := strings.NewReplacer("app-0", id, attempt, copied)
+			records.commit("refs/ddx/claims/"+id, seconds, rename.Replace(claim))
+			records.commit("refs/ddx/attempts/"+id+"/"+copied, seconds, id+": success")
+			records.file("result.json", rename.Replace(result))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	_, err = b.Sh(remote, `git fast-import --quiet <"$PWD.stream"; git pack-refs --all`)
 	return err
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -42,27 +40,16 @@ review: none
 // repository makes a project with source files in folders of 50, and a history of small commits.
 func (b bench) repository(name string, s size) (string, error) {
 	dir := filepath.Join(b.Dir, name)
-	// Not in memory: a child's peak size is reported as at least its parent's.
-	streamFile, err := os.Create(dir + ".stream")
+	err := writeStream(dir, func(history stream) {
+		for n := range max(s.commits, 1) {
+			history.commit("refs/heads/main", 1_600_000_000+n, fmt.Sprintf("Change %d\n", n))
+			history.file("CHANGES", fmt.Sprint(n))
+		}
+		for n := range s.files {
+			history.file(fmt.Sprintf("src/part%d/file%d.go", n/50, n), s.source(n))
+		}
+	})
 	if err != nil {
-		return "", err
-	}
-	stream := bufio.NewWriter(streamFile)
-	commit := func(n int) {
-		message := fmt.Sprintf("Change %d\n", n)
-		_, _ = fmt.Fprintf(stream, "commit refs/heads/main\ncommitter Ann <ann@example.com> %d +0000\ndata %d\n%s", 1_600_000_000+n, len(message), message)
-	}
-	file := func(path, content string) {
-		_, _ = fmt.Fprintf(stream, "M 644 inline %s\ndata %d\n%s\n", path, len(content), content)
-	}
-	for n := range max(s.commits, 1) {
-		commit(n)
-		file("CHANGES", fmt.Sprint(n))
-	}
-	for n := range s.files {
-		file(fmt.Sprintf("src/part%d/file%d.go", n/50, n), s.source(n))
-	}
-	if err := errors.Join(stream.Flush(), streamFile.Close()); err != nil {
 		return "", err
 	}
 	_, err = b.Sh(b.Dir, `git init -q "$1"; cd "$1"; git config gc.auto 0; git fast-import --quiet <"$1.stream"; git reset -q --hard

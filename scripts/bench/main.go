@@ -5,8 +5,10 @@ package main
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -49,7 +51,7 @@ func run(binary string, thousands int, chosen []string) error {
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {
 		if suites[name] == nil {
-			return fmt.Errorf("no suite '%s'; there are tracker, loop, hooks, large, team, backlog and refs", name)
+			return fmt.Errorf("no suite '%s'; there are %s", name, strings.Join(slices.Sorted(maps.Keys(suites)), ", "))
 		}
 		if err := suites[name](); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
