@@ -134,16 +134,8 @@ func (s settlement) settle(ctx context.Context, item *queue.Item) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.Ledger.UpdateHere(ctx, item.ID, func(c *refs.Claim) error {
-		mine := c.Holder != nil && c.Holder.Worker == "" && c.Holder.Person == me
-		// Every clone that pulls a commit gets here, and their records would only diverge.
-		if c.Live && !mine || !mine && published || c.Landed != nil && c.Landed.Commit == commit.ID && !c.Landed.Proposed {
-			return refs.ErrUnchanged
-		}
-		c.Holder, c.Progress = nil, refs.Progress{Landed: &refs.Landed{Key: item.Closing.Key, Commit: commit.ID, Branch: s.branch}}
-		return nil
-	})
-	return err
+	closing := refs.Landed{Key: item.Closing.Key, Commit: commit.ID, Branch: s.branch}
+	return s.Ledger.ApplyHere(ctx, item.ID, refs.LandByCommit(me, closing, published))
 }
 
 // published reports whether the branch's upstream has a commit.
@@ -173,14 +165,7 @@ func forgetAmended(ctx context.Context, p exec.Project, old, head gitstore.OID) 
 		if id.Validate() != nil || slices.Contains(queue.Closes(after.Message), id) {
 			continue
 		}
-		_, updateErr := p.Ledger.UpdateHere(ctx, id, func(c *refs.Claim) error {
-			if c.Landed == nil || c.Landed.Commit != old {
-				return refs.ErrUnchanged
-			}
-			c.Landed = nil
-			return nil
-		})
-		err = errors.Join(err, updateErr)
+		err = errors.Join(err, p.Ledger.ApplyHere(ctx, id, refs.ForgetLanding(old)))
 	}
 	return err
 }

@@ -191,13 +191,6 @@ func (d *doctor) claims(ctx context.Context) error {
 
 func (d *doctor) staleClaim(ctx context.Context, id bead.ID, holder *refs.Holder) error {
 	return d.repair(fmt.Sprintf("%s has a stale claim by %s", id, holder), "released it", func() error {
-		_, err := d.ledger.Update(ctx, id, func(c *refs.Claim) error {
-			if c.Holder == nil || c.Live {
-				return refs.ErrUnchanged
-			}
-			c.Holder = nil
-			return nil
-		})
-		return err
+		return d.ledger.Apply(ctx, id, refs.ReleaseStale())
 	})
 }

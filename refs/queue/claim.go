@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -52,17 +52,10 @@ func (q *Queue) Unclaim(ctx context.Context, id bead.ID, force bool) error {
 	if err := q.fetch(ctx); err != nil {
 		return err
 	}
-	_, unshared := q.ledger.Update(ctx, id, func(c *refs.Claim) error {
-		switch {
-		case c.Holder == nil:
-			return refs.ErrUnchanged
-		case c.Live && !force && !q.own(c.Holder):
-			return hint.With(fmt.Errorf("cannot unclaim '%s': %w", id, &refs.HeldError{Holder: *c.Holder}),
-				"run 'git ddx bead unclaim --force %s' to take it from them", id)
-		}
-		c.Holder = nil
-		return nil
-	})
+	unshared := q.ledger.Apply(ctx, id, refs.Unclaim(q.user(), force))
+	if errors.As(unshared, new(*refs.HeldError)) {
+		return hint.With(fmt.Errorf("cannot unclaim '%s': %w", id, unshared), "run 'git ddx bead unclaim --force %s' to take it from them", id)
+	}
 	if unshared != nil && !errors.Is(unshared, refs.ErrUnshared) {
 		return unshared
 	}
@@ -78,10 +71,10 @@ func (q *Queue) Unclaim(ctx context.Context, id bead.ID, force bool) error {
 	return unshared
 }
 
-// own reports whether a holder is the user in person.
-func (q *Queue) own(h *refs.Holder) bool {
-	who, err := q.repo.Identity()
-	return err == nil && h != nil && h.Worker == "" && h.Person == who
+// user is the person that git names, or nobody if it names none. Nobody holds no claim.
+func (q *Queue) user() gitstore.Person {
+	who, _ := q.repo.Identity()
+	return who
 }
 
 // ClearCooldown lets the loop try beads again at once. The error may match refs.ErrUnshared.
@@ -89,5 +82,5 @@ func (q *Queue) ClearCooldown(ctx context.Context, ids ...bead.ID) error {
 	if err := q.refresh(ctx, ids); err != nil {
 		return err
 	}
-	return q.amend(ctx, ids, func(c *refs.Claim) { c.RetryAfter = time.Time{} })
+	return q.apply(ctx, ids, refs.ClearCooldown())
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -73,15 +71,7 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 	if err != nil {
 		return err
 	}
-	return q.amend(ctx, ids, func(c *refs.Claim) {
-		if c.Parked != "" || c.Declined {
-			unpark(&c.Progress)
-		}
-	})
-}
-
-func unpark(p *refs.Progress) {
-	p.Attempts, p.Idle, p.Conflicts, p.RetryAfter, p.Parked, p.Declined = 0, 0, 0, time.Time{}, "", false
+	return q.apply(ctx, ids, refs.Unpark())
 }
 
 // move edits beads that are going to a status, or to none, and then brings their claims into line.
@@ -96,29 +86,11 @@ func (q *Queue) move(ctx context.Context, ids []bead.ID, to bead.Status, decide 
 	}
 	switch to {
 	case bead.Open:
-		return q.amend(ctx, ids, q.restart)
+		return q.apply(ctx, ids, q.ledger.Restart())
 	case bead.Closed, bead.Deleted:
-		return q.amend(ctx, ids, func(c *refs.Claim) {
-			if q.own(c.Holder) {
-				c.Holder = nil
-			}
-		})
+		return q.apply(ctx, ids, refs.ReleaseOwn(q.user()))
 	}
 	return nil
-}
-
-// restart leaves Landed alone: it is the reopening line that overrides a landing, so branches
-// without that line still leave the bead be.
-func (q *Queue) restart(c *refs.Claim) {
-	unpark(&c.Progress)
-	c.Power = 0
-	if c.Live || c.Kept == nil || c.Kept.Stage != refs.Approved && c.Kept.Stage != refs.Human {
-		return
-	}
-	kept := *c.Kept
-	if kept.Stage, c.Kept = refs.Rework, nil; q.ledger.Has(kept.Commit) {
-		c.Kept = &kept
-	}
 }
 
 // transition returns the change that gives a bead a status; it is empty if there is nothing to say.
@@ -186,16 +158,10 @@ func (q *Queue) fetch(ctx context.Context) error {
 	return nil
 }
 
-// amend changes claims, and writes only those that differ afterwards.
-func (q *Queue) amend(ctx context.Context, ids []bead.ID, change func(*refs.Claim)) (unshared error) {
+// apply makes one transition on each bead's claim.
+func (q *Queue) apply(ctx context.Context, ids []bead.ID, t refs.Transition) (unshared error) {
 	for _, id := range ids {
-		_, err := q.ledger.Update(ctx, id, func(c *refs.Claim) error {
-			before := *c
-			if change(c); reflect.DeepEqual(before, *c) {
-				return refs.ErrUnchanged
-			}
-			return nil
-		})
+		err := q.ledger.Apply(ctx, id, t)
 		if err != nil && !errors.Is(err, refs.ErrUnshared) {
 			return err
 		}
