@@ -30,6 +30,11 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 
 // Branch returns the short name of the checked-out branch, or "" on a detached HEAD.
 func (c Checkout) Branch(ctx context.Context) (string, error) {
+	// Reading the file saves a process. With reftable it names the branch ".invalid".
+	head, _ := os.ReadFile(filepath.Join(c.GitDir, "HEAD"))
+	if name, ok := strings.CutPrefix(string(head), "ref: refs/heads/"); ok && c.GitDir != "" && !strings.HasPrefix(name, ".") {
+		return strings.TrimSuffix(name, "\n"), nil
+	}
 	out, err := c.git(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if saidNo(err) {
 		return "", nil

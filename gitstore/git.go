@@ -38,6 +38,10 @@ func without(env, names []string) []string {
 	})
 }
 
+// ErrLocked matches a failure that ends by itself when another git command does: that command holds
+// the index's lock, or is a 'git commit' that waits for its editor.
+var ErrLocked = errors.New("another git command is using the checkout")
+
 // GitError is a git command that ran and failed.
 type GitError struct {
 	Command string // the subcommand, such as "commit"
@@ -59,6 +63,11 @@ func (e *GitError) Error() string {
 		return fmt.Sprintf("git %s: %s", e.Command, strings.TrimPrefix(out, "fatal: "))
 	}
 	return fmt.Sprintf("git %s: exit status %d", e.Command, e.Code)
+}
+
+// Is makes a command that found the index locked match ErrLocked.
+func (e *GitError) Is(target error) bool {
+	return target == ErrLocked && strings.Contains(e.Stderr, "index.lock': File exists")
 }
 
 // saidNo reports an exit status of 1, with which git answers a question. Its own failures are 128.
@@ -133,7 +142,7 @@ func (c call) command(ctx context.Context) *exec.Cmd {
 func (c call) run(ctx context.Context) (string, error) {
 	for wait := 50 * time.Millisecond; ; wait *= 2 {
 		out, err := c.once(ctx)
-		if wait > 2*time.Second || !printed(err, "index.lock': File exists") {
+		if wait > 2*time.Second || !errors.Is(err, ErrLocked) {
 			return out, err
 		}
 		// The lock may be that of 'git switch', which lets go of the index just before it moves HEAD.

@@ -29,7 +29,7 @@ func (c Checkout) Ignored(ctx context.Context, paths []string) ([]string, error)
 	return splitNUL(out), err
 }
 
-// Configure sets a value in the clone's own git config. [Repo.Setting] may go on returning the old one.
+// Configure sets a value in the clone's own git config. [Repo.Setting] returns the old one until [Repo.Reload].
 func (r *Repo) Configure(ctx context.Context, key, value string) error {
 	_, err := r.git(ctx, "config", "--local", "--", key, value)
 	return err

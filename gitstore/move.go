@@ -21,7 +21,12 @@ import (
 type BusyError struct {
 	Branch string
 	Reason string
+
+	locked bool
 }
+
+// Is makes the error match ErrLocked if all that is in the way is a git command that is still running.
+func (e *BusyError) Is(target error) bool { return e.locked && target == ErrLocked }
 
 func (e *BusyError) Error() string { return fmt.Sprintf("cannot move '%s': %s", e.Branch, e.Reason) }
 
@@ -43,7 +48,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	if m.checkedOut {
 		m.Checkout = *holder
 		if op := holder.Unfinished(); op != "" {
-			return &BusyError{branch, "a " + op + " is in progress"}
+			return &BusyError{Branch: branch, Reason: "a " + op + " is in progress"}
 		}
 	}
 	if err := r.settleAbandoned(ctx, m.Checkout); err != nil {
@@ -146,7 +151,7 @@ func (m move) busy(ctx context.Context, err error) error {
 			err = &overwriteError{dirty}
 		}
 	}
-	return &BusyError{m.name, err.Error()}
+	return &BusyError{Branch: m.name, Reason: err.Error(), locked: errors.Is(err, ErrLocked)}
 }
 
 func (r *Repo) expect(ref string, want OID) error {
@@ -159,9 +164,6 @@ func (r *Repo) expect(ref string, want OID) error {
 
 // holderOf returns the working tree in which a branch is checked out or being rebased, or nil.
 func (r *Repo) holderOf(ctx context.Context, branch string) (*Checkout, error) {
-	if head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD")); string(head) == "ref: refs/heads/"+branch+"\n" { // saves a process
-		return &r.Checkout, nil
-	}
 	if here, err := r.Branch(ctx); err != nil || here == branch {
 		return &r.Checkout, err
 	}
@@ -172,6 +174,9 @@ func (r *Repo) holderOf(ctx context.Context, branch string) (*Checkout, error) {
 			}
 		}
 		// A worktree whose folder is gone holds nothing that could be disturbed.
+		if _, err := os.Stat(filepath.Join(c.Root, ".git")); err != nil {
+			continue
+		}
 		if there, err := c.Branch(ctx); err == nil && there == branch {
 			return &c, nil
 		}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
@@ -31,9 +32,11 @@ type Repo struct {
 	Prompts bool
 
 	plumbing *plumbing
-	hooksDir string
-	config   func() (map[string]string, error)
-	identity func() (Person, error)
+	hooksDir string // as it was at Open
+	settings atomic.Pointer[settings]
+
+	reloading sync.Mutex
+	packs     []string // the names in objects/pack at the last Reload
 }
 
 // Open finds the repository that contains dir. The caller must close it.
@@ -41,10 +44,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%w: '%s' is not a directory", ErrNoRepository, dir)
 	}
-	// The settings and the identity are read once, and are needed to release a claim even after an interrupt.
-	lasting := context.WithoutCancel(ctx)
-	config := sync.OnceValues(func() (map[string]string, error) { return readConfig(lasting, dir) })
-	go func() { _, _ = config() }() // nearly every command needs them next
+	first := newSettings(ctx, dir)
+	go func() { _, _ = first.config() }() // nearly every command needs them next
 	out, err := call{dir: dir, args: []string{
 		"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks",
 	}}.run(ctx)
@@ -61,47 +62,16 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, hint.With(errors.New("cannot tell where this repository is"),
 			"git-ddx needs git 2.34 or later, and a path without line breaks")
 	}
-	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3], config: config}
+	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3]}
 	r.Store = openStore(r)
-	r.identity = sync.OnceValues(func() (Person, error) { return r.readIdentity(lasting) })
+	first.hooksDir = r.hooksDir
+	r.settings.Store(first)
 	return r, nil
 }
-
-// HooksDir is where git looks for this working tree's hooks; it follows core.hooksPath.
-func (r *Repo) HooksDir() string { return r.hooksDir }
 
 // StatePath names a lock or cache. Everything under it is safe to delete when nothing runs.
 func (r *Repo) StatePath(elem ...string) string {
 	return filepath.Join(append([]string{r.CommonDir, "ddx"}, elem...)...)
-}
-
-// Setting returns a git configuration value as it was when the repository was opened, or "".
-// The section and the last part of key must be in lower case.
-func (r *Repo) Setting(key string) (string, error) {
-	settings, err := r.config()
-	return settings[key], err
-}
-
-func readConfig(ctx context.Context, dir string) (map[string]string, error) {
-	out, err := call{dir: dir, args: []string{"config", "--list", "-z"}}.run(ctx)
-	settings := map[string]string{}
-	for _, entry := range splitNUL(out) {
-		key, value, _ := strings.Cut(entry, "\n")
-		settings[key] = value
-	}
-	return settings, err
-}
-
-// Identity returns the person that git would name as the author of a commit.
-func (r *Repo) Identity() (Person, error) { return r.identity() }
-
-func (r *Repo) readIdentity(ctx context.Context) (Person, error) {
-	out, err := r.git(ctx, "var", "GIT_AUTHOR_IDENT")
-	if err != nil {
-		return Person{}, noIdentity()
-	}
-	who, _ := parseSignature(out)
-	return who, nil
 }
 
 // CanCommit reports whether git knows both the author and the committer of a new commit.

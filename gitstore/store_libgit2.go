@@ -33,16 +33,46 @@ func preferLibgit2(r *Repo, fallback *plumbing) Store {
 	if len(promised) > 0 || len(r.ShallowState()) > 0 {
 		return fallback
 	}
-	repo, err := git.OpenRepositoryExtended(r.GitDir, git.RepositoryOpenNoSearch, "")
-	if err != nil {
+	store := &libgit2{git: fallback}
+	if err := store.open(); err != nil {
 		return fallback
+	}
+	return store
+}
+
+// open opens the repository, in place of any earlier handle on it.
+func (s *libgit2) open() error {
+	repo, err := git.OpenRepositoryExtended(s.git.repo.GitDir, git.RepositoryOpenNoSearch, "")
+	if err != nil {
+		return err
 	}
 	odb, err := repo.Odb()
 	if err != nil {
 		repo.Free()
-		return fallback
+		return err
 	}
-	return &libgit2{repo: repo, odb: odb, git: fallback}
+	if s.repo != nil {
+		s.odb.Free()
+		s.repo.Free()
+	}
+	s.repo, s.odb = repo, odb
+	return nil
+}
+
+// maxCachedBytes is the size at which a refresh drops libgit2's object cache.
+const maxCachedBytes = 512 << 10
+
+// refresh opens the repository again, which is the only way to make libgit2 close a pack.
+func (s *libgit2) refresh(stale bool) error {
+	if cached, _, err := git.CachedMemory(); err != nil || !stale && cached < maxCachedBytes {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.open(); err != nil {
+		return fmt.Errorf("cannot open the repository again: %w", err)
+	}
+	return s.git.refresh(stale)
 }
 
 func globQuote(path string) string {

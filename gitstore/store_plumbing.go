@@ -33,6 +33,14 @@ func (s *plumbing) Close() error {
 	return nil
 }
 
+// refresh stops the processes, which start again when they are next needed.
+func (s *plumbing) refresh(stale bool) error {
+	if !stale {
+		return nil
+	}
+	return s.Close()
+}
+
 // git is never cancelled: each command is local and brief.
 func (s *plumbing) git(stdin string, args ...string) (string, error) {
 	return call{dir: s.repo.Root, args: args, stdin: stdin}.run(context.Background())

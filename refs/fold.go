@@ -162,7 +162,7 @@ func (f *Folding) remove(name string, p pair, keepHere bool) {
 		f.local = append(f.local, gitstore.RefChange{Name: Namespace + name, Old: p.local})
 	}
 	if p.remote != "" && f.ledger.Online() {
-		f.remote = append(f.remote, gitstore.RefPush{Ref: f.ledger.prefix + name, Expect: p.remote})
+		f.remote = append(f.remote, gitstore.RefPush{Ref: f.ledger.Prefix() + name, Expect: p.remote})
 	}
 }
 
@@ -190,7 +190,7 @@ func (f *Folding) Apply(ctx context.Context) error {
 		return errors.Join(gitstore.ErrMoved, err)
 	}
 	for batch := range slices.Chunk(f.remote, pushBatch) {
-		if err := l.repo.Push(ctx, l.remote, batch, false); err != nil {
+		if err := l.repo.Push(ctx, l.Remote(), batch, false); err != nil {
 			return errors.Join(gitstore.ErrMoved, errors.New("the remote did not delete the folded refs: "+gitstore.Reason(err)))
 		}
 	}

@@ -42,17 +42,45 @@ const (
 // Ledger is a clone's view of refs/ddx/*.
 type Ledger struct {
 	repo    *gitstore.Repo
-	remote  string
-	prefix  string // Namespace, as the remote spells it
+	remote  string // as it was at Open
 	offline bool
+	route   atomic.Pointer[route]
+	archive atomic.Pointer[archive]
+}
+
+// route says where claims are shared. It never changes: [Ledger.Reload] replaces it.
+type route struct {
+	remote string
+	prefix string // Namespace, as the remote spells it
 	// checkedOut is the branch that was checked out when it was first needed.
 	checkedOut func() (string, error)
-	archive    atomic.Pointer[archive]
 }
+
+// tracking is the prefix of our copies of the remote's refs.
+func (r *route) tracking() string { return TrackingNamespace + r.remote + "/" }
 
 // Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the checked-out
 // branch's, or else origin, or else the only one. An offline ledger never uses the network.
 func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
+	l := &Ledger{repo: repo, offline: offline}
+	if err := l.Reload(ctx); err != nil {
+		return nil, err
+	}
+	l.remote = l.Remote()
+	return l, nil
+}
+
+// Reload chooses the remote, the prefix and the checked-out branch again, from the settings of the
+// last [gitstore.Repo.Reload]. It is safe while attempts run. After an error, the earlier choice stays.
+func (l *Ledger) Reload(ctx context.Context) error {
+	chosen, err := chooseRoute(ctx, l.repo)
+	if err == nil {
+		l.route.Store(chosen)
+	}
+	return err
+}
+
+func chooseRoute(ctx context.Context, repo *gitstore.Repo) (*route, error) {
 	checkedOut := sync.OnceValues(func() (string, error) { return repo.Branch(context.WithoutCancel(ctx)) })
 	remote, err := chooseRemote(repo, checkedOut)
 	if err != nil {
@@ -68,7 +96,7 @@ func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, erro
 		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
 			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
 	}
-	return &Ledger{repo: repo, remote: remote, prefix: prefix, offline: offline, checkedOut: checkedOut}, nil
+	return &route{remote: remote, prefix: prefix, checkedOut: checkedOut}, nil
 }
 
 func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (string, error) {
@@ -100,23 +128,23 @@ func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (strin
 }
 
 // Remote names the remote through which claims are shared, or is "".
-func (l *Ledger) Remote() string { return l.remote }
+func (l *Ledger) Remote() string { return l.route.Load().remote }
 
 // Online reports whether writes go through a remote.
-func (l *Ledger) Online() bool { return l.remote != "" && !l.offline }
+func (l *Ledger) Online() bool { return l.Remote() != "" && !l.offline }
 
 // Owns reports whether a ref on the remote is one of git-ddx's.
 func (l *Ledger) Owns(remoteRef string) bool {
-	return strings.HasPrefix(remoteRef, l.prefix) || strings.HasPrefix(remoteRef, Namespace)
+	return strings.HasPrefix(remoteRef, l.Prefix()) || strings.HasPrefix(remoteRef, Namespace)
 }
 
-func (l *Ledger) tracking() string { return TrackingNamespace + l.remote + "/" }
+func (l *Ledger) tracking() string { return l.route.Load().tracking() }
 
 // pair is one ref's value here and, as last fetched, on the remote.
 type pair struct{ local, remote gitstore.OID }
 
 func (l *Ledger) pair(name string) (p pair, err error) {
-	if p.local, err = l.repo.Ref(Namespace + name); err == nil && l.remote != "" {
+	if p.local, err = l.repo.Ref(Namespace + name); err == nil && l.Remote() != "" {
 		p.remote, err = l.repo.Ref(l.tracking() + name)
 	}
 	return p, err
@@ -132,7 +160,7 @@ func (l *Ledger) pairs(dir string) (map[string]pair, error) {
 	for name, id := range local {
 		found[dir+name] = pair{local: id}
 	}
-	if l.remote == "" {
+	if l.Remote() == "" {
 		return found, nil
 	}
 	remote, err := l.repo.Refs(l.tracking() + dir)
@@ -239,7 +267,7 @@ func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 // was pushed, as 'git reset' does. Ask only about a landing that the branch's history does not know
 // under another commit.
 func (l *Ledger) Withdrawn(landed Landed) bool {
-	if branch, _ := l.checkedOut(); branch != landed.Branch || landed.Proposed || !l.Has(landed.Commit) {
+	if branch, _ := l.route.Load().checkedOut(); branch != landed.Branch || landed.Proposed || !l.Has(landed.Commit) {
 		return false
 	}
 	places := []string{"refs/heads/" + landed.Branch}

@@ -36,29 +36,29 @@ func (l *Ledger) Probe(ctx context.Context) error {
 	}
 	var deletions []gitstore.RefPush
 	for _, name := range slices.Sorted(maps.Keys(probes)) {
-		deletions = append(deletions, gitstore.RefPush{Ref: l.prefix + name, Expect: commit})
+		deletions = append(deletions, gitstore.RefPush{Ref: l.Prefix() + name, Expect: commit})
 	}
-	if err := l.repo.Push(ctx, l.remote, deletions, false); err != nil {
+	if err := l.repo.Push(ctx, l.Remote(), deletions, false); err != nil {
 		return hint.With(fmt.Errorf("%w: %s", ErrProbeLeft, gitstore.Reason(err)),
-			"they are harmless; whoever may can run 'git push %s --delete %s %s'", l.remote, deletions[0].Ref, deletions[1].Ref)
+			"they are harmless; whoever may can run 'git push %s --delete %s %s'", l.Remote(), deletions[0].Ref, deletions[1].Ref)
 	}
 	return nil
 }
 
 // Prefix is Namespace as the remote spells it.
-func (l *Ledger) Prefix() string { return l.prefix }
+func (l *Ledger) Prefix() string { return l.route.Load().prefix }
 
 // AdoptPrefix sets ddx.remotePrefix, which 'git clone' does not copy, if this clone has none and
 // the remote's branches show that other clones keep their claims there. It reports whether it did.
 func (l *Ledger) AdoptPrefix(ctx context.Context) (bool, error) {
-	if l.remote == "" || l.prefix != Namespace {
+	if l.Remote() == "" || l.Prefix() != Namespace {
 		return false, nil
 	}
 	// Claims in the usual place outweigh a branch that merely looks like one.
 	if usual, err := l.repo.Refs(l.tracking() + claimsDir); err != nil || len(usual) > 0 {
 		return false, err
 	}
-	branches, err := l.repo.Refs("refs/remotes/" + l.remote + "/")
+	branches, err := l.repo.Refs("refs/remotes/" + l.Remote() + "/")
 	if err != nil {
 		return false, err
 	}
@@ -68,9 +68,18 @@ func (l *Ledger) AdoptPrefix(ctx context.Context) (bool, error) {
 			continue
 		}
 		if _, err := l.readClaim(branches[branch]); err == nil {
-			l.prefix = "refs/heads/" + folder + "/"
-			return true, l.repo.Configure(ctx, "ddx.remotePrefix", l.prefix)
+			return true, l.setPrefix(ctx, "refs/heads/"+folder+"/")
 		}
 	}
 	return false, nil
+}
+
+func (l *Ledger) setPrefix(ctx context.Context, prefix string) error {
+	if err := l.repo.Configure(ctx, "ddx.remotePrefix", prefix); err != nil {
+		return err
+	}
+	if err := l.repo.Reload(ctx); err != nil {
+		return err
+	}
+	return l.Reload(ctx)
 }

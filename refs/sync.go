@@ -186,7 +186,7 @@ func (l *Ledger) shareable(iteration string, commit gitstore.OID) (bool, error) 
 	if result, err := l.readResult(attempt, evidence); err != nil || result.Private {
 		return false, err
 	}
-	unpublished, err := l.repo.Unpublished(context.Background(), commit+"^", l.remote)
+	unpublished, err := l.repo.Unpublished(context.Background(), commit+"^", l.Remote())
 	for _, id := range unpublished {
 		ancestor, err := l.repo.ReadCommit(id)
 		if err != nil {

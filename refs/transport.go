@@ -40,24 +40,25 @@ func (l *Ledger) Fetch(ctx context.Context, branches ...gitstore.Upstream) error
 
 // fetch updates our copies of the remote's refs whose names begin with one of the stems.
 func (l *Ledger) fetch(ctx context.Context, stems []string, branches []gitstore.Upstream) error {
-	if !l.Online() {
+	to := l.route.Load()
+	if to.remote == "" || l.offline {
 		return nil
 	}
 	var refspecs []string
 	for _, stem := range stems {
-		refspecs = append(refspecs, fmt.Sprintf("+%s%s*:%s%s*", l.prefix, stem, l.tracking(), stem))
+		refspecs = append(refspecs, fmt.Sprintf("+%s%s*:%s%s*", to.prefix, stem, to.tracking(), stem))
 	}
 	ours := len(refspecs)
 	for _, branch := range branches {
 		refspecs = append(refspecs, "+"+branch.Ref+":"+branch.Tracking)
 	}
-	err := l.repo.Fetch(ctx, l.remote, refspecs)
+	err := l.repo.Fetch(ctx, to.remote, refspecs)
 	if errors.Is(err, gitstore.ErrNoRemoteRef) {
 		// A pattern may match nothing, and prunes the tracking ref of a branch that is gone.
 		for i, branch := range branches {
 			refspecs[ours+i] = "+" + branch.Ref + "*:" + branch.Tracking + "*"
 		}
-		err = l.repo.Fetch(ctx, l.remote, refspecs)
+		err = l.repo.Fetch(ctx, to.remote, refspecs)
 	}
 	return l.explain(err)
 }
@@ -65,9 +66,9 @@ func (l *Ledger) fetch(ctx context.Context, stems []string, branches []gitstore.
 func (l *Ledger) explain(err error) error {
 	switch {
 	case errors.Is(err, gitstore.ErrDenied):
-		return hint.With(err, "make 'git push %s' work without a prompt, through a credential helper or ssh-agent", l.remote)
+		return hint.With(err, "make 'git push %s' work without a prompt, through a credential helper or ssh-agent", l.Remote())
 	case errors.Is(err, gitstore.ErrUnreachable):
-		return hint.With(err, "try again when '%s' is back, or work alone with --offline", l.remote)
+		return hint.With(err, "try again when '%s' is back, or work alone with --offline", l.Remote())
 	}
 	return err
 }
@@ -81,17 +82,18 @@ func (l *Ledger) PushBranch(ctx context.Context, branch BranchPush) error {
 // learnt by fetching and not from git's words: the remote has our commits (the reply was lost), or
 // has others (a lost race: ErrMoved or ErrBehind), or has not changed (ErrRefused), or is away.
 func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, branches ...BranchPush) error {
+	to := l.route.Load()
 	var pushes []gitstore.RefPush
 	var upstreams []gitstore.Upstream
 	names := slices.Sorted(maps.Keys(records))
 	for _, name := range names {
-		pushes = append(pushes, gitstore.RefPush{Ref: l.prefix + name, Commit: records[name]})
+		pushes = append(pushes, gitstore.RefPush{Ref: to.prefix + name, Commit: records[name]})
 	}
 	for _, branch := range branches {
 		pushes, upstreams = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit}), append(upstreams, branch.Upstream)
 	}
 	for tries := 0; ; tries++ {
-		pushErr := l.repo.Push(ctx, l.remote, pushes, len(branches) > 0)
+		pushErr := l.repo.Push(ctx, to.remote, pushes, len(branches) > 0)
 		if pushErr == nil || ctx.Err() != nil || errors.Is(pushErr, gitstore.ErrDenied) {
 			return l.explain(pushErr)
 		}
@@ -105,7 +107,7 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 		case !gitstore.Transient(pushErr):
 			return l.refusal(pushErr, branches)
 		case tries == 5:
-			return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, l.remote, pushErr))
+			return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, l.Remote(), pushErr))
 		}
 		if err := Backoff(ctx, tries+1); err != nil {
 			return err
@@ -161,7 +163,7 @@ func (l *Ledger) refusal(pushErr error, branches []BranchPush) error {
 		return hint.With(fmt.Errorf("%w for %s: %s", ErrRefused, branches[0].Upstream, gitstore.Reason(pushErr)),
 			"if the branch is protected, set 'land: branch' in .ddx/config.yaml; if it is this change that is refused, 'git ddx review reject ID --reason TEXT' has it reworked")
 	}
-	return hint.With(fmt.Errorf("%w for %s* on '%s': %s", ErrRefused, l.prefix, l.remote, gitstore.Reason(pushErr)),
+	return hint.With(fmt.Errorf("%w for %s* on '%s': %s", ErrRefused, l.Prefix(), l.Remote(), gitstore.Reason(pushErr)),
 		"if the host accepts only branches, run 'git config ddx.remotePrefix refs/heads/ddx-refs/' in every clone; "+
 			"without push access, use --offline")
 }
