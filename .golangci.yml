@@ -17,6 +17,12 @@ linters:
           files: ["$all", "!${base-path}/gitstore/*.go"]
           deny:
             - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
+        app:
+          files: ["${base-path}/cmd/git-ddx/internal/app/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: use cases parse no flags}
+            - {pkg: golang.org/x/term, desc: use cases print nothing}
+            - {pkg: github.com/git-ddx/git-ddx/cmd, desc: use cases know no front end}
         gitstore:
           files: ["${base-path}/gitstore/**"]
           deny:

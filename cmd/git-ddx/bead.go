@@ -2,20 +2,16 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
-	"github.com/git-ddx/git-ddx/refs/queue"
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 )
 
-func newBeadCmd(a *app) *cobra.Command {
+func newBeadCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "bead",
 		GroupID: groupWork,
@@ -29,13 +25,13 @@ A unique prefix or suffix of an ID is enough to name a bead.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write:", []*cobra.Command{newBeadCreateCmd(a), newBeadUpdateCmd(a), newBeadEditCmd(a), newBeadCommentCmd(a), newBeadDepCmd(a)}},
-		{"Read:", []*cobra.Command{newBeadShowCmd(a), newBeadListCmd(a), newBeadReadyCmd(a), newBeadBlockedCmd(a), newBeadSearchCmd(a), newBeadStatusCmd(a)}},
+		{"Write:", []*cobra.Command{newBeadCreateCmd(c), newBeadUpdateCmd(c), newBeadEditCmd(c), newBeadCommentCmd(c), newBeadDepCmd(c)}},
+		{"Read:", []*cobra.Command{newBeadShowCmd(c), newBeadListCmd(c), newBeadReadyCmd(c), newBeadBlockedCmd(c), newBeadSearchCmd(c), newBeadStatusCmd(c)}},
 		{"Change state:", []*cobra.Command{
-			newBeadClaimCmd(a), newBeadUnclaimCmd(a), newBeadCloseCmd(a), newBeadReopenCmd(a),
-			newBeadBlockCmd(a), newBeadUnblockCmd(a), newBeadCooldownCmd(a), newBeadDeleteCmd(a),
+			newBeadClaimCmd(c), newBeadUnclaimCmd(c), newBeadCloseCmd(c), newBeadReopenCmd(c),
+			newBeadBlockCmd(c), newBeadUnblockCmd(c), newBeadCooldownCmd(c), newBeadDeleteCmd(c),
 		}},
-		{"Move between trackers:", []*cobra.Command{newBeadImportCmd(a), newBeadExportCmd(a)}},
+		{"Move between trackers:", []*cobra.Command{newBeadImportCmd(c), newBeadExportCmd(c)}},
 	} {
 		cmd.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, sub := range group.commands {
@@ -46,25 +42,19 @@ A unique prefix or suffix of an ID is enough to name a bead.`,
 	return cmd
 }
 
-// tracker is a project with its queue as the working tree had it when the command began.
-type tracker struct {
-	project
-	view *queue.View
-}
-
 // tracked makes a command's RunE from a function of the open tracker.
-func (a *app) tracked(run func(ctx context.Context, t tracker, args []string) error) func(*cobra.Command, []string) error {
+func (c *cli) tracked(run func(ctx context.Context, t app.Tracker, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		delayFirstCollection()
-		p, err := a.project(cmd.Context())
+		p, err := c.project(cmd.Context())
 		if err != nil {
 			return err
 		}
-		view, err := p.queue.View()
+		t, err := p.Tracker()
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), tracker{p, view}, args)
+		return run(cmd.Context(), t, args)
 	}
 }
 
@@ -73,30 +63,6 @@ func (a *app) tracked(run func(ctx context.Context, t tracker, args []string) er
 func delayFirstCollection() {
 	usual := debug.SetGCPercent(800)
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
-}
-
-// resolve returns the beads that the user means, each once.
-func (t tracker) resolve(typed ...string) ([]bead.ID, error) {
-	var ids []bead.ID
-	for _, word := range typed {
-		item, err := t.view.Find(word)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(ids, item.ID) {
-			ids = append(ids, item.ID)
-		}
-	}
-	return ids, nil
-}
-
-// warnUnshared turns a claim that the remote has yet to hear of into a warning.
-func (a *app) warnUnshared(err error) error {
-	if errors.Is(err, refs.ErrUnshared) {
-		a.warn("the change to the claim is " + err.Error())
-		return nil
-	}
-	return err
 }
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

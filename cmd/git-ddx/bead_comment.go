@@ -4,24 +4,26 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 )
 
-func newBeadCommentCmd(a *app) *cobra.Command {
+func newBeadCommentCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "comment BEAD [TEXT]",
 		Short: "Add a comment to a bead",
 		Args:  cobra.MatchAll(needsAtLeast("BEAD"), needsAtMost(2)),
 	}
 	file, asJSON := cmd.Flags().StringP("file", "F", "", "read the comment from `file`, or - for stdin"), jsonFlag(cmd)
-	cmd.RunE = a.tracked(func(ctx context.Context, t tracker, args []string) error {
-		item, err := t.view.Find(args[0])
+	cmd.RunE = c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+		item, err := t.View.Find(args[0])
 		if err != nil {
 			return err
 		}
 		var text string
 		switch {
 		case (len(args) == 2) == (*file != ""):
-			return usagef("give the comment as TEXT or with --file")
+			return app.Usagef("give the comment as TEXT or with --file")
 		case *file != "":
 			text, err = readInputText(*file)
 		case args[1] == "-":
@@ -32,13 +34,13 @@ func newBeadCommentCmd(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := t.queue.Comment(ctx, item.ID, text); err != nil {
+		if err := t.Project.Queue.Comment(ctx, item.ID, text); err != nil {
 			return err
 		}
 		if *asJSON {
-			return a.reportBead(t, item.ID, true)
+			return c.reportBead(t, item.ID, true)
 		}
-		a.notef("commented on %s", item.ID)
+		c.notef("commented on %s", item.ID)
 		return nil
 	})
 	return cmd

@@ -5,16 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
-func newBeadDepCmd(a *app) *cobra.Command {
+func newBeadDepCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "dep", Short: "Add, remove and draw dependencies"}
-	cmd.AddCommand(newBeadDepAddCmd(a), newBeadDepRemoveCmd(a), newBeadDepTreeCmd(a))
+	cmd.AddCommand(newBeadDepAddCmd(c), newBeadDepRemoveCmd(c), newBeadDepTreeCmd(c))
 	return cmd
 }
 
-func newBeadDepAddCmd(a *app) *cobra.Command {
+func newBeadDepAddCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add BEAD DEPENDENCY...",
 		Short: "Make a bead wait for others",
@@ -22,31 +23,24 @@ func newBeadDepAddCmd(a *app) *cobra.Command {
 	}
 	typed := cmd.Flags().StringP("type", "t", string(bead.Blocks), "blocks, parent-child, waits-for, or a link that holds nothing, such as related")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.tracked(func(ctx context.Context, t tracker, args []string) error {
-		item, err := t.view.Find(args[0])
+	cmd.RunE = c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+		item, err := t.View.Find(args[0])
 		if err != nil {
 			return err
 		}
-		on, err := t.resolve(args[1:]...)
+		relation, err := t.Link(ctx, item.ID, *typed, args[1:]...)
 		if err != nil {
-			return err
-		}
-		relation := bead.ParseRelation(*typed)
-		if relation == "" {
-			return usagef("--type is empty")
-		}
-		if err := t.queue.Link(ctx, item.ID, relation, on...); err != nil {
 			return err
 		}
 		if !relation.Holds() {
-			a.notef("a link of type '%s' holds nothing up", relation)
+			c.notef("a link of type '%s' holds nothing up", relation)
 		}
-		return a.reportBead(t, item.ID, *asJSON)
+		return c.reportBead(t, item.ID, *asJSON)
 	})
 	return cmd
 }
 
-func newBeadDepRemoveCmd(a *app) *cobra.Command {
+func newBeadDepRemoveCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "remove BEAD DEPENDENCY",
 		Aliases: []string{"rm"},
@@ -54,15 +48,15 @@ func newBeadDepRemoveCmd(a *app) *cobra.Command {
 		Args:    needs("BEAD", "DEPENDENCY"),
 	}
 	typed, asJSON := cmd.Flags().StringP("type", "t", "", "remove only the edge of this type"), jsonFlag(cmd)
-	cmd.RunE = a.tracked(func(ctx context.Context, t tracker, args []string) error {
-		item, err := t.view.Find(args[0])
+	cmd.RunE = c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+		item, err := t.View.Find(args[0])
 		if err != nil {
 			return err
 		}
-		if err := t.queue.Unlink(ctx, item.ID, bead.ParseRelation(*typed), args[1]); err != nil {
+		if err := t.Project.Queue.Unlink(ctx, item.ID, bead.ParseRelation(*typed), args[1]); err != nil {
 			return err
 		}
-		return a.reportBead(t, item.ID, *asJSON)
+		return c.reportBead(t, item.ID, *asJSON)
 	})
 	return cmd
 }

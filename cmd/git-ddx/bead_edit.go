@@ -10,52 +10,55 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-func newBeadEditCmd(a *app) *cobra.Command {
+func newBeadEditCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "edit BEAD", Short: "Change a bead in your git editor", Args: needs("BEAD")}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.tracked(func(ctx context.Context, t tracker, args []string) error {
-		item, err := t.view.Find(args[0])
+	cmd.RunE = c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+		item, err := t.View.Find(args[0])
 		if err != nil {
 			return err
 		}
-		changed, err := a.editBead(ctx, t, item.ID)
+		changed, err := c.editBead(ctx, t, item.ID)
 		if err != nil {
 			return err
 		}
 		if !changed {
-			a.notef("nothing changed")
+			c.notef("nothing changed")
 		}
-		return a.reportBead(t, item.ID, *asJSON)
+		return c.reportBead(t, item.ID, *asJSON)
 	})
 	return cmd
 }
 
-func (a *app) editBead(ctx context.Context, t tracker, id bead.ID) (changed bool, err error) {
-	editor, err := t.repo.Editor(ctx)
+func (c *cli) editBead(ctx context.Context, t app.Tracker, id bead.ID) (changed bool, err error) {
+	editor, err := t.Project.Repo.Editor(ctx)
 	if err != nil {
 		return false, err
 	}
-	form, read, err := t.view.Form(id)
+	form, read, err := t.View.Form(id)
 	if err != nil {
 		return false, err
 	}
-	file, err := os.CreateTemp(t.repo.GitDir, "BEAD_EDIT-*.md")
+	file, err := os.CreateTemp(t.Project.Repo.GitDir, "BEAD_EDIT-*.md")
 	if err != nil {
 		return false, err
 	}
 	_, err = file.WriteString(form)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = runEditor(editor, file.Name())
 	}
 	edited, readErr := readInputText(file.Name())
 	update, formErr := read(edited)
-	if err = errors.Join(err, readErr, formErr); err == nil && update != nil {
+	err = errors.Join(err, readErr, formErr)
+	if err == nil && update != nil {
 		// Ctrl-C within an editor reaches us too, and must not discard what was saved afterwards.
-		err = a.warnUnshared(t.queue.Update(context.WithoutCancel(ctx), id, *update))
+		err = t.Apply(context.WithoutCancel(ctx), id, *update)
 	}
 	if err != nil && (update != nil || readErr != nil || formErr != nil) {
 		return false, hint.With(fmt.Errorf("cannot change '%s': %w", id, err), "your text is kept in %s", file.Name())

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -29,8 +30,8 @@ func stateStyle(state queue.State) ui.Style {
 	}
 }
 
-func (a *app) paintState(state queue.State) string {
-	return a.out.Paint(stateStyle(state), string(state))
+func (c *cli) paintState(state queue.State) string {
+	return c.out.Paint(stateStyle(state), string(state))
 }
 
 // beadNote says, in a few words, why a bead is not being worked; it may be empty.
@@ -42,25 +43,25 @@ func beadNote(item *queue.Item) string {
 }
 
 // printBeads prints beads one to a line, or as a JSON array.
-func (a *app) printBeads(view *queue.View, items []*queue.Item, asJSON bool) error {
+func (c *cli) printBeads(view *queue.View, items []*queue.Item, asJSON bool) error {
 	if asJSON {
-		return a.out.JSONList(len(items), func(out []byte, i int) ([]byte, error) { return view.AppendSummary(out, items[i]) })
+		return c.out.JSONList(len(items), func(out []byte, i int) ([]byte, error) { return view.AppendSummary(out, items[i]) })
 	}
 	rows := make([][]string, len(items))
 	for i, item := range items {
 		title := ui.Line(item.Title)
 		if note := beadNote(item); note != "" {
-			title += "  " + a.out.Paint(ui.Dim, "("+ui.Line(note)+")")
+			title += "  " + c.out.Paint(ui.Dim, "("+ui.Line(note)+")")
 		}
-		rows[i] = []string{a.out.Paint(ui.Bold, ui.Line(item.ID)), "P" + strconv.Itoa(int(item.Priority)), a.paintState(item.State), ui.Line(item.Type), title}
+		rows[i] = []string{c.out.Paint(ui.Bold, ui.Line(item.ID)), "P" + strconv.Itoa(int(item.Priority)), c.paintState(item.State), ui.Line(item.Type), title}
 	}
-	a.out.Table(rows)
+	c.out.Table(rows)
 	return nil
 }
 
 // reportBeads says where beads stand after a command has changed them.
-func (a *app) reportBeads(t tracker, ids []bead.ID, asJSON bool) error {
-	view, err := t.queue.View()
+func (c *cli) reportBeads(t app.Tracker, ids []bead.ID, asJSON bool) error {
+	view, err := t.Project.Queue.View()
 	if err != nil {
 		return err
 	}
@@ -71,45 +72,45 @@ func (a *app) reportBeads(t tracker, ids []bead.ID, asJSON bool) error {
 		}
 	}
 	if asJSON {
-		return a.printBeads(view, items, true)
+		return c.printBeads(view, items, true)
 	}
 	for _, item := range items {
-		state := a.err.Paint(stateStyle(item.State), string(item.State))
-		a.err.Printf("%s\n", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", ui.Line(item.ID), state, ui.Line(beadNote(item))), ": "))
+		state := c.err.Paint(stateStyle(item.State), string(item.State))
+		c.err.Printf("%s\n", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", ui.Line(item.ID), state, ui.Line(beadNote(item))), ": "))
 	}
 	return nil
 }
 
 // reportBead is reportBeads for a command that changes one bead, whose JSON is that of 'bead show'.
-func (a *app) reportBead(t tracker, id bead.ID, asJSON bool) (err error) {
+func (c *cli) reportBead(t app.Tracker, id bead.ID, asJSON bool) (err error) {
 	if !asJSON {
-		return a.reportBeads(t, []bead.ID{id}, false)
+		return c.reportBeads(t, []bead.ID{id}, false)
 	}
-	if t.view, err = t.queue.View(); err != nil {
+	if t, err = t.Project.Tracker(); err != nil {
 		return err
 	}
-	return a.printBeadJSON(t, string(id))
+	return c.printBeadJSON(t, string(id))
 }
 
-// warnFaults reports damaged files and cycles, which hide nothing else.
-func (a *app) warnFaults(view *queue.View) error {
+// warnFaults warns of damaged files and cycles. The other beads are listed all the same.
+func (c *cli) warnFaults(view *queue.View) error {
 	damaged, err := view.Damaged()
 	if err != nil {
 		return err
 	}
 	for _, damage := range damaged {
-		a.warn(damage.Error())
+		c.Warn(damage.Error())
 	}
 	cycles, err := view.Cycles()
-	a.warnCycles(cycles)
+	c.warnCycles(cycles)
 	return err
 }
 
-func (a *app) warnCycles(cycles []queue.Cycle) {
+func (c *cli) warnCycles(cycles []queue.Cycle) {
 	for _, cycle := range cycles {
-		a.warn("dependency cycle: " + cycle.String())
+		c.Warn("dependency cycle: " + cycle.String())
 	}
 	if len(cycles) > 0 {
-		a.hintf("run 'git ddx bead dep remove %s %s' to break it", cycles[0][0], cycles[0][1])
+		c.hintf("run 'git ddx bead dep remove %s %s' to break it", cycles[0][0], cycles[0][1])
 	}
 }

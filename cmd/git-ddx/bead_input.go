@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
@@ -73,7 +74,7 @@ func (all longTexts) read(flags *pflag.FlagSet) (map[bead.Key]string, error) {
 		file := t.file
 		switch inline := flags.Changed(t.name); {
 		case inline && file != "":
-			return nil, usagef("give --%s or --%[1]s-file, not both", t.name)
+			return nil, app.Usagef("give --%s or --%[1]s-file, not both", t.name)
 		case t.text == "-":
 			file = "-"
 		case inline:
@@ -83,7 +84,7 @@ func (all longTexts) read(flags *pflag.FlagSet) (map[bead.Key]string, error) {
 			continue
 		}
 		if file == "-" && usedStdin {
-			return nil, usagef("only one text can come from stdin")
+			return nil, app.Usagef("only one text can come from stdin")
 		}
 		usedStdin = usedStdin || file == "-"
 		var err error

@@ -2,93 +2,57 @@ package main
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// listFlags are the filters that every list of beads takes.
-type listFlags struct {
-	states, statuses, types, priorities, labels []string
-	parent, assignee                            string
-	limit                                       uint
-}
-
-func (f *listFlags) filter(t tracker) (queue.Filter, error) {
-	filter := queue.Filter{Labels: bead.CleanLabels(f.labels), Assignee: f.assignee}
-	for _, text := range f.states {
-		state, err := queue.ParseState(text)
-		if err != nil {
-			return filter, usageError{err}
-		}
-		filter.States = append(filter.States, state)
-	}
-	for _, text := range f.priorities {
-		priority, err := bead.ParsePriority(text)
-		if err != nil {
-			return filter, usageError{err}
-		}
-		filter.Priorities = append(filter.Priorities, priority)
-	}
-	for _, text := range f.statuses {
-		filter.Statuses = append(filter.Statuses, bead.ParseStatus(text))
-	}
-	for _, text := range f.types {
-		filter.Types = append(filter.Types, bead.Type(strings.ToLower(strings.TrimSpace(text))))
-	}
-	var err error
-	filter.Parent, err = t.resolveOptional(f.parent)
-	return filter, err
-}
-
 // listsBeads completes a command that prints the beads which find returns, filtered. If there are
 // none it says so in the words given.
-func (a *app) listsBeads(cmd *cobra.Command, none string, find func(*queue.View, []string) ([]*queue.Item, error)) *cobra.Command {
-	var f listFlags
+func (c *cli) listsBeads(cmd *cobra.Command, none string, find func(app.Tracker, []string) ([]*queue.Item, error)) *cobra.Command {
+	var query app.Query
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.states, "state", nil, "only beads in one of these `states`")
-	flags.StringSliceVarP(&f.statuses, "status", "s", nil, "only beads with one of these stored `statuses`, such as open")
-	flags.StringSliceVarP(&f.labels, "label", "l", nil, "only beads with all of these `labels`")
-	flags.StringSliceVarP(&f.types, "type", "t", nil, "only beads of one of these `types`")
-	flags.StringSliceVarP(&f.priorities, "priority", "p", nil, "only beads of one of these `priorities`")
-	flags.StringVar(&f.parent, "parent", "", "only the children of this `bead`")
-	flags.StringVarP(&f.assignee, "assignee", "a", "", "only beads assigned to, or held by, this `person`")
-	flags.UintVarP(&f.limit, "limit", "n", 0, "print at most `n` beads (default all)")
+	flags.StringSliceVar(&query.States, "state", nil, "only beads in one of these `states`")
+	flags.StringSliceVarP(&query.Statuses, "status", "s", nil, "only beads with one of these stored `statuses`, such as open")
+	flags.StringSliceVarP(&query.Labels, "label", "l", nil, "only beads with all of these `labels`")
+	flags.StringSliceVarP(&query.Types, "type", "t", nil, "only beads of one of these `types`")
+	flags.StringSliceVarP(&query.Priorities, "priority", "p", nil, "only beads of one of these `priorities`")
+	flags.StringVar(&query.Parent, "parent", "", "only the children of this `bead`")
+	flags.StringVarP(&query.Assignee, "assignee", "a", "", "only beads assigned to, or held by, this `person`")
+	limit := flags.UintP("limit", "n", 0, "print at most `n` beads (default all)")
 	asJSON := jsonFlag(cmd)
 	cmd.Annotations = paged()
-	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error {
-		filter, err := f.filter(t)
+	cmd.RunE = c.tracked(func(_ context.Context, t app.Tracker, args []string) error {
+		filter, err := t.Filter(query)
 		if err != nil {
 			return err
 		}
-		found, err := find(t.view, args)
+		found, err := find(t, args)
 		if err != nil {
 			return err
 		}
-		items := t.view.Select(found, filter)
+		items := t.View.Select(found, filter)
 		if !*asJSON {
 			items = closedLast(items)
 		}
-		if f.limit > 0 {
-			items = items[:min(uint(len(items)), f.limit)]
+		if *limit > 0 {
+			items = items[:min(uint(len(items)), *limit)]
 		}
-		if err := a.printBeads(t.view, items, *asJSON); err != nil {
+		if err := c.printBeads(t.View, items, *asJSON); err != nil {
 			return err
 		}
 		switch {
 		case *asJSON || len(items) > 0:
 		case len(found) > 0:
-			a.notef("the filters leave none of %s", ui.Count(len(found), "bead"))
+			c.notef("the filters leave none of %s", ui.Count(len(found), "bead"))
 		default:
-			a.notef("%s", a.spell(none))
-			a.hintImport(t.repo)
+			c.notef("%s", c.spell(none))
+			c.hintImport(t.Project.Repo)
 		}
-		return a.warnFaults(t.view)
+		return c.warnFaults(t.View)
 	})
 	return cmd
 }
@@ -105,43 +69,37 @@ func closedLast(items []*queue.Item) []*queue.Item {
 	return append(unfinished, closed...)
 }
 
-func newBeadListCmd(a *app) *cobra.Command {
-	return a.listsBeads(&cobra.Command{
+func newBeadListCmd(c *cli) *cobra.Command {
+	return c.listsBeads(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List every bead", Args: needs(),
 		Example: "  git ddx bead list --state ready,in-progress --label cli",
 	}, `no beads yet; write one down with 'git ddx bead create TITLE'`,
-		func(v *queue.View, _ []string) ([]*queue.Item, error) { return v.Items() })
+		func(t app.Tracker, _ []string) ([]*queue.Item, error) { return t.View.Items() })
 }
 
-func newBeadReadyCmd(a *app) *cobra.Command {
+func newBeadReadyCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "ready", Short: "List the beads that nothing holds, most urgent first", Args: needs()}
 	execution := cmd.Flags().Bool("execution", false, "only what the loop would take now: no epics, parents of open beads or cooldowns")
-	return a.listsBeads(cmd, "no bead is ready; 'git ddx bead status' shows why", func(v *queue.View, _ []string) ([]*queue.Item, error) {
+	return c.listsBeads(cmd, "no bead is ready; 'git ddx bead status' shows why", func(t app.Tracker, _ []string) ([]*queue.Item, error) {
 		if *execution {
-			return v.Workable()
+			return t.View.Workable()
 		}
-		items, err := v.Unfinished()
-		return slices.DeleteFunc(items, func(item *queue.Item) bool { return item.State != queue.Ready }), err
+		return t.Ready()
 	})
 }
 
-func newBeadBlockedCmd(a *app) *cobra.Command {
-	return a.listsBeads(&cobra.Command{
+func newBeadBlockedCmd(c *cli) *cobra.Command {
+	return c.listsBeads(&cobra.Command{
 		Use: "blocked", Short: "List the beads that are held up, and by what", Args: needs(),
-	}, "no bead is held up", func(v *queue.View, _ []string) ([]*queue.Item, error) {
-		items, err := v.Unfinished()
-		return slices.DeleteFunc(items, func(item *queue.Item) bool { return !item.Stuck() }), err
+	}, "no bead is held up", func(t app.Tracker, _ []string) ([]*queue.Item, error) {
+		return t.Blocked()
 	})
 }
 
-func newBeadSearchCmd(a *app) *cobra.Command {
-	return a.listsBeads(&cobra.Command{
+func newBeadSearchCmd(c *cli) *cobra.Command {
+	return c.listsBeads(&cobra.Command{
 		Use: "search WORD...", Short: "List the beads whose text or comments contain every word", Args: needsAtLeast("WORD"),
-	}, "no bead matches", func(v *queue.View, words []string) ([]*queue.Item, error) {
-		items, err := v.Items()
-		if err != nil {
-			return nil, err
-		}
-		return v.Search(items, words)
+	}, "no bead matches", func(t app.Tracker, words []string) ([]*queue.Item, error) {
+		return t.Search(words)
 	})
 }

@@ -11,17 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// quickLookup is how many beads can be searched for links to one in a few milliseconds. No index can
-// do it sooner, because only a look at every file shows that none was edited by hand.
-const quickLookup = 2000
-
-func newBeadShowCmd(a *app) *cobra.Command {
+func newBeadShowCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show BEAD",
 		Short: "Tell a bead's story: what it asks, what it waits for, and each attempt",
@@ -35,70 +32,51 @@ What depends on a bead is written in the other beads' files. In a tracker of mor
 	asJSON := jsonFlag(cmd)
 	dependents := cmd.Flags().Bool("dependents", false, "list what depends on it, however large the tracker")
 	cmd.MarkFlagsMutuallyExclusive("json", "dependents")
-	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error {
+	cmd.RunE = c.tracked(func(_ context.Context, t app.Tracker, args []string) error {
 		if *asJSON {
-			return a.printBeadJSON(t, args[0])
+			return c.printBeadJSON(t, args[0])
 		}
-		return a.showBead(t, args[0], *dependents)
+		return c.showBead(t, args[0], *dependents)
 	})
 	return cmd
 }
 
-// attemptsAt returns a bead's attempts, and warns of those that cannot be read.
-func (a *app) attemptsAt(t tracker, id bead.ID) []refs.Result {
-	results, err := t.ledger.Results(id)
+func (c *cli) printBeadJSON(t app.Tracker, typed string) error {
+	detail, err := t.Detail(typed)
 	if err != nil {
-		a.warn(err.Error())
+		return err
 	}
-	return results
+	return c.out.JSON(detail)
 }
 
-func (a *app) printBeadJSON(t tracker, typed string) error {
-	item, err := t.view.Find(typed)
+func (c *cli) showBead(t app.Tracker, typed string, dependents bool) error {
+	item, err := t.View.Find(typed)
 	if err != nil {
 		return err
 	}
-	detail, err := t.view.Detail(item, a.attemptsAt(t, item.ID))
+	b, err := t.View.Load(item.ID)
 	if err != nil {
 		return err
 	}
-	return a.out.JSON(detail)
-}
-
-func (a *app) showBead(t tracker, typed string, dependents bool) error {
-	item, err := t.view.Find(typed)
+	links, hasInward, err := t.Links(item, dependents)
 	if err != nil {
 		return err
 	}
-	b, err := t.view.Load(item.ID)
-	if err != nil {
-		return err
+	c.showFacts(item, b)
+	for _, text := range longTextSections {
+		c.showSection(text.heading, ui.Text(b.Text(text.key)))
 	}
-	links, err := t.view.Links(item)
-	if err != nil {
-		return err
+	c.showLinks(links)
+	if !hasInward {
+		c.showSection("Unblocks", c.out.Paint(ui.Dim, "not looked up in so large a tracker; add --dependents"))
 	}
-	if dependents = dependents || item.Type == bead.Epic || !t.queue.Exceeds(quickLookup); dependents {
-		inward, err := t.view.LinksTo(item.ID)
-		if links = append(links, inward...); err != nil {
-			return err
-		}
-	}
-	a.showFacts(item, b)
-	for _, text := range storyTexts {
-		a.showSection(text.heading, ui.Text(b.Text(text.key)))
-	}
-	a.showLinks(links)
-	if !dependents {
-		a.showSection("Unblocks", a.out.Paint(ui.Dim, "not looked up in so large a tracker; add --dependents"))
-	}
-	a.showComments(b.Comments)
-	a.showImportedEvents(b.Fields[bead.KeyEvents])
-	a.showAttempts(a.attemptsAt(t, item.ID))
+	c.showComments(b.Comments)
+	c.showImportedEvents(b.Fields[bead.KeyEvents])
+	c.showAttempts(t.Attempts(item.ID))
 	return nil
 }
 
-var storyTexts = []struct {
+var longTextSections = []struct {
 	heading string
 	key     bead.Key
 }{
@@ -109,9 +87,9 @@ var storyTexts = []struct {
 	{"Notes", bead.KeyNotes},
 }
 
-func (a *app) showSection(heading, body string) {
+func (c *cli) showSection(heading, body string) {
 	if strings.TrimSpace(body) != "" {
-		a.out.Printf("\n%s\n%s\n", a.out.Paint(ui.Bold, heading), ui.Indent(body, "  "))
+		c.out.Printf("\n%s\n%s\n", c.out.Paint(ui.Bold, heading), ui.Indent(body, "  "))
 	}
 }
 
@@ -129,15 +107,15 @@ func whenAndWho(f bead.Fields, when, who bead.Key) string {
 
 func beadTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
-func (a *app) showFacts(item *queue.Item, b *bead.Bead) {
-	a.out.Printf("%s  %s\n", a.out.Paint(ui.Bold, ui.Line(item.ID)), ui.Line(item.Title))
+func (c *cli) showFacts(item *queue.Item, b *bead.Bead) {
+	c.out.Printf("%s  %s\n", c.out.Paint(ui.Bold, ui.Line(item.ID)), ui.Line(item.Title))
 	var rows [][]string
 	fact := func(name, value string) {
 		if value != "" {
-			rows = append(rows, []string{a.out.Paint(ui.Dim, name), value})
+			rows = append(rows, []string{c.out.Paint(ui.Dim, name), value})
 		}
 	}
-	fact("state", strings.TrimSuffix(a.paintState(item.State)+": "+ui.Line(beadNote(item)), ": "))
+	fact("state", strings.TrimSuffix(c.paintState(item.State)+": "+ui.Line(beadNote(item)), ": "))
 	if item.Claim.Live {
 		holder := item.Claim.Holder
 		fact("claim", fmt.Sprintf("%s, since %s, until %s", ui.Line(holder.String()), beadTime(holder.Since), beadTime(holder.Expires)))
@@ -158,9 +136,9 @@ func (a *app) showFacts(item *queue.Item, b *bead.Bead) {
 		fact("reason", ui.Line(b.Text(bead.KeyCloseReason)))
 	}
 	for _, key := range b.OtherKeys() {
-		fact(ui.Line(key), a.out.Fit(ui.Line(b.Fields.Plain(key))))
+		fact(ui.Line(key), c.out.Fit(ui.Line(b.Fields.Plain(key))))
 	}
-	a.out.Printf("%s\n", ui.Indent(strings.Join(ui.Align(rows), "\n"), "  "))
+	c.out.Printf("%s\n", ui.Indent(strings.Join(ui.Align(rows), "\n"), "  "))
 }
 
 // linkHeading says what the other end of a link is to the bead being shown.
@@ -179,7 +157,7 @@ func linkHeading(link queue.Link) string {
 	}
 }
 
-func (a *app) showLinks(links []queue.Link) {
+func (c *cli) showLinks(links []queue.Link) {
 	for _, heading := range []string{"Part of", "Waits for", "Unblocks", "Children", "Links"} {
 		var rows [][]string
 		for _, link := range links {
@@ -193,46 +171,46 @@ func (a *app) showLinks(links []queue.Link) {
 			if link.Inward && heading == "Links" {
 				relation += " (to this)"
 			}
-			rows = append(rows, []string{ui.Line(link.ID), a.paintNodeState(link.Node), relation, ui.Line(link.Title)})
+			rows = append(rows, []string{ui.Line(link.ID), c.paintNodeState(link.Node), relation, ui.Line(link.Title)})
 		}
-		a.showSection(heading, strings.Join(ui.Align(rows), "\n"))
+		c.showSection(heading, strings.Join(ui.Align(rows), "\n"))
 	}
 }
 
-func (a *app) paintNodeState(node queue.Node) string {
+func (c *cli) paintNodeState(node queue.Node) string {
 	if node.Absent != "" {
-		return a.out.Paint(ui.Red, string(node.Absent))
+		return c.out.Paint(ui.Red, string(node.Absent))
 	}
-	return a.paintState(node.State)
+	return c.paintState(node.State)
 }
 
-func (a *app) showComments(comments []bead.Fields) {
+func (c *cli) showComments(comments []bead.Fields) {
 	var lines []string
 	for _, comment := range comments {
-		lines = append(lines, a.out.Paint(ui.Dim, whenAndWho(comment, bead.KeyCreatedAt, bead.KeyAuthor)), ui.Indent(ui.Text(comment.Text(bead.KeyText)), "  "))
+		lines = append(lines, c.out.Paint(ui.Dim, whenAndWho(comment, bead.KeyCreatedAt, bead.KeyAuthor)), ui.Indent(ui.Text(comment.Text(bead.KeyText)), "  "))
 	}
-	a.showSection("Comments", strings.Join(lines, "\n"))
+	c.showSection("Comments", strings.Join(lines, "\n"))
 }
 
 // showImportedEvents shows the attempts that DDx kept in a bead's own row.
-func (a *app) showImportedEvents(field json.RawMessage) {
+func (c *cli) showImportedEvents(field json.RawMessage) {
 	var events []bead.Fields
 	_ = json.Unmarshal(field, &events) // what is not a list is not events
 	var lines []string
 	for _, event := range events {
-		lines = append(lines, joinWords(a.out.Paint(ui.Dim, whenAndWho(event, bead.KeyCreatedAt, "actor")), ui.Line(event.Text("kind")), ui.Line(event.Text("summary"))))
-		if body := event.Text("body"); body != "" && a.verbose {
+		lines = append(lines, joinWords(c.out.Paint(ui.Dim, whenAndWho(event, bead.KeyCreatedAt, "actor")), ui.Line(event.Text("kind")), ui.Line(event.Text("summary"))))
+		if body := event.Text("body"); body != "" && c.verbose {
 			lines = append(lines, ui.Indent(ui.Text(body), "  "))
 		}
 	}
-	a.showSection("Imported events", strings.Join(lines, "\n"))
+	c.showSection("Imported events", strings.Join(lines, "\n"))
 }
 
 func joinWords(words ...string) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "  ")
 }
 
-func (a *app) showAttempts(results []refs.Result) {
+func (c *cli) showAttempts(results []refs.Result) {
 	var lines []string
 	for i, r := range results {
 		style := ui.Red
@@ -242,17 +220,17 @@ func (a *app) showAttempts(results []refs.Result) {
 			style = ui.Yellow
 		}
 		lines = append(lines, joinWords(
-			fmt.Sprintf("%d.", i+1), a.out.Paint(style, ui.Line(r.Status)), ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)),
-			resultCost(r), resultTime(r), a.out.Paint(ui.Dim, ui.Line(r.AttemptID)),
+			fmt.Sprintf("%d.", i+1), c.out.Paint(style, ui.Line(r.Status)), ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)),
+			resultCost(r), resultTime(r), c.out.Paint(ui.Dim, ui.Line(r.AttemptID)),
 		))
-		if story := attemptStory(r); story != "" {
-			lines = append(lines, ui.Indent(story, "    "))
+		if details := attemptDetails(r); details != "" {
+			lines = append(lines, ui.Indent(details, "    "))
 		}
 	}
-	a.showSection("Attempts", strings.Join(lines, "\n"))
+	c.showSection("Attempts", strings.Join(lines, "\n"))
 }
 
-func attemptStory(r refs.Result) string {
+func attemptDetails(r refs.Result) string {
 	var lines []string
 	if r.Detail != "" && (r.Review == nil || r.Review.Summary == "" || !strings.HasSuffix(r.Detail, r.Review.Summary)) {
 		lines = append(lines, ui.Text(strings.TrimSpace(r.Detail)))

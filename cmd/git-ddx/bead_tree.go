@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-func newBeadDepTreeCmd(a *app) *cobra.Command {
+func newBeadDepTreeCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tree [BEAD]",
 		Short: "Draw what a bead needs; without one, every unfinished bead",
@@ -28,30 +29,30 @@ draw every unfinished one. A subtree that several beads need is drawn once.`,
 	reverse := cmd.Flags().Bool("reverse", false, "draw what needs the bead instead")
 	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
-	cmd.RunE = a.tracked(func(_ context.Context, t tracker, args []string) error {
-		root, err := t.resolveOptional(strings.Join(args, ""))
+	cmd.RunE = c.tracked(func(_ context.Context, t app.Tracker, args []string) error {
+		root, err := t.ResolveOptional(strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
-		graph, err := t.view.Graph(root, *reverse)
+		graph, err := t.View.Graph(root, *reverse)
 		if err != nil {
 			return err
 		}
 		switch format := strings.ToLower(*format); {
 		case *asJSON:
-			err = a.out.JSON(graph)
+			err = c.out.JSON(graph)
 		case format == "text" && len(graph.Nodes) == 0:
-			a.notef("no bead is unfinished")
+			c.notef("no bead is unfinished")
 		case format == "text":
-			a.drawTree(graph, *reverse)
+			c.drawTree(graph, *reverse)
 		case format == "mermaid":
-			a.drawMermaid(graph)
+			c.drawMermaid(graph)
 		case format == "dot":
-			a.drawDot(graph)
+			c.drawDot(graph)
 		default:
-			return usagef("--format must be text, mermaid or dot, not '%s'", format)
+			return app.Usagef("--format must be text, mermaid or dot, not '%s'", format)
 		}
-		return cmp.Or(err, a.warnFaults(t.view))
+		return cmp.Or(err, c.warnFaults(t.View))
 	})
 	return cmd
 }
@@ -69,7 +70,7 @@ func edgeName(relation bead.Relation, reverse bool) string {
 	return string(relation)
 }
 
-func (a *app) drawTree(g queue.Graph, reverse bool) {
+func (c *cli) drawTree(g queue.Graph, reverse bool) {
 	nodes, below, names := map[bead.ID]queue.Node{}, map[bead.ID][]bead.ID{}, map[[2]bead.ID]string{}
 	for _, node := range g.Nodes {
 		nodes[node.ID] = node
@@ -83,19 +84,19 @@ func (a *app) drawTree(g queue.Graph, reverse bool) {
 			below[upper], names[[2]bead.ID{upper, lower}] = append(below[upper], lower), edgeName(edge.Relation, reverse)
 		}
 	}
-	ui.PrintTree(a.out, ui.Tree[bead.ID]{
+	ui.PrintTree(c.out, ui.Tree[bead.ID]{
 		Below: func(id bead.ID) []bead.ID { return below[id] },
 		Label: func(id, above bead.ID) string {
 			node := nodes[id]
 			name, why := names[[2]bead.ID{above, id}], ""
 			if name != "" {
-				name = a.out.Paint(ui.Dim, name+": ")
+				name = c.out.Paint(ui.Dim, name+": ")
 			}
 			// What a bead waits for is usually drawn below it.
 			if node.Why != "" && (node.State != queue.Created || len(below[id]) == 0 && !reverse) {
-				why = a.out.Paint(ui.Dim, "("+ui.Line(node.Why)+")")
+				why = c.out.Paint(ui.Dim, "("+ui.Line(node.Why)+")")
 			}
-			return joinWords(name+a.out.Paint(ui.Bold, ui.Line(id)), a.paintNodeState(node), ui.Line(node.Title), why)
+			return joinWords(name+c.out.Paint(ui.Bold, ui.Line(id)), c.paintNodeState(node), ui.Line(node.Title), why)
 		},
 	}, g.Roots)
 }
@@ -112,7 +113,7 @@ func nodeFill(node queue.Node) string {
 
 // Both exports point each arrow from a bead to what it needs.
 
-func (a *app) drawMermaid(g queue.Graph) {
+func (c *cli) drawMermaid(g queue.Graph) {
 	escape := strings.NewReplacer("#", "#35;", `"`, "#34;", "<", "#60;", ">", "#62;", "&", "#38;", "`", "#96;", "%", "#37;", "$", "#36;", `\`, "#92;").Replace
 	var b strings.Builder
 	b.WriteString("flowchart TD\n")
@@ -129,10 +130,10 @@ func (a *app) drawMermaid(g queue.Graph) {
 		}
 		fmt.Fprintf(&b, "  n%d %s n%d\n", numbers[needer], arrow, numbers[needed])
 	}
-	a.out.Printf("%s", b.String())
+	c.out.Printf("%s", b.String())
 }
 
-func (a *app) drawDot(g queue.Graph) {
+func (c *cli) drawDot(g queue.Graph) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
 	var b strings.Builder
 	b.WriteString("digraph beads {\n  node [shape=box, style=filled];\n")
@@ -148,5 +149,5 @@ func (a *app) drawDot(g queue.Graph) {
 		}
 		fmt.Fprintf(&b, "  \"%s\" -> \"%s\"%s;\n", escape(ui.Line(needer)), escape(ui.Line(needed)), style)
 	}
-	a.out.Printf("%s}\n", b.String())
+	c.out.Printf("%s}\n", b.String())
 }

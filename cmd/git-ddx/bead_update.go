@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // fieldFlags are the flags of 'bead update' that set one field each.
@@ -28,15 +28,15 @@ var fieldFlags = []struct {
 }
 
 type updateFlags struct {
-	*pflag.FlagSet
-	texts                    longTexts
-	labels, added, removed   []string
-	assignments, unset       []string
-	parent                   string
-	claim, unclaim, isForced bool
+	flags                  *pflag.FlagSet
+	texts                  longTexts
+	labels, added, removed []string
+	assignments, unset     []string
+	parent                 string
+	claim, unclaim, force  bool
 }
 
-func newBeadUpdateCmd(a *app) *cobra.Command {
+func newBeadUpdateCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update BEAD",
 		Short: "Change a bead's fields",
@@ -45,89 +45,70 @@ func newBeadUpdateCmd(a *app) *cobra.Command {
   git ddx bead update 4f2a --set estimated_minutes=30 --unset external_ref`,
 		Args: needs("BEAD"),
 	}
-	f := &updateFlags{FlagSet: cmd.Flags()}
-	f.SetNormalizeFunc(beadFlagAliases)
-	f.texts = addLongTexts(f.FlagSet)
+	flags := cmd.Flags()
+	f := &updateFlags{flags: flags}
+	flags.SetNormalizeFunc(beadFlagAliases)
+	f.texts = addLongTexts(flags)
 	for _, field := range fieldFlags {
-		f.StringP(field.name, field.short, "", field.usage)
+		flags.StringP(field.name, field.short, "", field.usage)
 	}
-	f.StringSliceVarP(&f.labels, "labels", "l", nil, "replace the labels")
-	f.StringSliceVar(&f.added, "add-label", nil, "add `labels`")
-	f.StringSliceVar(&f.removed, "remove-label", nil, "remove `labels`")
-	f.StringVar(&f.parent, "parent", "", "the `bead` that this one is part of")
-	f.StringArrayVar(&f.assignments, "set", nil, "set any other field, as `key=value`; a value that is JSON is kept as JSON")
-	f.StringSliceVar(&f.unset, "unset", nil, "remove the fields with these `keys`")
-	f.BoolVar(&f.claim, "claim", false, "claim it too, as 'bead claim' does")
-	f.BoolVar(&f.unclaim, "unclaim", false, "release it too, as 'bead unclaim' does")
-	f.BoolVar(&f.isForced, "force", false, "with --unclaim, release a claim that is not yours")
-	offlineClaimFlag(a, cmd)
+	flags.StringSliceVarP(&f.labels, "labels", "l", nil, "replace the labels")
+	flags.StringSliceVar(&f.added, "add-label", nil, "add `labels`")
+	flags.StringSliceVar(&f.removed, "remove-label", nil, "remove `labels`")
+	flags.StringVar(&f.parent, "parent", "", "the `bead` that this one is part of")
+	flags.StringArrayVar(&f.assignments, "set", nil, "set any other field, as `key=value`; a value that is JSON is kept as JSON")
+	flags.StringSliceVar(&f.unset, "unset", nil, "remove the fields with these `keys`")
+	flags.BoolVar(&f.claim, "claim", false, "claim it too, as 'bead claim' does")
+	flags.BoolVar(&f.unclaim, "unclaim", false, "release it too, as 'bead unclaim' does")
+	flags.BoolVar(&f.force, "force", false, "with --unclaim, release a claim that is not yours")
+	offlineClaimFlag(c, cmd)
 	cmd.MarkFlagsMutuallyExclusive("claim", "unclaim")
 	asJSON := jsonFlag(cmd)
 
-	cmd.RunE = a.tracked(func(ctx context.Context, t tracker, args []string) error {
-		item, err := t.view.Find(args[0])
+	cmd.RunE = c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+		item, err := t.View.Find(args[0])
 		if err != nil {
 			return err
 		}
-		update, err := f.update(t)
+		edit, err := f.edit()
 		if err != nil {
 			return err
 		}
-		// The claim comes first: whoever loses a race for it must not go on to change the bead.
-		if f.claim {
-			err = a.claimBead(ctx, t, item.ID)
-		} else if f.unclaim {
-			err = a.warnUnshared(t.queue.Unclaim(ctx, item.ID, f.isForced))
-		}
-		if err != nil {
+		if err := t.Update(ctx, item.ID, edit); err != nil {
 			return err
 		}
-		if err := a.warnUnshared(t.queue.Update(ctx, item.ID, update)); err != nil {
-			return err
-		}
-		return a.reportBead(t, item.ID, *asJSON)
+		return c.reportBead(t, item.ID, *asJSON)
 	})
 	return cmd
 }
 
-func (f *updateFlags) update(t tracker) (queue.Update, error) {
-	u := queue.Update{AddLabels: f.added, RemoveLabels: f.removed}
-	texts, err := f.texts.read(f.FlagSet)
+func (f *updateFlags) edit() (app.Edit, error) {
+	texts, err := f.texts.read(f.flags)
 	if err != nil {
-		return u, err
+		return app.Edit{}, err
 	}
 	for _, field := range fieldFlags {
-		if f.Changed(field.name) {
-			texts[field.key] = strings.TrimSpace(f.Lookup(field.name).Value.String())
+		if f.flags.Changed(field.name) {
+			texts[field.key] = strings.TrimSpace(f.flags.Lookup(field.name).Value.String())
 		}
 	}
 	for _, assignment := range f.assignments {
 		key, value, ok := strings.Cut(assignment, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return u, usagef("--set needs key=value, not '%s'", assignment)
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
+			return app.Edit{}, app.Usagef("--set needs key=value, not '%s'", assignment)
 		}
 		texts[bead.Key(key)] = value
 	}
 	for _, key := range f.unset {
 		texts[bead.Key(strings.TrimSpace(key))] = ""
 	}
-	for key, text := range texts {
-		if err := u.Assign(key, text); err != nil {
-			return u, usageError{err}
-		}
+	edit := app.Edit{Fields: texts, AddLabels: f.added, RemoveLabels: f.removed, Claim: f.claim, Unclaim: f.unclaim, Force: f.force}
+	if f.flags.Changed("labels") {
+		edit.Labels = &f.labels
 	}
-	if f.Changed("labels") {
-		u.Labels = &f.labels
+	if f.flags.Changed("parent") {
+		edit.Parent = &f.parent
 	}
-	if f.Changed("parent") {
-		parent, err := t.resolveOptional(f.parent)
-		if err != nil {
-			return u, err
-		}
-		u.Parent = &parent
-	}
-	if len(texts)+len(f.added)+len(f.removed) == 0 && u.Labels == nil && u.Parent == nil && !f.claim && !f.unclaim {
-		return u, usagef("nothing to change")
-	}
-	return u, nil
+	return edit, nil
 }

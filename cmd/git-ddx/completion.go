@@ -18,16 +18,16 @@ import (
 type completer func(cmd *cobra.Command, typed string) ([]string, error)
 
 // completerFor returns the completer for a placeholder such as "[BEAD...]" or "persona", or nil.
-func (a *app) completerFor(placeholder string) completer {
+func (c *cli) completerFor(placeholder string) completer {
 	switch strings.TrimSuffix(strings.ToLower(strings.Trim(placeholder, "[].")), "s") {
 	case "bead", "id", "dependency":
-		return a.beadChoices
+		return c.beadChoices
 	case "persona":
-		return a.personaChoices
+		return c.personaChoices
 	case "role":
-		return a.roleChoices
+		return c.roleChoices
 	case "plugin":
-		return a.pluginChoices
+		return c.pluginChoices
 	case "state":
 		return stateChoices
 	}
@@ -35,14 +35,14 @@ func (a *app) completerFor(placeholder string) completer {
 }
 
 // attachCompletion completes every argument and flag below cmd by the placeholder in its usage.
-func (a *app) attachCompletion(cmd *cobra.Command) {
+func (c *cli) attachCompletion(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		a.attachCompletion(sub)
+		c.attachCompletion(sub)
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		// --id names a bead that does not exist yet.
-		if placeholder, _ := pflag.UnquoteUsage(flag); flag.Name != "id" && a.completerFor(placeholder) != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, a.completerFor(placeholder).offer)
+		if placeholder, _ := pflag.UnquoteUsage(flag); flag.Name != "id" && c.completerFor(placeholder) != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, c.completerFor(placeholder).offer)
 		}
 	})
 	if cmd.ValidArgsFunction != nil || cmd.ValidArgs != nil || cmd.HasSubCommands() {
@@ -55,7 +55,7 @@ func (a *app) attachCompletion(cmd *cobra.Command) {
 		if last < 0 || len(args) > last && !strings.Contains(placeholders[last], "...") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		if complete := a.completerFor(placeholders[min(len(args), last)]); complete != nil {
+		if complete := c.completerFor(placeholders[min(len(args), last)]); complete != nil {
 			return complete.offer(cmd, args, typed)
 		}
 		return nil, cobra.ShellCompDirectiveDefault
@@ -67,7 +67,7 @@ func (c completer) offer(cmd *cobra.Command, args []string, typed string) ([]str
 	choices, _ := c(cmd, typed)
 	return slices.DeleteFunc(choices, func(choice string) bool {
 		value, _, _ := strings.Cut(choice, "\t")
-		// Shells insert and expand a choice as it is, and these names came with the repository.
+		// A shell would expand special characters in a choice, and names from the repository are not trusted.
 		return !strings.HasPrefix(value, typed) || slices.Contains(args, value) || strings.ContainsAny(value, " $`\\'\";&|<>(){}*?!")
 	}), cobra.ShellCompDirectiveNoFileComp
 }
@@ -77,12 +77,12 @@ func described[T ~string](value T, description string) string {
 }
 
 // beadChoices offers closed beads only to 'reopen', or when no other begins with what was typed.
-func (a *app) beadChoices(cmd *cobra.Command, typed string) (choices []string, err error) {
-	p, err := a.project(cmd.Context())
+func (c *cli) beadChoices(cmd *cobra.Command, typed string) (choices []string, err error) {
+	p, err := c.project(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
-	view, err := p.queue.View()
+	view, err := p.Queue.View()
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +103,8 @@ func stateChoices(*cobra.Command, string) (choices []string, _ error) {
 	return choices, nil
 }
 
-func (a *app) personaChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
-	_, library, err := a.openPersonas(cmd.Context())
+func (c *cli) personaChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
+	_, library, err := c.openPersonas(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -115,12 +115,12 @@ func (a *app) personaChoices(cmd *cobra.Command, _ string) (choices []string, er
 	return choices, nil
 }
 
-func (a *app) roleChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
-	repo, library, err := a.openPersonas(cmd.Context())
+func (c *cli) roleChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
+	repo, library, err := c.openPersonas(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := config.Load(repo.Root, a.configFile)
+	cfg, err := config.Load(repo.Root, c.settings.ConfigFile)
 	if err != nil {
 		return nil, err
 	}
@@ -130,8 +130,8 @@ func (a *app) roleChoices(cmd *cobra.Command, _ string) (choices []string, err e
 	return choices, nil
 }
 
-func (a *app) pluginChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
-	repo, err := a.initialised(cmd.Context())
+func (c *cli) pluginChoices(cmd *cobra.Command, _ string) (choices []string, err error) {
+	repo, err := c.initialised(cmd.Context())
 	if err != nil {
 		return nil, err
 	}

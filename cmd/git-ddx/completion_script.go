@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 )
 
 // Cobra's scripts complete 'git-ddx'. These additions serve the alias, and git's own completion.
@@ -30,7 +32,7 @@ complete -c git -f -n '__fish_git_using_command ddx' -a '(__fish_git_complete_cu
 `
 )
 
-func newCompletionCmd(a *app) *cobra.Command {
+func newCompletionCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "completion SHELL",
 		GroupID: groupProject,
@@ -45,18 +47,18 @@ or fish. 'make install' and the packages already put it where the shell looks.`,
 			switch args[0] {
 			case "bash":
 				err = cmd.Root().GenBashCompletionV2(&script, true)
-				a.out.Printf("%s%s", script.String(), bashBridge)
+				c.out.Printf("%s%s", script.String(), bashBridge)
 			case "zsh":
 				err = cmd.Root().GenZshCompletion(&script)
 				// Under zsh's completion of git the first word is 'ddx', which need not be a program of ours.
-				a.out.Printf("%s", strings.NewReplacer(
+				c.out.Printf("%s", strings.NewReplacer(
 					"#compdef git-ddx\ncompdef _git-ddx git-ddx\n", zshHeader, "${words[1]} __complete", "git-ddx __complete",
 				).Replace(script.String()))
 			case "fish":
 				err = cmd.Root().GenFishCompletion(&script, true)
-				a.out.Printf("%s%s", script.String(), fishBridge)
+				c.out.Printf("%s%s", script.String(), fishBridge)
 			default:
-				err = usagef("SHELL must be bash, zsh or fish, not '%s'", args[0])
+				err = app.Usagef("SHELL must be bash, zsh or fish, not '%s'", args[0])
 			}
 			return err
 		},

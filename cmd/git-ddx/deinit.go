@@ -11,7 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/hooks"
 )
 
-func newDeinitCmd(a *app) *cobra.Command {
+func newDeinitCmd(c *cli) *cobra.Command {
 	var what setup.Removal
 	cmd := &cobra.Command{
 		Use:     "deinit",
@@ -22,11 +22,11 @@ Tracked files and the remote are not touched, and 'git ddx doctor' sets the clon
 again. Claims, evidence and results that did not land stay unless you pass --refs.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := a.repository(cmd.Context())
+			repo, err := c.repository(cmd.Context())
 			if err != nil {
 				return err
 			}
-			what.UserFile = a.configFile
+			what.UserFile = c.settings.ConfigFile
 			done, err := setup.Deinit(cmd.Context(), repo, what)
 			if err != nil {
 				return err
@@ -40,19 +40,19 @@ again. Claims, evidence and results that did not land stay unless you pass --ref
 				if r.Changed {
 					unhooked++
 				} else if r.State == hooks.Installed {
-					a.warn(r.Path + " calls git-ddx in a line that was added by hand, which stays")
+					c.Warn(r.Path + " calls git-ddx in a line that was added by hand, which stays")
 				}
 			}
 			removed := []string{ui.Count(unhooked, "hook"), ui.Count(len(done.Worktrees), "worktree"), ui.Count(len(done.Settings), "setting")}
 			if what.Refs {
 				removed = append(removed, ui.Count(done.Refs, "ref"))
 			}
-			a.notef("Removed %s, and the caches.", strings.Join(removed, ", "))
+			c.notef("Removed %s, and the caches.", strings.Join(removed, ", "))
 			if !what.Refs && done.Refs > 0 {
-				a.hintf("'git ddx deinit --refs' also deletes the %s of claims, evidence and unlanded results", ui.Count(done.Refs, "ref"))
+				c.hintf("'git ddx deinit --refs' also deletes the %s of claims, evidence and unlanded results", ui.Count(done.Refs, "ref"))
 			}
 			if config.Initialised(repo.Root) == nil {
-				a.hintf("to leave git-ddx for good, run 'git ddx uninstall' for each plugin, then delete .ddx/ and commit")
+				c.hintf("to leave git-ddx for good, run 'git ddx uninstall' for each plugin, then delete .ddx/ and commit")
 			}
 			return nil
 		},

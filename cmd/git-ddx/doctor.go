@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/setup"
 )
 
-func newDoctorCmd(a *app) *cobra.Command {
+func newDoctorCmd(c *cli) *cobra.Command {
 	var how setup.Examination
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -26,16 +27,17 @@ ignored skills. It tests the remote by pushing two refs and deleting them. It ne
 runs a command that the repository configures, and calls no agent.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := a.repository(cmd.Context())
+			repo, err := c.repository(cmd.Context())
 			if err != nil {
 				return err
 			}
-			how.UserFile, how.LibraryPath = a.configFile, a.libraryPath
-			how.Hooks = func() ([]setup.Finding, error) { return completeHooks(cmd.Context(), repo, how.Fix) }
+			how.UserFile, how.LibraryPath = c.settings.ConfigFile, c.settings.LibraryPath
+			how.Hooks = func() ([]setup.Finding, error) { return app.CompleteHooks(cmd.Context(), repo, how.Fix) }
 			how.Report = func(findings []setup.Finding) {
 				for i, f := range findings {
-					if findings[i].Hint = a.spell(f.Hint); !asJSON {
-						a.printDoctorFinding(findings[i])
+					findings[i].Hint = c.spell(f.Hint)
+					if !asJSON {
+						c.printDoctorFinding(findings[i])
 					}
 				}
 			}
@@ -45,7 +47,7 @@ runs a command that the repository configures, and calls no agent.`,
 			}
 			healthy := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Broken })
 			if asJSON {
-				err = a.out.JSON(struct {
+				err = c.out.JSON(struct {
 					OK       bool            `json:"ok"`
 					Findings []setup.Finding `json:"findings"`
 				}{healthy, findings})
@@ -62,12 +64,12 @@ runs a command that the repository configures, and calls no agent.`,
 	return cmd
 }
 
-func (a *app) printDoctorFinding(f setup.Finding) {
+func (c *cli) printDoctorFinding(f setup.Finding) {
 	style := map[setup.Status]ui.Style{setup.OK: ui.Green, setup.Fixed: ui.Cyan, setup.Warning: ui.Yellow, setup.Broken: ui.Red}[f.Status]
 	margin := strings.Repeat(" ", len("warning  worktrees  "))
 	message := strings.TrimSpace(ui.Indent(ui.Text(f.Message), margin))
-	a.out.Printf("%s  %-9s  %s\n", a.out.Paint(style, ui.Sprintf("%-7s", f.Status)), f.Check, message)
+	c.out.Printf("%s  %-9s  %s\n", c.out.Paint(style, ui.Sprintf("%-7s", f.Status)), f.Check, message)
 	if f.Hint != "" {
-		a.out.Printf("%s%s\n", margin, a.out.Paint(ui.Dim, ui.Line(f.Hint)))
+		c.out.Printf("%s%s\n", margin, c.out.Paint(ui.Dim, ui.Line(f.Hint)))
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec"
 )
 
-func newGCCmd(a *app) *cobra.Command {
+func newGCCmd(c *cli) *cobra.Command {
 	var dryRun, asJSON bool
 	cmd := &cobra.Command{
 		Use:     "gc",
@@ -21,18 +21,18 @@ Its logs and any result that did not land stay in this clone for 'retention' (30
 Nothing of an open bead's is touched. 'git ddx work' does this when refs pile up.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := a.execProject(cmd.Context())
+			p, err := c.execProject(cmd.Context())
 			if err != nil {
 				return err
 			}
-			collected, err := exec.GC(cmd.Context(), p, dryRun, a.notices())
+			collected, err := exec.GC(cmd.Context(), p, dryRun, c.notices())
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return a.out.JSON(collected)
+				return c.out.JSON(collected)
 			}
-			a.printCollected(collected)
+			c.printCollected(collected)
 			return nil
 		},
 	}
@@ -41,26 +41,26 @@ Nothing of an open bead's is touched. 'git ddx work' does this when refs pile up
 	return cmd
 }
 
-func (a *app) printCollected(c exec.Collected) {
+func (c *cli) printCollected(collected exec.Collected) {
 	archive, remove := "Archived", "Removed"
-	if c.DryRun {
+	if collected.DryRun {
 		archive, remove = "Would archive", "Would remove"
 	}
 	var removed []string
 	for _, kind := range []struct {
 		count int
 		noun  string
-	}{{c.LocalRefs, "local ref"}, {c.RemoteRefs, "remote ref"}, {c.Iterations, "old result"}, {c.Logs, "old log folder"}, {c.Worktrees, "worktree"}} {
+	}{{collected.LocalRefs, "local ref"}, {collected.RemoteRefs, "remote ref"}, {collected.Iterations, "old result"}, {collected.Logs, "old log folder"}, {collected.Worktrees, "worktree"}} {
 		if kind.count > 0 {
 			removed = append(removed, ui.Count(kind.count, kind.noun))
 		}
 	}
-	if c.Beads > 0 {
-		a.out.Printf("%s %s of %s.\n", archive, ui.Count(c.Attempts, "attempt"), ui.Count(c.Beads, "closed bead"))
+	if collected.Beads > 0 {
+		c.out.Printf("%s %s of %s.\n", archive, ui.Count(collected.Attempts, "attempt"), ui.Count(collected.Beads, "closed bead"))
 	}
 	if len(removed) > 0 {
-		a.out.Printf("%s %s.\n", remove, strings.Join(removed, ", "))
-	} else if c.Beads == 0 {
-		a.out.Printf("Nothing to collect.\n")
+		c.out.Printf("%s %s.\n", remove, strings.Join(removed, ", "))
+	} else if collected.Beads == 0 {
+		c.out.Printf("Nothing to collect.\n")
 	}
 }

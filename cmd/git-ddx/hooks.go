@@ -16,10 +16,10 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// maxArrivals is how many beads a hook names, of each kind.
-const maxArrivals = 10
+// maxHookBeads is how many closed, reopened or ready beads a hook lists.
+const maxHookBeads = 10
 
-func newHooksCmd(a *app) *cobra.Command {
+func newHooksCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "hooks",
 		GroupID: groupProject,
@@ -30,7 +30,7 @@ and share claims when you push. Hooks that were there before keep running.`,
 	manage := func(use, short string, action func(context.Context, *gitstore.Repo) ([]hooks.Report, error)) *cobra.Command {
 		var asJSON bool
 		sub := &cobra.Command{Use: use, Short: short, Args: needs(), RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := a.repository(cmd.Context())
+			repo, err := c.repository(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -38,7 +38,7 @@ and share claims when you push. Hooks that were there before keep running.`,
 			if err != nil {
 				return err
 			}
-			return a.printHooks(reports, asJSON)
+			return c.printHooks(reports, asJSON)
 		}}
 		sub.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 		return sub
@@ -47,14 +47,14 @@ and share claims when you push. Hooks that were there before keep running.`,
 		manage("install", "Install the hooks, or say what to add where that is not safe", hooks.Install),
 		manage("uninstall", "Remove the hooks, and put back those that were there", hooks.Uninstall),
 		manage("status", "Say which hooks are installed", hooks.Status),
-		newHooksRunCmd(a),
+		newHooksRunCmd(c),
 	)
 	return cmd
 }
 
-func (a *app) printHooks(reports []hooks.Report, asJSON bool) error {
+func (c *cli) printHooks(reports []hooks.Report, asJSON bool) error {
 	if asJSON {
-		return a.out.JSON(reports)
+		return c.out.JSON(reports)
 	}
 	var rows [][]string
 	for _, r := range reports {
@@ -67,16 +67,16 @@ func (a *app) printHooks(reports []hooks.Report, asJSON bool) error {
 		}
 		rows = append(rows, []string{string(r.Name), state, ui.Line(note)})
 	}
-	a.out.Table(rows)
+	c.out.Table(rows)
 	for _, r := range reports {
 		if r.State == hooks.Manual && !r.Changed {
-			a.out.Printf("\nAdd to %s:\n    %s\n", ui.Line(r.Path), r.Add)
+			c.out.Printf("\nAdd to %s:\n    %s\n", ui.Line(r.Path), r.Add)
 		}
 	}
 	return nil
 }
 
-func newHooksRunCmd(a *app) *cobra.Command {
+func newHooksRunCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:                "run HOOK [ARGUMENT...]",
 		Short:              "Do a hook's work; git calls this",
@@ -90,12 +90,13 @@ func newHooksRunCmd(a *app) *cobra.Command {
 			if os.Getenv(gitstore.NestedEnv) != "" {
 				return nil
 			}
-			err := a.runHook(cmd.Context(), hooks.Name(args[0]), args[1:])
+			err := c.runHook(cmd.Context(), hooks.Name(args[0]), args[1:])
 			if err == nil || errors.Is(err, config.ErrNotInitialised) {
 				return nil
 			}
-			if a.notef("git-ddx: %v", err); hint.Of(err) != "" {
-				a.hintf("%s", hint.Of(err))
+			c.notef("git-ddx: %v", err)
+			if hint.Of(err) != "" {
+				c.hintf("%s", hint.Of(err))
 			}
 			if errors.As(err, new(hooks.VetoError)) {
 				return exitCode(hooks.Veto)
@@ -105,30 +106,30 @@ func newHooksRunCmd(a *app) *cobra.Command {
 	}
 }
 
-func (a *app) runHook(ctx context.Context, name hooks.Name, args []string) error {
+func (c *cli) runHook(ctx context.Context, name hooks.Name, args []string) error {
 	var input []byte
 	if name == hooks.PrePush || name == hooks.PostRewrite {
 		input, _ = io.ReadAll(os.Stdin)
 	}
-	p, err := a.execProject(ctx)
+	p, err := c.execProject(ctx)
 	if err != nil {
 		return err
 	}
 	if name == hooks.PrePush {
-		return hooks.BeforePush(ctx, p, args, string(input), a.notices())
+		return hooks.BeforePush(ctx, p, args, string(input), c.notices())
 	}
-	arrival, err := hooks.Arrive(ctx, p, name, args, string(input))
-	a.listArrivals("closed", arrival.Closed)
-	a.listArrivals("reopened", arrival.Reopened)
-	a.listArrivals("now ready:", arrival.Ready)
+	changes, err := hooks.Arrive(ctx, p, name, args, string(input))
+	c.listChangedBeads("closed", changes.Closed)
+	c.listChangedBeads("reopened", changes.Reopened)
+	c.listChangedBeads("now ready:", changes.Ready)
 	return err
 }
 
-func (a *app) listArrivals(what string, items []*queue.Item) {
-	for _, item := range items[:min(len(items), maxArrivals)] {
-		a.notef("git-ddx: %s %s  %s", what, item.ID, ui.Line(item.Title))
+func (c *cli) listChangedBeads(what string, items []*queue.Item) {
+	for _, item := range items[:min(len(items), maxHookBeads)] {
+		c.notef("git-ddx: %s %s  %s", what, item.ID, ui.Line(item.Title))
 	}
-	if more := len(items) - maxArrivals; more > 0 {
-		a.notef("git-ddx: and %d more", more)
+	if more := len(items) - maxHookBeads; more > 0 {
+		c.notef("git-ddx: and %d more", more)
 	}
 }

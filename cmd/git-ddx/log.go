@@ -14,8 +14,8 @@ import (
 // wideLog is the width from which an attempt fits on one line.
 const wideLog = 130
 
-func newLogCmd(a *app) *cobra.Command {
-	var f seeFlags
+func newLogCmd(c *cli) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "log [BEAD]",
 		Short: "List the attempts, newest first",
@@ -27,8 +27,8 @@ A cost in brackets is subscription or local use, which is not billed.`,
 	}
 	f.bindSince(cmd, "")
 	limit := cmd.Flags().UintP("max-count", "n", 0, "list at most this `many`; 0 is all")
-	return a.sees(cmd, &f, func(_ context.Context, p exec.Project, args []string) error {
-		results, err := report.Log(p, first(args), f.start(), a.warn)
+	return c.reports(cmd, &f, func(_ context.Context, p exec.Project, args []string) error {
+		results, err := report.Log(p, first(args), f.start(), c.Warn)
 		if *limit > 0 && *limit < uint(len(results)) {
 			results = results[:*limit]
 		}
@@ -36,17 +36,17 @@ A cost in brackets is subscription or local use, which is not billed.`,
 		case err != nil:
 			return err
 		case f.json:
-			return a.out.JSON(results)
+			return c.out.JSON(results)
 		case len(results) == 0:
-			a.notef("No attempts%s.", describeSince(f.start()))
+			c.notef("No attempts%s.", describeSince(f.start()))
 		}
-		a.printLog(results)
+		c.printLog(results)
 		return nil
 	})
 }
 
-func (a *app) printLog(results []refs.Result) {
-	columns, _ := a.out.Size()
+func (c *cli) printLog(results []refs.Result) {
+	columns, _ := c.out.Size()
 	narrow := columns > 0 && columns < wideLog
 	rows, below := make([][]string, len(results)), make([][]string, len(results))
 	for i, r := range results {
@@ -56,19 +56,19 @@ func (a *app) printLog(results []refs.Result) {
 			who, took = tierName(r.Harness, r.Model, r.Power), resultTime(r)
 			cost = briefCost(report.Cost{CostUSD: r.CostUSD, UnbilledUSD: r.UnbilledUSD, CostUnknown: r.CostUnknown})
 		}
-		id := a.out.Paint(style, mark) + " " + a.out.Paint(ui.Yellow, ui.Line(report.ShortID(r.AttemptID)))
-		when, bead, status := a.out.Paint(ui.Dim, ui.Ago(r.StartedAt)), a.out.Paint(ui.Bold, ui.Line(r.BeadID)), a.out.Paint(style, ui.Line(r.Status))
+		id := c.out.Paint(style, mark) + " " + c.out.Paint(ui.Yellow, ui.Line(report.ShortID(r.AttemptID)))
+		when, bead, status := c.out.Paint(ui.Dim, ui.Ago(r.StartedAt)), c.out.Paint(ui.Bold, ui.Line(r.BeadID)), c.out.Paint(style, ui.Line(r.Status))
 		title := ui.Line(r.Title)
 		switch {
 		case narrow:
 			rows[i], below[i] = []string{id, when, status, who, took, cost}, []string{"  " + bead + "  " + title}
 			if !r.Status.Closes() {
-				below[i] = append(below[i], "  "+a.out.Paint(ui.Dim, ui.Line(r.Detail)))
+				below[i] = append(below[i], "  "+c.out.Paint(ui.Dim, ui.Line(r.Detail)))
 			}
 		case r.Status.Closes():
 			rows[i] = []string{id, when, bead, status, who, took, cost, title}
 		default:
-			rows[i] = []string{id, when, bead, status, who, took, cost, ui.Cut(title, columns/6) + a.out.Paint(ui.Dim, ": "+ui.Line(r.Detail))}
+			rows[i] = []string{id, when, bead, status, who, took, cost, ui.Cut(title, columns/6) + c.out.Paint(ui.Dim, ": "+ui.Line(r.Detail))}
 		}
 	}
 	var lines []string
@@ -78,5 +78,5 @@ func (a *app) printLog(results []refs.Result) {
 	for i, line := range lines {
 		lines[i] = ui.Cut(line, columns)
 	}
-	a.out.Lines(lines)
+	c.out.Lines(lines)
 }

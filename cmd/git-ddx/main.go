@@ -9,10 +9,11 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// exitCode is the process's exit status. As an error, it ends a command that has said all there is to say.
+// exitCode is the process's exit status. A command returns one as its error when it has already printed the reason.
 type exitCode int
 
 const (
@@ -26,13 +27,6 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
-// usageError is a command line that makes no sense.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() error { return e.error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 func main() { os.Exit(int(run())) }
 
 func run() exitCode {
@@ -45,9 +39,10 @@ func run() exitCode {
 	// After the first signal a second one kills us, and the next run tidies up.
 	context.AfterFunc(ctx, stop)
 
-	a := newApp(os.Args[0])
-	cmd, err := newRootCmd(a).ExecuteContextC(ctx)
-	if err = errors.Join(err, a.close()); err == nil {
+	c := newCLI(os.Args[0])
+	cmd, err := newRootCmd(c).ExecuteContextC(ctx)
+	err = errors.Join(err, c.close())
+	if err == nil {
 		return exitOK
 	}
 	var code exitCode
@@ -55,15 +50,15 @@ func run() exitCode {
 	case errors.As(err, &code):
 		return code
 	case ctx.Err() != nil:
-		a.notef("interrupted")
+		c.notef("interrupted")
 		return exitInterrupted
-	case !a.started || errors.As(err, new(usageError)):
+	case !c.started || errors.As(err, new(app.UsageError)):
 		if hint.Of(err) == "" {
 			err = hint.With(err, "run '%s -h' for usage", cmd.CommandPath())
 		}
-		a.fail(err)
+		c.fail(err)
 		return exitUsage
 	}
-	a.fail(err)
+	c.fail(err)
 	return exitError
 }

@@ -10,15 +10,15 @@ import (
 )
 
 // newManualCmd serves the build: it writes the manual pages to a folder, or prints docs/commands.md.
-func newManualCmd(a *app) *cobra.Command {
+func newManualCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:    "manual [FOLDER]",
 		Hidden: true,
 		Args:   cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			root := newRootCmd(&app{name: canonicalName, out: a.out, err: a.err})
+			root := newRootCmd(&cli{name: canonicalName, out: c.out, err: c.err})
 			if len(args) == 0 {
-				a.out.Printf("%s", manual.Markdown(root))
+				c.out.Printf("%s", manual.Markdown(root))
 				return nil
 			}
 			for name, page := range manual.Pages(root, version) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/setup"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -16,7 +17,7 @@ import (
 	"github.com/git-ddx/git-ddx/personas"
 )
 
-func newPersonaCmd(a *app) *cobra.Command {
+func newPersonaCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "persona",
 		GroupID: groupProject,
@@ -24,16 +25,16 @@ func newPersonaCmd(a *app) *cobra.Command {
 		Long: `A persona is a Markdown file that tells an agent how to perform a role, and asks
 for a power from 1 to 10. Those in .ddx/personas/ win over those of plugins.`,
 	}
-	cmd.AddCommand(newPersonaListCmd(a), newPersonaShowCmd(a), newPersonaBindCmd(a), newPersonaBindingsCmd(a), newPersonaNewCmd(a))
+	cmd.AddCommand(newPersonaListCmd(c), newPersonaShowCmd(c), newPersonaBindCmd(c), newPersonaBindingsCmd(c), newPersonaNewCmd(c))
 	return cmd
 }
 
-func (a *app) openPersonas(ctx context.Context) (*gitstore.Repo, *personas.Library, error) {
-	repo, err := a.initialised(ctx)
+func (c *cli) openPersonas(ctx context.Context) (*gitstore.Repo, *personas.Library, error) {
+	repo, err := c.initialised(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	library, err := personas.Open(repo.Root, a.libraryPath)
+	library, err := personas.Open(repo.Root, c.settings.LibraryPath)
 	return repo, library, err
 }
 
@@ -53,14 +54,14 @@ func askedPower(p personas.Persona) string {
 }
 
 // titledTable prints a table under a dim row of titles.
-func (a *app) titledTable(titles []string, rows [][]string) {
+func (c *cli) titledTable(titles []string, rows [][]string) {
 	for i, title := range titles {
-		titles[i] = a.out.Paint(ui.Dim, title)
+		titles[i] = c.out.Paint(ui.Dim, title)
 	}
-	a.out.Table(append([][]string{titles}, rows...))
+	c.out.Table(append([][]string{titles}, rows...))
 }
 
-func newPersonaListCmd(a *app) *cobra.Command {
+func newPersonaListCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	var role, tag string
 	cmd := &cobra.Command{
@@ -69,25 +70,25 @@ func newPersonaListCmd(a *app) *cobra.Command {
 		Args:        needs(),
 		Annotations: paged(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, library, err := a.openPersonas(cmd.Context())
+			_, library, err := c.openPersonas(cmd.Context())
 			if err != nil {
 				return err
 			}
 			all, broken := library.Personas()
 			for _, err := range broken {
-				a.warn(err.Error())
+				c.Warn(err.Error())
 			}
 			shown, rows := []personas.Persona{}, [][]string{}
 			for _, p := range all {
 				if (role == "" || slices.Contains(p.Roles, config.Role(role))) && (tag == "" || slices.Contains(p.Tags, tag)) {
 					shown = append(shown, p)
-					rows = append(rows, []string{a.out.Paint(ui.Bold, ui.Line(p.Name)), roleList(p.Roles), askedPower(p), ui.Line(p.Source), ui.Line(p.Description)})
+					rows = append(rows, []string{c.out.Paint(ui.Bold, ui.Line(p.Name)), roleList(p.Roles), askedPower(p), ui.Line(p.Source), ui.Line(p.Description)})
 				}
 			}
 			if asJSON {
-				return a.out.JSON(shown)
+				return c.out.JSON(shown)
 			}
-			a.titledTable([]string{"PERSONA", "ROLES", "POWER", "FROM", "DESCRIPTION"}, rows)
+			c.titledTable([]string{"PERSONA", "ROLES", "POWER", "FROM", "DESCRIPTION"}, rows)
 			return nil
 		},
 	}
@@ -97,7 +98,7 @@ func newPersonaListCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func newPersonaShowCmd(a *app) *cobra.Command {
+func newPersonaShowCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:         "show PERSONA",
@@ -105,7 +106,7 @@ func newPersonaShowCmd(a *app) *cobra.Command {
 		Args:        needs("PERSONA"),
 		Annotations: paged(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, library, err := a.openPersonas(cmd.Context())
+			_, library, err := c.openPersonas(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -114,16 +115,16 @@ func newPersonaShowCmd(a *app) *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return a.out.JSON(p)
+				return c.out.JSON(p)
 			}
-			a.out.Table([][]string{
-				{a.out.Paint(ui.Bold, ui.Line(p.Name)), ui.Line(p.Description)},
+			c.out.Table([][]string{
+				{c.out.Paint(ui.Bold, ui.Line(p.Name)), ui.Line(p.Description)},
 				{"roles", cmp.Or(roleList(p.Roles), "-")},
 				{"power", askedPower(p)},
 				{"tags", cmp.Or(ui.Line(strings.Join(p.Tags, ", ")), "-")},
 				{"from", ui.Line(cmp.Or(p.File, p.Source))},
 			})
-			a.out.Printf("\n%s\n", ui.Text(p.Body))
+			c.out.Printf("\n%s\n", ui.Text(p.Body))
 			return nil
 		},
 	}
@@ -131,7 +132,7 @@ func newPersonaShowCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func newPersonaBindCmd(a *app) *cobra.Command {
+func newPersonaBindCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "bind ROLE PERSONA",
 		Short:   "Choose who performs a role",
@@ -139,11 +140,11 @@ func newPersonaBindCmd(a *app) *cobra.Command {
 		Example: "  git ddx persona bind implementer implementer",
 		Args:    needs("ROLE", "PERSONA"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, library, err := a.openPersonas(cmd.Context())
+			repo, library, err := c.openPersonas(cmd.Context())
 			if err != nil {
 				return err
 			}
-			if _, err := a.config(repo); err != nil {
+			if _, err := c.config(repo); err != nil {
 				return err
 			}
 			role := config.Role(args[0])
@@ -152,15 +153,15 @@ func newPersonaBindCmd(a *app) *cobra.Command {
 				return err
 			}
 			if len(p.Roles) > 0 && !slices.Contains(p.Roles, role) {
-				a.warn(fmt.Sprintf("'%s' was written for the role %s, not %s", p.Name, roleList(p.Roles), role))
+				c.Warn(fmt.Sprintf("'%s' was written for the role %s, not %s", p.Name, roleList(p.Roles), role))
 			}
-			a.notef("Bound the role %s to the persona %s.", role, p.Name)
+			c.notef("Bound the role %s to the persona %s.", role, p.Name)
 			return nil
 		},
 	}
 }
 
-func newPersonaBindingsCmd(a *app) *cobra.Command {
+func newPersonaBindingsCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "bindings",
@@ -169,11 +170,11 @@ func newPersonaBindingsCmd(a *app) *cobra.Command {
 A retry, or the review of a strong tier's work, may run on a higher one.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, library, err := a.openPersonas(cmd.Context())
+			repo, library, err := c.openPersonas(cmd.Context())
 			if err != nil {
 				return err
 			}
-			cfg, err := a.config(repo)
+			cfg, err := c.config(repo)
 			if err != nil {
 				return err
 			}
@@ -188,9 +189,9 @@ A retry, or the review of a strong tier's work, may run on a higher one.`,
 				rows, failure = append(rows, []string{ui.Line(b.Role), ui.Line(b.Persona), tier}), cmp.Or(failure, b.Err)
 			}
 			if asJSON {
-				return cmp.Or(a.out.JSON(bindings), failure)
+				return cmp.Or(c.out.JSON(bindings), failure)
 			}
-			a.titledTable([]string{"ROLE", "PERSONA", "TIER"}, rows)
+			c.titledTable([]string{"ROLE", "PERSONA", "TIER"}, rows)
 			return failure
 		},
 	}
@@ -198,7 +199,7 @@ A retry, or the review of a strong tier's work, may run on a higher one.`,
 	return cmd
 }
 
-func newPersonaNewCmd(a *app) *cobra.Command {
+func newPersonaNewCmd(c *cli) *cobra.Command {
 	var from, description string
 	var roles []string
 	var power int
@@ -213,9 +214,9 @@ of that name, the new one starts as a copy of it and takes its place.`,
 		Args: needs("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("power") && (config.Power(power) < config.MinPower || config.Power(power) > config.MaxPower) {
-				return usagef("--power must be from %d to %d", config.MinPower, config.MaxPower)
+				return app.Usagef("--power must be from %d to %d", config.MinPower, config.MaxPower)
 			}
-			repo, library, err := a.openPersonas(cmd.Context())
+			repo, library, err := c.openPersonas(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -238,11 +239,11 @@ of that name, the new one starts as a copy of it and takes its place.`,
 			if err != nil {
 				return err
 			}
-			a.out.Printf("%s\n", file)
+			c.out.Printf("%s\n", file)
 			if replaces {
-				a.hintf("edit that file; it is used wherever %s was", p.Name)
+				c.hintf("edit that file; it is used wherever %s was", p.Name)
 			} else {
-				a.hintf("edit that file; 'git ddx persona bind %s %s' gives it the role", p.Roles[0], p.Name)
+				c.hintf("edit that file; 'git ddx persona bind %s %s' gives it the role", p.Roles[0], p.Name)
 			}
 			return nil
 		},

@@ -17,7 +17,7 @@ import (
 	"github.com/git-ddx/git-ddx/personas/plugin"
 )
 
-func newInstallCmd(a *app) *cobra.Command {
+func newInstallCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "install SOURCE",
 		GroupID: groupProject,
@@ -33,7 +33,7 @@ or changed is overwritten. Commit the result, and every clone has the plugin.`,
   git ddx install ../my-plugin`,
 		Args: needs("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, err := a.initialised(cmd.Context())
+			repo, err := c.initialised(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -45,14 +45,14 @@ or changed is overwritten. Commit the result, and every clone has the plugin.`,
 			if err != nil {
 				return err
 			}
-			a.reportInstall(done)
-			a.afterPluginChange(repo, done)
+			c.reportInstall(done)
+			c.afterPluginChange(repo, done)
 			return nil
 		},
 	}
 }
 
-func newUpdatePluginsCmd(a *app) *cobra.Command {
+func newUpdatePluginsCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "update [PLUGIN...]",
 		GroupID: groupProject,
@@ -61,7 +61,7 @@ func newUpdatePluginsCmd(a *app) *cobra.Command {
 installed at a branch follows it; one at a tag or commit stays there until you
 install it at another. Missing files come back, and files that you changed stay.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			repo, err := a.initialised(cmd.Context())
+			repo, err := c.initialised(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -75,7 +75,7 @@ install it at another. Missing files come back, and files that you changed stay.
 				}
 			}
 			if len(names) == 0 {
-				a.notef("No plugins are installed.")
+				c.notef("No plugins are installed.")
 			}
 			var updated []plugin.Outcome
 			var failure error
@@ -85,27 +85,27 @@ install it at another. Missing files come back, and files that you changed stay.
 				case cmd.Context().Err() != nil:
 					return cmd.Context().Err()
 				case err != nil:
-					a.fail(err)
+					c.fail(err)
 					failure = exitError
 				default:
-					a.reportInstall(done)
+					c.reportInstall(done)
 					updated = append(updated, done)
 				}
 			}
-			a.afterPluginChange(repo, updated...)
+			c.afterPluginChange(repo, updated...)
 			return failure
 		},
 	}
 }
 
-func newUninstallCmd(a *app) *cobra.Command {
+func newUninstallCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "uninstall PLUGIN",
 		GroupID: groupProject,
 		Short:   "Remove a plugin, except for the files that you changed",
 		Args:    needs("PLUGIN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, err := a.initialised(cmd.Context())
+			repo, err := c.initialised(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -113,15 +113,15 @@ func newUninstallCmd(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.notef("Removed %s (%s).", done.Name, ui.Count(len(done.Removed), "file"))
-			a.reportLeftOut(done)
-			a.afterPluginChange(repo, done)
+			c.notef("Removed %s (%s).", done.Name, ui.Count(len(done.Removed), "file"))
+			c.reportLeftOut(done)
+			c.afterPluginChange(repo, done)
 			return nil
 		},
 	}
 }
 
-func newInstalledCmd(a *app) *cobra.Command {
+func newInstalledCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "installed",
@@ -129,7 +129,7 @@ func newInstalledCmd(a *app) *cobra.Command {
 		Short:   "List the project's plugins",
 		Args:    needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := a.initialised(cmd.Context())
+			repo, err := c.initialised(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -138,19 +138,19 @@ func newInstalledCmd(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return a.out.JSON(installed)
+				return c.out.JSON(installed)
 			case len(installed) == 0:
-				a.notef("No plugins are installed.")
+				c.notef("No plugins are installed.")
 				return nil
 			}
 			var rows [][]string
 			for _, p := range installed {
 				rows = append(rows, []string{
-					a.out.Paint(ui.Bold, ui.Line(p.Name)), cmp.Or(ui.Line(p.Version), "-"), cmp.Or(ui.Line(p.Commit.Short()), "-"),
+					c.out.Paint(ui.Bold, ui.Line(p.Name)), cmp.Or(ui.Line(p.Version), "-"), cmp.Or(ui.Line(p.Commit.Short()), "-"),
 					pluginFiles(p), ui.Line(p.Origin()),
 				})
 			}
-			a.titledTable([]string{"PLUGIN", "VERSION", "COMMIT", "FILES", "SOURCE"}, rows)
+			c.titledTable([]string{"PLUGIN", "VERSION", "COMMIT", "FILES", "SOURCE"}, rows)
 			return nil
 		},
 	}
@@ -181,42 +181,42 @@ func pluginChanged(done plugin.Outcome) bool {
 	return done.Before == nil || *done.Before != done.Plugin || len(done.Written)+len(done.Removed) > 0
 }
 
-func (a *app) reportInstall(done plugin.Outcome) {
+func (c *cli) reportInstall(done plugin.Outcome) {
 	switch {
 	case done.Before == nil:
-		a.notef("Installed %s (%s).", pluginRelease(done.Plugin), ui.Count(len(done.Written), "file"))
+		c.notef("Installed %s (%s).", pluginRelease(done.Plugin), ui.Count(len(done.Written), "file"))
 	case pluginChanged(done):
-		a.notef("Updated to %s (%s written, %d removed).", pluginRelease(done.Plugin), ui.Count(len(done.Written), "file"), len(done.Removed))
+		c.notef("Updated to %s (%s written, %d removed).", pluginRelease(done.Plugin), ui.Count(len(done.Written), "file"), len(done.Removed))
 		if done.Before.Location != done.Location {
-			a.warn(fmt.Sprintf("this replaced the plugin of the same name from %s", done.Before.Origin()))
+			c.Warn(fmt.Sprintf("this replaced the plugin of the same name from %s", done.Before.Origin()))
 		}
 	default:
-		a.notef("%s is up to date.", pluginRelease(done.Plugin))
+		c.notef("%s is up to date.", pluginRelease(done.Plugin))
 	}
-	a.reportLeftOut(done)
+	c.reportLeftOut(done)
 }
 
-func (a *app) reportLeftOut(done plugin.Outcome) {
+func (c *cli) reportLeftOut(done plugin.Outcome) {
 	for _, file := range done.Kept {
-		a.warn(fmt.Sprintf("kept your version of %s", file))
+		c.Warn(fmt.Sprintf("kept your version of %s", file))
 	}
 	for _, note := range done.Notes {
-		a.warn(note)
+		c.Warn(note)
 	}
 }
 
 // afterPluginChange says what to commit, and what the change has left without a persona.
-func (a *app) afterPluginChange(repo *gitstore.Repo, outcomes ...plugin.Outcome) {
+func (c *cli) afterPluginChange(repo *gitstore.Repo, outcomes ...plugin.Outcome) {
 	if !slices.ContainsFunc(outcomes, pluginChanged) {
 		return
 	}
-	if library, err := personas.Open(repo.Root, a.libraryPath); err != nil {
-		a.warn(err.Error())
-	} else if cfg, err := config.Load(repo.Root, a.configFile); err == nil {
+	if library, err := personas.Open(repo.Root, c.settings.LibraryPath); err != nil {
+		c.Warn(err.Error())
+	} else if cfg, err := config.Load(repo.Root, c.settings.ConfigFile); err == nil {
 		for _, b := range setup.Bindings(cfg, library) {
 			if b.Err != nil {
-				a.warn(b.Err.Error())
-				a.hintf("%s", hint.Of(b.Err))
+				c.Warn(b.Err.Error())
+				c.hintf("%s", hint.Of(b.Err))
 			}
 		}
 	}
@@ -224,18 +224,19 @@ func (a *app) afterPluginChange(repo *gitstore.Repo, outcomes ...plugin.Outcome)
 	for _, done := range outcomes {
 		files = slices.Concat(files, done.Written, done.Removed)
 	}
-	a.hintCommit(files)
+	c.hintCommit(files)
 }
 
 // hintCommit asks for the changed files outside .ddx/ to be committed, since 'work' commits only that folder.
-func (a *app) hintCommit(files []string) {
+func (c *cli) hintCommit(files []string) {
 	var folders []string
 	for _, file := range files {
 		if parts := strings.Split(file, "/"); parts[0] != config.Dir {
 			folders = append(folders, parts[0]+"/"+parts[1]+"/")
 		}
 	}
-	if slices.Sort(folders); len(folders) > 0 {
-		a.hintf("commit %s yourself; 'git ddx work' commits only .ddx/", strings.Join(slices.Compact(folders), " and "))
+	slices.Sort(folders)
+	if len(folders) > 0 {
+		c.hintf("commit %s yourself; 'git ddx work' commits only .ddx/", strings.Join(slices.Compact(folders), " and "))
 	}
 }

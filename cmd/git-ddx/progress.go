@@ -15,7 +15,7 @@ import (
 // progress shows a run on stderr: on a terminal a live line for each running bead, below the lines
 // that stay; otherwise a plain line for each step.
 type progress struct {
-	*app
+	cli  *cli
 	live bool
 	stop chan struct{}
 
@@ -25,11 +25,11 @@ type progress struct {
 }
 
 // notices returns an observer for a command that runs no attempts.
-func (a *app) notices() *progress { return &progress{app: a} }
+func (c *cli) notices() *progress { return &progress{cli: c} }
 
 // newProgress returns an observer that must be closed before anything else is printed.
-func (a *app) newProgress() *progress {
-	p := &progress{app: a, live: a.err.TTY, stop: make(chan struct{})}
+func (c *cli) newProgress() *progress {
+	p := &progress{cli: c, live: c.err.TTY, stop: make(chan struct{})}
 	if p.live {
 		go p.tick()
 	}
@@ -66,14 +66,15 @@ func (p *progress) print(lines ...string) {
 	if p.drawn > 0 {
 		b.WriteString("\r\x1b[2K\n\x1b[J\x1b[A") // some terminals save the screen if it is erased from its corner
 	}
-	if p.drawn = 0; p.live {
-		_, height := p.err.Size()
+	p.drawn = 0
+	if p.live {
+		_, height := p.cli.err.Size()
 		var rows [][]string
 		for _, now := range p.running[:min(len(p.running), max(height-2, 1))] {
-			rows = append(rows, activityRow(p.err, now))
+			rows = append(rows, activityRow(p.cli.err, now))
 		}
 		for _, line := range ui.Align(rows) {
-			lines = append(lines, p.err.Fit(line))
+			lines = append(lines, p.cli.err.Fit(line))
 		}
 		p.drawn = len(rows)
 	}
@@ -84,7 +85,7 @@ func (p *progress) print(lines ...string) {
 		fmt.Fprintf(&b, "\x1b[%dA", p.drawn)
 	}
 	if b.Len() > 0 {
-		p.err.Printf("%s", b.String())
+		p.cli.err.Printf("%s", b.String())
 	}
 }
 
@@ -108,7 +109,7 @@ func (p *progress) Active(now exec.Activity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var before exec.Activity
-	if i := slices.IndexFunc(p.running, func(a exec.Activity) bool { return a.AttemptID == now.AttemptID }); i >= 0 {
+	if i := slices.IndexFunc(p.running, func(c exec.Activity) bool { return c.AttemptID == now.AttemptID }); i >= 0 {
 		before, p.running[i] = p.running[i], now
 	} else {
 		p.running = append(p.running, now)
@@ -116,15 +117,15 @@ func (p *progress) Active(now exec.Activity) {
 	id, tier := ui.Line(now.BeadID), tierName(now.Harness, now.Model, now.Power)
 	switch {
 	case now.Phase == before.Phase:
-		if p.verbose && now.Doing != "" && now.Doing != before.Doing {
+		if p.cli.verbose && now.Doing != "" && now.Doing != before.Doing {
 			p.print(fmt.Sprintf("  %s  %s", id, ui.Line(now.Doing)))
 		}
-	case p.live && !p.verbose:
+	case p.live && !p.cli.verbose:
 	case now.Phase == exec.Implementing:
 		p.print(fmt.Sprintf("  %s  implementing with %s: %s", id, tier, ui.Line(now.Title)))
 	case now.Phase == exec.Reviewing:
 		p.print(fmt.Sprintf("  %s  reviewing with %s", id, tier))
-	case now.Phase == exec.Checking || p.verbose:
+	case now.Phase == exec.Checking || p.cli.verbose:
 		p.print(fmt.Sprintf("  %s  %s", id, now.Phase))
 	}
 }
@@ -133,27 +134,27 @@ func (p *progress) Active(now exec.Activity) {
 func (p *progress) Finished(r refs.Result, next refs.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running = slices.DeleteFunc(p.running, func(a exec.Activity) bool { return a.AttemptID == r.AttemptID })
-	row := resultRow(p.err, r)
-	facts := p.err.Paint(ui.Dim, strings.Join([]string{tierName(r.Harness, r.Model, r.Power), resultTime(r), resultCost(r)}, "  "))
+	p.running = slices.DeleteFunc(p.running, func(c exec.Activity) bool { return c.AttemptID == r.AttemptID })
+	row := resultRow(p.cli.err, r)
+	facts := p.cli.err.Paint(ui.Dim, strings.Join([]string{tierName(r.Harness, r.Model, r.Power), resultTime(r), resultCost(r)}, "  "))
 	if r.Status.Closes() {
-		p.print(p.err.Fit(strings.Join([]string{row[0], row[1], facts, row[2]}, "  ")))
+		p.print(p.cli.err.Fit(strings.Join([]string{row[0], row[1], facts, row[2]}, "  ")))
 		return
 	}
-	lines := append([]string{p.err.Fit(strings.Join([]string{row[0], row[1], facts}, "  "))}, p.err.Wrap(row[2], "    ", 0)...)
+	lines := append([]string{p.cli.err.Fit(strings.Join([]string{row[0], row[1], facts}, "  "))}, p.cli.err.Wrap(row[2], "    ", 0)...)
 	if r.Review != nil && r.Review.Verdict != refs.Approve {
 		for _, finding := range r.Review.Findings[:min(len(r.Review.Findings), 5)] {
-			lines = append(lines, p.err.Fit("    - "+ui.Line(finding.Summary)))
+			lines = append(lines, p.cli.err.Fit("    - "+ui.Line(finding.Summary)))
 		}
 	}
-	if then := consequence(r, next); then != "" {
-		lines = append(lines, "    "+p.err.Paint(ui.Dim, then))
+	if step := nextStep(r, next); step != "" {
+		lines = append(lines, "    "+p.cli.err.Paint(ui.Dim, step))
 	}
 	p.print(lines...)
 }
 
-// consequence says what follows an attempt that did not close its bead.
-func consequence(r refs.Result, next refs.Progress) string {
+// nextStep says what follows an attempt that did not close its bead.
+func nextStep(r refs.Result, next refs.Progress) string {
 	switch {
 	case next.Declined:
 		return "declined, and left for you"
@@ -177,5 +178,5 @@ func consequence(r refs.Result, next refs.Progress) string {
 func (p *progress) Notice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(p.err.Wrap(p.err.Paint(ui.Yellow, "note:")+" "+ui.Line(text), "", 0)...)
+	p.print(p.cli.err.Wrap(p.cli.err.Paint(ui.Yellow, "note:")+" "+ui.Line(text), "", 0)...)
 }

@@ -10,17 +10,17 @@ import (
 )
 
 // projectCommands are those that set a project up and look after it.
-func projectCommands(a *app) []*cobra.Command {
+func projectCommands(c *cli) []*cobra.Command {
 	return []*cobra.Command{
-		newInitCmd(a), newDoctorCmd(a), newDeinitCmd(a), newPersonaCmd(a),
-		newInstallCmd(a), newUninstallCmd(a), newInstalledCmd(a), newUpdatePluginsCmd(a),
-		newCompletionCmd(a), newManualCmd(a), newGCCmd(a), newVersionCmd(a),
+		newInitCmd(c), newDoctorCmd(c), newDeinitCmd(c), newPersonaCmd(c),
+		newInstallCmd(c), newUninstallCmd(c), newInstalledCmd(c), newUpdatePluginsCmd(c),
+		newCompletionCmd(c), newManualCmd(c), newGCCmd(c), newVersionCmd(c),
 	}
 }
 
 // initialised opens a repository that uses git-ddx, for a command that needs neither beads nor claims.
-func (a *app) initialised(ctx context.Context) (*gitstore.Repo, error) {
-	repo, err := a.repository(ctx)
+func (c *cli) initialised(ctx context.Context) (*gitstore.Repo, error) {
+	repo, err := c.repository(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func tierName(harness, model string, power config.Power) string {
 	return fmt.Sprintf("%s (%d)", ui.Line(cmp.Or(model[strings.LastIndex(model, "/")+1:], harness)), power)
 }
 
-// describeCost never shows an unknown price as nothing.
+// describeCost describes a cost in words. An unknown price is never shown as zero.
 func describeCost(billed, unbilled float64, unknown bool) string {
 	cost := ui.Money(billed)
 	switch {
@@ -65,24 +65,24 @@ func resultRow(s *ui.Stream, r refs.Result) []string {
 }
 
 // printText prints an agent's or a prompt's words: exactly into a pipe, and made safe for a terminal.
-func (a *app) printText(text string) {
-	if a.out.TTY {
+func (c *cli) printText(text string) {
+	if c.out.TTY {
 		text = ui.Text(text)
 	}
 	if text != "" {
-		a.out.Printf("%s\n", strings.TrimSuffix(text, "\n"))
+		c.out.Printf("%s\n", strings.TrimSuffix(text, "\n"))
 	}
 }
 
 // stopped prints what ended a run early, and returns the exit status for it.
-func (a *app) stopped(reason exec.StopReason, cause error) exitCode {
+func (c *cli) stopped(reason exec.StopReason, cause error) exitCode {
 	code := exitError
 	switch refs.Fault(reason) {
 	case refs.FaultInterrupted:
-		a.notef("interrupted")
+		c.notef("interrupted")
 		return exitInterrupted
 	case refs.FaultBusy:
-		a.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
+		c.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
 		return exitUnfinished
 	case refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultOffline:
 		return exitUnfinished
@@ -91,9 +91,9 @@ func (a *app) stopped(reason exec.StopReason, cause error) exitCode {
 	case refs.Fault(exec.Failing):
 		code = exitUnfinished
 	}
-	a.fail(cause)
+	c.fail(cause)
 	if refs.Fault(reason) == refs.FaultCostCap {
-		a.hintf("run it again, or raise --max-cost; finished work is kept and will not be paid for twice")
+		c.hintf("run it again, or raise --max-cost; finished work is kept and will not be paid for twice")
 	}
 	return code
 }

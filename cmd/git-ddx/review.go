@@ -1,15 +1,14 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
 )
 
-func newReviewCmd(a *app) *cobra.Command {
+func newReviewCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "review",
@@ -18,10 +17,10 @@ func newReviewCmd(a *app) *cobra.Command {
 		Long:    "With 'review: human' in .ddx/config.yaml, each result that passes the checks waits here.",
 	}
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	cmd.PersistentFlags().BoolVar(&a.offline, "offline", false, "do not use the remote")
+	cmd.PersistentFlags().BoolVar(&c.settings.Offline, "offline", false, "do not use the remote")
 	with := func(run func(*cobra.Command, exec.Project, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			p, err := a.execProject(cmd.Context())
+			p, err := c.execProject(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -35,14 +34,11 @@ func newReviewCmd(a *app) *cobra.Command {
 		Short: "Send a result back; the reason reaches the next attempt",
 		Args:  needs("ID"),
 		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
-			if strings.TrimSpace(reason) == "" {
-				return usagef("say what must change with --reason")
-			}
-			result, err := exec.Reject(cmd.Context(), p, args[0], reason, a.notices())
+			result, err := app.Reject(cmd.Context(), p, args[0], reason, c.notices())
 			if err != nil || !asJSON {
 				return err
 			}
-			return a.out.JSON(result)
+			return c.out.JSON(result)
 		}),
 	}
 	reject.Flags().StringVar(&reason, "reason", "", "what must change")
@@ -51,7 +47,7 @@ func newReviewCmd(a *app) *cobra.Command {
 		Use:   "list",
 		Short: "List the results that wait for review",
 		Args:  needs(),
-		RunE:  with(func(_ *cobra.Command, p exec.Project, _ []string) error { return a.listSubmissions(p, asJSON) }),
+		RunE:  with(func(_ *cobra.Command, p exec.Project, _ []string) error { return c.listSubmissions(p, asJSON) }),
 	}, &cobra.Command{
 		Use:         "show ID",
 		Short:       "Show a result with its criteria and its diff",
@@ -62,59 +58,59 @@ func newReviewCmd(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printSubmission(submission, asJSON)
+			return c.printSubmission(submission, asJSON)
 		}),
 	}, &cobra.Command{
 		Use:   "approve ID",
 		Short: "Land a result, once it has passed the checks on today's base",
 		Args:  needs("ID"),
 		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
-			outcome, err := exec.Approve(cmd.Context(), p, args[0], a.notices())
+			outcome, err := exec.Approve(cmd.Context(), p, args[0], c.notices())
 			if err != nil {
 				return err
 			}
-			return a.printOutcome(outcome, asJSON)
+			return c.printOutcome(outcome, asJSON)
 		}),
 	}, reject)
 	return cmd
 }
 
-func (a *app) listSubmissions(p exec.Project, asJSON bool) error {
+func (c *cli) listSubmissions(p exec.Project, asJSON bool) error {
 	submissions, err := exec.Submissions(p)
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return a.out.JSON(submissions)
+		return c.out.JSON(submissions)
 	case len(submissions) == 0:
-		a.notef("Nothing waits for review.")
+		c.notef("Nothing waits for review.")
 		return nil
 	}
 	var rows [][]string
 	for _, s := range submissions {
 		where := ""
 		if !s.Here {
-			where = a.out.Paint(ui.Dim, "(in another clone)")
+			where = c.out.Paint(ui.Dim, "(in another clone)")
 		}
-		rows = append(rows, []string{a.out.Paint(ui.Bold, ui.Line(s.BeadID)), tierName(s.Harness, s.Model, s.Power), ui.Line(s.Title), where})
+		rows = append(rows, []string{c.out.Paint(ui.Bold, ui.Line(s.BeadID)), tierName(s.Harness, s.Model, s.Power), ui.Line(s.Title), where})
 	}
-	a.out.Table(rows)
-	a.hintf("run 'git ddx review show %s'", submissions[0].BeadID)
+	c.out.Table(rows)
+	c.hintf("run 'git ddx review show %s'", submissions[0].BeadID)
 	return nil
 }
 
-func (a *app) printSubmission(s exec.Submission, asJSON bool) error {
+func (c *cli) printSubmission(s exec.Submission, asJSON bool) error {
 	if asJSON {
-		return a.out.JSON(s)
+		return c.out.JSON(s)
 	}
-	a.out.Printf("%s  %s\nBy %s, in attempt %s\n", a.out.Paint(ui.Bold, ui.Line(s.BeadID)), ui.Line(s.Title), tierName(s.Harness, s.Model, s.Power), ui.Line(s.Attempt))
+	c.out.Printf("%s  %s\nBy %s, in attempt %s\n", c.out.Paint(ui.Bold, ui.Line(s.BeadID)), ui.Line(s.Title), tierName(s.Harness, s.Model, s.Power), ui.Line(s.Attempt))
 	for _, section := range [][2]string{{"Acceptance criteria", s.Acceptance}, {"Commit message", s.Message}} {
 		if section[1] != "" {
-			a.out.Printf("\n%s\n%s\n", a.out.Paint(ui.Bold, section[0]), ui.Indent(ui.Text(section[1]), "  "))
+			c.out.Printf("\n%s\n%s\n", c.out.Paint(ui.Bold, section[0]), ui.Indent(ui.Text(section[1]), "  "))
 		}
 	}
-	a.out.Printf("\n")
-	a.out.Diff(s.Diff)
-	a.hintf("run 'git ddx review approve %s', or 'git ddx review reject %[1]s --reason TEXT'", s.BeadID)
+	c.out.Printf("\n")
+	c.out.Diff(s.Diff)
+	c.hintf("run 'git ddx review approve %s', or 'git ddx review reject %[1]s --reason TEXT'", s.BeadID)
 	return nil
 }

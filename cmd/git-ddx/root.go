@@ -6,23 +6,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // The sections of the top-level help.
 const (
 	groupWork    = "work"
-	groupSee     = "see"
+	groupReport  = "see"
 	groupProject = "project"
 )
 
 // paged is the annotation of a command whose output goes through git's pager.
 func paged() map[string]string { return map[string]string{"paged": "true"} }
 
-func newRootCmd(a *app) *cobra.Command {
+func newRootCmd(c *cli) *cobra.Command {
 	root := &cobra.Command{
 		Use:         "git-ddx",
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: c.name},
 		Short:       "Work through a repository's tasks with coding agents",
 		Long: `Write down work as beads, and let coding agents work through them.
 
@@ -35,45 +36,45 @@ checked, reviewed by a stronger model, and landed as one commit that closes it.`
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configFile, "config", "", "read personal settings from `file` (default $HOME/.ddx.yml)")
-	flags.StringVar(&a.libraryPath, "library-base-path", "", "use `folder` in place of the default library")
-	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more about what is happening")
-	flags.StringVar(&a.color, "color", "", "`when` to use colour: always, never or auto")
+	flags.StringVar(&c.settings.ConfigFile, "config", "", "read personal settings from `file` (default $HOME/.ddx.yml)")
+	flags.StringVar(&c.settings.LibraryPath, "library-base-path", "", "use `folder` in place of the default library")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "say more about what is happening")
+	flags.StringVar(&c.color, "color", "", "`when` to use colour: always, never or auto")
 	flags.Lookup("color").NoOptDefVal = "always"
-	flags.BoolVar(&a.noPager, "no-pager", false, "do not page the output")
+	flags.BoolVar(&c.noPager, "no-pager", false, "do not page the output")
 
 	root.AddGroup(
 		&cobra.Group{ID: groupWork, Title: "Do the work:"},
-		&cobra.Group{ID: groupSee, Title: "See what happened:"},
+		&cobra.Group{ID: groupReport, Title: "See what happened:"},
 		&cobra.Group{ID: groupProject, Title: "Set up:"},
 	)
 	root.SetHelpCommandGroupID(groupProject)
-	root.AddCommand(newBeadCmd(a))
-	root.AddCommand(workCommands(a)...)
-	root.AddCommand(seeCommands(a)...)
-	root.AddCommand(projectCommands(a)...)
-	a.prepare(root)
-	a.attachCompletion(root)
+	root.AddCommand(newBeadCmd(c))
+	root.AddCommand(workCommands(c)...)
+	root.AddCommand(reportCommands(c)...)
+	root.AddCommand(projectCommands(c)...)
+	c.prepare(root)
+	c.attachCompletion(root)
 	return root
 }
 
 // prepare gives every command the behaviour that they share.
-func (a *app) prepare(cmd *cobra.Command) {
-	cmd.Short, cmd.Long, cmd.Example = a.spell(cmd.Short), a.spell(cmd.Long), a.spell(cmd.Example)
+func (c *cli) prepare(cmd *cobra.Command) {
+	cmd.Short, cmd.Long, cmd.Example = c.spell(cmd.Short), c.spell(cmd.Long), c.spell(cmd.Example)
 	if cmd.RunE == nil {
 		cmd.Args, cmd.RunE = noSubcommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !slices.Contains([]string{"", "always", "never", "auto"}, a.color) {
-			return usagef("--color must be always, never or auto, not '%s'", a.color)
+		if !slices.Contains([]string{"", "always", "never", "auto"}, c.color) {
+			return app.Usagef("--color must be always, never or auto, not '%s'", c.color)
 		}
-		a.started, a.paged = true, cmd.Annotations["paged"] != ""
-		a.chooseColor("")
+		c.started, c.paged = true, cmd.Annotations["paged"] != ""
+		c.chooseColor("")
 		return run(cmd, args)
 	}
 	for _, sub := range cmd.Commands() {
-		a.prepare(sub)
+		c.prepare(sub)
 	}
 }
 

@@ -11,14 +11,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
 )
 
 const maxPrompt = 4 << 20
 
-func newRunCmd(a *app) *cobra.Command {
-	var f runFlags
+func newRunCmd(c *cli) *cobra.Command {
+	f := newRunFlags()
 	var call exec.Call
 	var file string
 	cmd := &cobra.Command{
@@ -31,7 +32,7 @@ worktree, claim, check or review. The prompt is --text, --prompt or standard inp
   git diff | git ddx run --read-only --persona code-reviewer`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := f.open(a, cmd)
+			p, err := f.open(c, cmd)
 			if err != nil {
 				return err
 			}
@@ -41,14 +42,14 @@ worktree, claim, check or review. The prompt is --text, --prompt or standard inp
 				}
 			}
 			if strings.TrimSpace(call.Prompt) == "" {
-				return usagef("the prompt is empty")
+				return app.Usagef("the prompt is empty")
 			}
 			call.Dir = p.Repo.Root
-			reply, err := exec.Run(cmd.Context(), p, call, f.Options, a.notices())
+			reply, err := exec.Run(cmd.Context(), p, call, f.options, c.notices())
 			if err != nil {
 				return err
 			}
-			return a.printReply(reply, f.json)
+			return c.printReply(reply, f.json)
 		},
 	}
 	f.bindAgent(cmd)
@@ -70,7 +71,7 @@ func readPrompt(file string) (string, error) {
 		}
 		defer func() { _ = in.Close() }()
 	} else if ui.NewStream(in).TTY && file == "" {
-		return "", usagef("give a prompt with --text, --prompt or standard input")
+		return "", app.Usagef("give a prompt with --text, --prompt or standard input")
 	}
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(in, maxPrompt+1), unicode.BOMOverride(transform.Nop)))
 	if len(text) > maxPrompt {
@@ -79,17 +80,17 @@ func readPrompt(file string) (string, error) {
 	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
 }
 
-func (a *app) printReply(reply exec.Reply, asJSON bool) error {
+func (c *cli) printReply(reply exec.Reply, asJSON bool) error {
 	if asJSON {
-		if err := a.out.JSON(reply); err != nil {
+		if err := c.out.JSON(reply); err != nil {
 			return err
 		}
 	} else {
-		a.printText(reply.Answer)
-		a.notef("%s, %s", tierName(reply.Harness, reply.Model, reply.Power), describeCost(reply.CostUSD, reply.UnbilledUSD, reply.CostUnknown))
+		c.printText(reply.Answer)
+		c.notef("%s, %s", tierName(reply.Harness, reply.Model, reply.Power), describeCost(reply.CostUSD, reply.UnbilledUSD, reply.CostUnknown))
 	}
 	if reply.Err != nil {
-		return a.stopped(exec.StopReason(reply.Fault), reply.Err)
+		return c.stopped(exec.StopReason(reply.Fault), reply.Err)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/server"
 )
 
-func newServerCmd(a *app) *cobra.Command {
+func newServerCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "server",
 		GroupID: groupWork,
@@ -34,7 +34,7 @@ it and its workers, which keep the work in hand and release their claims.`,
 			return server.FindHome().Serve(cmd.Context(), cmp.Or(os.Getenv("DDX_PROJECT_ROOT"), "."), func(format string, args ...any) {
 				mu.Lock()
 				defer mu.Unlock()
-				a.err.Printf("%s %s\n", a.err.Paint(ui.Dim, time.Now().Format(time.DateTime)), ui.Line(fmt.Sprintf(format, args...)))
+				c.err.Printf("%s %s\n", c.err.Paint(ui.Dim, time.Now().Format(time.DateTime)), ui.Line(fmt.Sprintf(format, args...)))
 			})
 		},
 	}
@@ -45,20 +45,20 @@ it and its workers, which keep the work in hand and release their claims.`,
 		Args:  needs(),
 	}
 	asJSON := jsonFlag(status)
-	status.RunE = func(cmd *cobra.Command, _ []string) error { return a.serverStatus(cmd.Context(), *asJSON) }
+	status.RunE = func(cmd *cobra.Command, _ []string) error { return c.serverStatus(cmd.Context(), *asJSON) }
 	cmd.AddCommand(status, &cobra.Command{
 		Use:   "stop",
 		Short: "Stop the server and its workers, keeping the work in hand",
 		Args:  needs(),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.stopServer(cmd.Context()) },
-	}, newProjectsCmd(a), newWorkersCmd(a))
+		RunE:  func(cmd *cobra.Command, _ []string) error { return c.stopServer(cmd.Context()) },
+	}, newProjectsCmd(c), newWorkersCmd(c))
 	return cmd
 }
 
-func (a *app) serverStatus(ctx context.Context, asJSON bool) error {
+func (c *cli) serverStatus(ctx context.Context, asJSON bool) error {
 	client, err := server.FindHome().Connect(ctx)
 	if err != nil {
-		a.warnOfOrphans()
+		c.warnOfOrphans()
 		return err
 	}
 	info, err := client.Info(ctx)
@@ -66,48 +66,48 @@ func (a *app) serverStatus(ctx context.Context, asJSON bool) error {
 	case err != nil:
 		return err
 	case asJSON:
-		return a.out.JSON(info)
+		return c.out.JSON(info)
 	}
 	state := "has been running for " + ui.Duration(time.Since(info.StartedAt))
 	if info.Stopping {
 		state = "is stopping"
 	}
-	a.out.Printf("The server %s, as process %d.\nSocket: %s\n\nProjects (%d)\n", state, info.PID, ui.Line(info.Socket), len(info.Projects))
-	a.printProjects(info.Projects, "  ")
-	a.out.Printf("\nLive workers (%d)\n", len(info.Workers))
-	a.printWorkers(info.Workers, "  ")
+	c.out.Printf("The server %s, as process %d.\nSocket: %s\n\nProjects (%d)\n", state, info.PID, ui.Line(info.Socket), len(info.Projects))
+	c.printProjects(info.Projects, "  ")
+	c.out.Printf("\nLive workers (%d)\n", len(info.Workers))
+	c.printWorkers(info.Workers, "  ")
 	return nil
 }
 
-func (a *app) stopServer(ctx context.Context) error {
+func (c *cli) stopServer(ctx context.Context) error {
 	client, err := server.FindHome().Connect(ctx)
 	if errors.Is(err, server.ErrNoServer) {
-		a.notef("No server is running.")
-		a.warnOfOrphans()
+		c.notef("No server is running.")
+		c.warnOfOrphans()
 		return nil
 	}
 	if err == nil {
 		err = client.Stop(ctx)
 	}
 	if err == nil {
-		a.notef("Stopped the server.")
+		c.notef("Stopped the server.")
 	}
 	return err
 }
 
 // warnOfOrphans names the workers that have outlived their server.
-func (a *app) warnOfOrphans() {
+func (c *cli) warnOfOrphans() {
 	workers, _ := server.FindHome().Workers()
 	for _, w := range workers {
 		if w.State.Live() {
-			a.warn(a.spell(fmt.Sprintf("%s is still %s on %s; 'git ddx server workers stop %[1]s' stops it", w.ID, w.State, w.Project)))
+			c.Warn(c.spell(fmt.Sprintf("%s is still %s on %s; 'git ddx server workers stop %[1]s' stops it", w.ID, w.State, w.Project)))
 		}
 	}
 }
 
-// submit hands a run to the server, once the mistakes that can be found here have been.
-func (a *app) submit(cmd *cobra.Command, client server.Client, p exec.Project, f runFlags) error {
-	if err := exec.Check(cmd.Context(), p, f.Options, a.notices()); err != nil {
+// submit checks the config and options, so that mistakes show at once, and hands the run to the server.
+func (c *cli) submit(cmd *cobra.Command, client server.Client, p exec.Project, f runFlags) error {
+	if err := exec.Check(cmd.Context(), p, f.options, c.notices()); err != nil {
 		return err
 	}
 	w, err := client.Submit(cmd.Context(), p.Repo.Root, workerFlags(cmd))
@@ -115,18 +115,18 @@ func (a *app) submit(cmd *cobra.Command, client server.Client, p exec.Project, f
 	case err != nil:
 		return err
 	case f.json:
-		return a.out.JSON(struct {
+		return c.out.JSON(struct {
 			ID          server.WorkerID `json:"worker_id"`
 			State       server.State    `json:"state"`
 			ProjectRoot string          `json:"project_root"`
 		}{w.ID, w.State, w.ProjectRoot})
 	}
-	a.out.Printf("Started worker %s on %s.\n", a.out.Paint(ui.Bold, ui.Line(w.ID)), ui.Line(w.Project))
-	a.hintf("follow it with 'git ddx watch' or 'git ddx server workers log -f %s'", w.ID)
+	c.out.Printf("Started worker %s on %s.\n", c.out.Paint(ui.Bold, ui.Line(w.ID)), ui.Line(w.Project))
+	c.hintf("follow it with 'git ddx watch' or 'git ddx server workers log -f %s'", w.ID)
 	return nil
 }
 
-// workerFlags spells the flags that were given again, less those that the server sets itself.
+// workerFlags returns the flags that the user gave, as arguments for the worker, without those that the server sets itself.
 func workerFlags(cmd *cobra.Command) (flags []string) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		value := "=" + flag.Value.String()

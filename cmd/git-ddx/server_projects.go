@@ -10,7 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/server"
 )
 
-func newProjectsCmd(a *app) *cobra.Command {
+func newProjectsCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "projects",
 		Short: "Choose the projects that the server accepts work for",
@@ -23,9 +23,9 @@ These commands work whether or not a server is running.`,
 		case err != nil:
 			return err
 		case *asJSON:
-			return a.out.JSON(p)
+			return c.out.JSON(p)
 		}
-		a.notef("%s %s at %s.", verb, p.Name, p.Root)
+		c.notef("%s %s at %s.", verb, p.Name, p.Root)
 		return nil
 	}
 	var name string
@@ -49,12 +49,12 @@ These commands work whether or not a server is running.`,
 			case err != nil:
 				return err
 			case *asJSON:
-				return a.out.JSON(projects)
+				return c.out.JSON(projects)
 			case len(projects) == 0:
-				a.notef("No project is registered.")
-				a.hintf("run 'git ddx server projects register' in one")
+				c.notef("No project is registered.")
+				c.hintf("run 'git ddx server projects register' in one")
 			}
-			a.printProjects(projects, "")
+			c.printProjects(projects, "")
 			return nil
 		},
 	}, &cobra.Command{
@@ -69,14 +69,15 @@ These commands work whether or not a server is running.`,
 	return cmd
 }
 
-func (a *app) printProjects(projects []server.Project, indent string) {
+func (c *cli) printProjects(projects []server.Project, indent string) {
 	rows := make([][]string, len(projects))
 	for i, p := range projects {
-		if rows[i] = []string{indent + a.out.Paint(ui.Bold, ui.Line(p.Name)), "", ui.Line(p.Root)}; !exists(p.Root) {
-			rows[i][1] = a.out.Paint(ui.Red, "missing")
+		rows[i] = []string{indent + c.out.Paint(ui.Bold, ui.Line(p.Name)), "", ui.Line(p.Root)}
+		if !exists(p.Root) {
+			rows[i][1] = c.out.Paint(ui.Red, "missing")
 		}
 	}
-	a.out.Lines(ui.Align(rows))
+	c.out.Lines(ui.Align(rows))
 }
 
 func exists(path string) bool {

@@ -9,11 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/server"
 )
 
-func newWorkersCmd(a *app) *cobra.Command {
+func newWorkersCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "workers",
 		Short: "See and stop the background workers",
@@ -24,7 +25,7 @@ out, it is the newest. These commands work whether or not a server is running.`,
 	with := func(run func(context.Context, server.Home, server.Worker) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.TrimSpace(args[0]) == "" { // an unset variable must not mean the newest
-				return usagef("WORKER is empty")
+				return app.Usagef("WORKER is empty")
 			}
 			home := server.FindHome()
 			w, err := home.Worker(first(args))
@@ -38,20 +39,20 @@ out, it is the newest. These commands work whether or not a server is running.`,
 		Use:   "list",
 		Short: "List the workers, newest first",
 		Args:  needs(),
-		RunE:  func(*cobra.Command, []string) error { return a.listWorkers(asJSON) },
+		RunE:  func(*cobra.Command, []string) error { return c.listWorkers(asJSON) },
 	}
 	show := &cobra.Command{
 		Use:   "show [WORKER]",
 		Short: "Show a worker and, once it has ended, what it did",
 		Args:  optional,
-		RunE:  with(func(_ context.Context, _ server.Home, w server.Worker) error { return a.showWorker(w, asJSON) }),
+		RunE:  with(func(_ context.Context, _ server.Home, w server.Worker) error { return c.showWorker(w, asJSON) }),
 	}
 	log := &cobra.Command{
 		Use:   "log [WORKER]",
 		Short: "Print what a worker has said",
 		Args:  optional,
 		RunE: with(func(ctx context.Context, home server.Home, w server.Worker) error {
-			return a.workerLog(ctx, home, w, follow)
+			return c.workerLog(ctx, home, w, follow)
 		}),
 	}
 	log.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the worker ends")
@@ -65,11 +66,11 @@ out, it is the newest. These commands work whether or not a server is running.`,
 			case err != nil:
 				return err
 			case asJSON:
-				return a.out.JSON(ended)
+				return c.out.JSON(ended)
 			case w.State.Live():
-				a.notef("Stopped %s.", w.ID)
+				c.notef("Stopped %s.", w.ID)
 			default:
-				a.notef("%s has already %s.", w.ID, w.State)
+				c.notef("%s has already %s.", w.ID, w.State)
 			}
 			return nil
 		}),
@@ -81,34 +82,34 @@ out, it is the newest. These commands work whether or not a server is running.`,
 	return cmd
 }
 
-func (a *app) listWorkers(asJSON bool) error {
+func (c *cli) listWorkers(asJSON bool) error {
 	workers, err := server.FindHome().Workers()
 	switch {
 	case err != nil && len(workers) == 0:
 		return err
 	case err != nil:
-		a.warn(err.Error())
+		c.Warn(err.Error())
 	}
 	if asJSON {
-		return a.out.JSON(workers)
+		return c.out.JSON(workers)
 	}
 	if len(workers) == 0 {
-		a.notef("No worker has been started.")
+		c.notef("No worker has been started.")
 	}
-	a.printWorkers(workers, "")
+	c.printWorkers(workers, "")
 	return nil
 }
 
-func (a *app) printWorkers(workers []server.Worker, indent string) {
+func (c *cli) printWorkers(workers []server.Worker, indent string) {
 	rows := make([][]string, len(workers))
 	for i, w := range workers {
-		rows[i] = []string{indent + a.out.Paint(ui.Bold, string(w.ID)), ui.Line(w.Project), a.paintWorkerState(w.State), workerTime(w), workerNews(w)}
+		rows[i] = []string{indent + c.out.Paint(ui.Bold, string(w.ID)), ui.Line(w.Project), c.paintWorkerState(w.State), workerTime(w), workerDetail(w)}
 	}
-	a.out.Table(rows)
+	c.out.Table(rows)
 }
 
-func (a *app) paintWorkerState(state server.State) string {
-	return a.out.Paint(map[server.State]ui.Style{
+func (c *cli) paintWorkerState(state server.State) string {
+	return c.out.Paint(map[server.State]ui.Style{
 		server.Running: ui.Cyan, server.Stopping: ui.Yellow, server.Finished: ui.Green, server.Failed: ui.Red, server.Died: ui.Red,
 	}[state], string(state))
 }
@@ -122,8 +123,8 @@ func workerTime(w server.Worker) string {
 
 func workerCommand(w server.Worker) string { return ui.Line("work " + strings.Join(w.Flags, " ")) }
 
-// workerNews is what a live worker was asked to do, or what came of one that has ended.
-func workerNews(w server.Worker) string {
+// workerDetail is what a live worker was asked to do, or what came of one that has ended.
+func workerDetail(w server.Worker) string {
 	switch s := w.Summary; {
 	case w.Detail != "":
 		return ui.Line(w.Detail)
@@ -133,13 +134,13 @@ func workerNews(w server.Worker) string {
 	return workerCommand(w)
 }
 
-func (a *app) showWorker(w server.Worker, asJSON bool) error {
+func (c *cli) showWorker(w server.Worker, asJSON bool) error {
 	if asJSON {
-		return a.out.JSON(w)
+		return c.out.JSON(w)
 	}
-	a.out.Printf("%s\n", a.out.Paint(ui.Bold, "worker "+string(w.ID)))
-	facts := factList{out: a.out}
-	facts.add("state", strings.TrimSuffix(a.paintWorkerState(w.State)+": "+ui.Line(w.Detail), ": "))
+	c.out.Printf("%s\n", c.out.Paint(ui.Bold, "worker "+string(w.ID)))
+	facts := factList{out: c.out}
+	facts.add("state", strings.TrimSuffix(c.paintWorkerState(w.State)+": "+ui.Line(w.Detail), ": "))
 	facts.add("project", ui.Line(w.Project+" at "+w.ProjectRoot))
 	facts.add("command", workerCommand(w))
 	facts.add("started", beadTime(w.StartedAt))
@@ -151,28 +152,29 @@ func (a *app) showWorker(w server.Worker, asJSON bool) error {
 	if w.ExitCode != nil {
 		facts.add("exit", strconv.Itoa(*w.ExitCode))
 	}
-	a.out.Lines(facts.lines)
-	a.printWorkerSummary(w)
+	c.out.Lines(facts.lines)
+	c.printWorkerSummary(w)
 	return nil
 }
 
-func (a *app) printWorkerSummary(w server.Worker) {
+func (c *cli) printWorkerSummary(w server.Worker) {
 	if s := w.Summary; s != nil && (s.Attempts > 0 || s.StopDetail == "") {
-		a.printSummary(*s)
+		c.printSummary(*s)
 	}
 }
 
 // workerLog prints what 'work --local' would have: the progress, and then the summary.
-func (a *app) workerLog(ctx context.Context, home server.Home, w server.Worker, follow bool) error {
-	err := home.ReadLog(ctx, w.ID, follow, func(lines string) { a.out.Printf("%s", ui.Text(lines)) })
+func (c *cli) workerLog(ctx context.Context, home server.Home, w server.Worker, follow bool) error {
+	err := home.ReadLog(ctx, w.ID, follow, func(lines string) { c.out.Printf("%s", ui.Text(lines)) })
 	if err == nil && follow {
 		w, err = home.Worker(string(w.ID))
 	}
 	if err != nil {
 		return err
 	}
-	if a.printWorkerSummary(w); w.State == server.Died {
-		a.warn(string(w.ID) + " was " + w.Detail)
+	c.printWorkerSummary(w)
+	if w.State == server.Died {
+		c.Warn(string(w.ID) + " was " + w.Detail)
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ type evidenceFlag struct {
 	wanted        *bool
 }
 
-func newShowCmd(a *app) *cobra.Command {
-	var f seeFlags
+func newShowCmd(c *cli) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "show [ATTEMPT]",
 		Short: "Show one attempt, or its prompt, log, diff, checks or review",
@@ -47,65 +47,67 @@ An attempt that is still running in this clone can be shown too.`,
 		flag(report.Checks, "checks", "Checks", "print the output of 'setup' and the checks"),
 		flag(report.ReviewLog, "review", "Review", "print the verdict and findings; with --verbose, the reviewer's log too"),
 	}
-	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, args []string) error {
-		attempt, err := report.Find(p, first(args), a.warn)
+	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, args []string) error {
+		attempt, err := report.Find(p, first(args), c.Warn)
 		wanted := slices.DeleteFunc(flags, func(flag evidenceFlag) bool { return !*flag.wanted })
 		switch {
 		case err != nil:
 			return err
 		case f.json:
-			return a.printAttemptJSON(ctx, p, attempt, wanted)
+			return c.printAttemptJSON(ctx, p, attempt, wanted)
 		case len(wanted) == 0:
-			a.printAttempt(attempt)
+			c.printAttempt(attempt)
 			return nil
 		}
-		return a.printEvidence(ctx, p, attempt, wanted)
+		return c.printEvidence(ctx, p, attempt, wanted)
 	})
 }
 
-func (a *app) printAttemptJSON(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+func (c *cli) printAttemptJSON(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
 	evidence := map[report.Part]*string{}
 	for _, flag := range wanted {
 		text, err := attempt.Read(ctx, p, flag.part)
-		if evidence[flag.part] = &text; errors.Is(err, gitstore.ErrMissing) {
+		evidence[flag.part] = &text
+		if errors.Is(err, gitstore.ErrMissing) {
 			evidence[flag.part] = nil
 		} else if err != nil {
 			return err
 		}
 	}
-	return a.out.JSON(struct {
+	return c.out.JSON(struct {
 		report.Attempt
 		Evidence map[report.Part]*string `json:"evidence,omitempty"`
 	}{attempt, evidence})
 }
 
 // printEvidence prints one part bare, so that it can be piped, and several under headings.
-func (a *app) printEvidence(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+func (c *cli) printEvidence(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
 	for i, flag := range wanted {
 		if len(wanted) > 1 {
-			a.out.Printf("%s%s\n", strings.Repeat("\n", min(i, 1)), a.out.Paint(ui.Bold, "== "+flag.heading+" =="))
+			c.out.Printf("%s%s\n", strings.Repeat("\n", min(i, 1)), c.out.Paint(ui.Bold, "== "+flag.heading+" =="))
 		}
 		verdict := flag.part == report.ReviewLog && attempt.Review != nil
 		if verdict {
-			if a.out.Lines(a.reviewLines(*attempt.Review, "")); !a.verbose {
+			c.out.Lines(c.reviewLines(*attempt.Review, ""))
+			if !c.verbose {
 				continue
 			}
 		}
 		switch text, err := attempt.Read(ctx, p, flag.part); {
 		case errors.Is(err, gitstore.ErrMissing) && (len(wanted) > 1 || verdict):
-			a.out.Printf("%s\n", a.out.Paint(ui.Dim, "("+ui.Line(err.Error())+")"))
+			c.out.Printf("%s\n", c.out.Paint(ui.Dim, "("+ui.Line(err.Error())+")"))
 		case err != nil:
 			return fmt.Errorf("cannot show the %s of attempt %s: %w", flag.name, report.ShortID(attempt.AttemptID), err)
-		case flag.part == report.Diff && (a.out.TTY || a.out.Color):
-			a.out.Diff(text)
+		case flag.part == report.Diff && (c.out.TTY || c.out.Color):
+			c.out.Diff(text)
 		default:
-			a.printText(text)
+			c.printText(text)
 		}
 	}
 	return nil
 }
 
-func (a *app) printAttempt(attempt report.Attempt) {
+func (c *cli) printAttempt(attempt report.Attempt) {
 	r := attempt.Result
 	mark, style := statusMark(r)
 	status, detail := mark+" "+ui.Line(r.Status), r.Detail
@@ -115,10 +117,10 @@ func (a *app) printAttempt(attempt report.Attempt) {
 	if r.Fault != "" {
 		status += " (" + ui.Line(r.Fault) + "; not counted against the bead)"
 	}
-	a.out.Printf("%s\n", a.out.Paint(ui.Yellow, "attempt "+ui.Line(r.AttemptID)))
-	facts := factList{out: a.out}
-	facts.add("bead", a.out.Paint(ui.Bold, ui.Line(r.BeadID))+"  "+ui.Line(r.Title))
-	facts.add("status", a.out.Paint(style, status))
+	c.out.Printf("%s\n", c.out.Paint(ui.Yellow, "attempt "+ui.Line(r.AttemptID)))
+	facts := factList{out: c.out}
+	facts.add("bead", c.out.Paint(ui.Bold, ui.Line(r.BeadID))+"  "+ui.Line(r.Title))
+	facts.add("status", c.out.Paint(style, status))
 	if r.Review == nil || r.Status != refs.ReviewFailed { // otherwise it repeats the review's summary
 		facts.add("detail", ui.Line(detail))
 	}
@@ -143,13 +145,13 @@ func (a *app) printAttempt(attempt report.Attempt) {
 	if r.RetryAfter != nil {
 		facts.add("retry", "after "+beadTime(*r.RetryAfter))
 	}
-	a.out.Lines(facts.lines)
+	c.out.Lines(facts.lines)
 	if r.Review != nil {
-		a.out.Printf("\n")
-		a.out.Lines(a.reviewLines(*r.Review, "  "))
+		c.out.Printf("\n")
+		c.out.Lines(c.reviewLines(*r.Review, "  "))
 	}
 	if r.Harness != "" {
-		a.hintf("add --prompt, --log, --diff, --checks or --review to see the evidence")
+		c.hintf("add --prompt, --log, --diff, --checks or --review to see the evidence")
 	}
 }
 
@@ -168,19 +170,19 @@ func (f *factList) add(name, value string) {
 	}
 }
 
-func (a *app) reviewLines(review refs.Review, indent string) []string {
+func (c *cli) reviewLines(review refs.Review, indent string) []string {
 	style := ui.Red
 	if review.Verdict == refs.Approve {
 		style = ui.Green
 	}
 	by := cmp.Or(ui.Line(review.By), tierName(review.Harness, review.Model, review.Power), "the reviewer")
-	lines := []string{indent + a.out.Paint(style, ui.Line(review.Verdict)) + " from " + by}
+	lines := []string{indent + c.out.Paint(style, ui.Line(review.Verdict)) + " from " + by}
 	if review.Summary != "" {
-		lines = append(lines, a.out.Wrap(ui.Line(review.Summary), indent+"  ", 0)...)
+		lines = append(lines, c.out.Wrap(ui.Line(review.Summary), indent+"  ", 0)...)
 	}
 	for _, finding := range review.Findings {
-		text := joinWords(a.out.Paint(ui.Bold, ui.Line(finding.Severity)), a.out.Paint(ui.Cyan, ui.Line(finding.Location)), ui.Line(finding.Summary))
-		wrapped := a.out.Wrap(text, indent+"    ", 0)
+		text := joinWords(c.out.Paint(ui.Bold, ui.Line(finding.Severity)), c.out.Paint(ui.Cyan, ui.Line(finding.Location)), ui.Line(finding.Summary))
+		wrapped := c.out.Wrap(text, indent+"    ", 0)
 		wrapped[0] = indent + "  - " + wrapped[0][len(indent)+4:]
 		lines = append(lines, wrapped...)
 	}

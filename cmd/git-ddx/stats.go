@@ -14,8 +14,8 @@ import (
 	"github.com/git-ddx/git-ddx/exec/report"
 )
 
-func newStatsCmd(a *app) *cobra.Command {
-	var f seeFlags
+func newStatsCmd(c *cli) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "stats",
 		Short: "Compare the tiers: success rate, time and cost",
@@ -29,47 +29,47 @@ A cost in brackets is subscription or local use, which is not billed.`,
 		Args: needs(),
 	}
 	f.bindSince(cmd, "")
-	return a.sees(cmd, &f, func(_ context.Context, p exec.Project, _ []string) error {
-		stats, err := report.StatsOf(p, f.start(), a.warn)
+	return c.reports(cmd, &f, func(_ context.Context, p exec.Project, _ []string) error {
+		stats, err := report.StatsOf(p, f.start(), c.Warn)
 		switch {
 		case err != nil:
 			return err
 		case f.json:
-			return a.out.JSON(stats)
+			return c.out.JSON(stats)
 		case len(stats.Tiers) == 0:
-			a.notef("No attempts%s.", describeSince(f.start()))
+			c.notef("No attempts%s.", describeSince(f.start()))
 		default:
-			a.printStats(stats, f.start())
+			c.printStats(stats, f.start())
 		}
 		return nil
 	})
 }
 
-func (a *app) printStats(s report.Stats, since time.Time) {
-	a.out.Lines(a.out.Wrap(fmt.Sprintf("%s closed in %s%s, for %s and %s of work.", ui.Count(s.Closed, "bead"), ui.Count(s.Runs, "run"),
+func (c *cli) printStats(s report.Stats, since time.Time) {
+	c.out.Lines(c.out.Wrap(fmt.Sprintf("%s closed in %s%s, for %s and %s of work.", ui.Count(s.Closed, "bead"), ui.Count(s.Runs, "run"),
 		describeSince(since), totalCost(s.Spent), costTime(s.Spent)), "", 0))
-	columns, _ := a.out.Size()
+	columns, _ := c.out.Size()
 	width := min(max((columns-60)/3, 8), 24)
-	perPass := a.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerPass })
-	perClosed := a.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerClosed })
+	perPass := c.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerPass })
+	perClosed := c.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerClosed })
 
-	runs := [][]string{a.headings("tier", "passed", "success rate", "spent", "spent per pass")}
-	closed := [][]string{a.headings("closed by", "beads", "time each", "cost each, with all attempts")}
+	runs := [][]string{c.headings("tier", "passed", "success rate", "spent", "spent per pass")}
+	closed := [][]string{c.headings("closed by", "beads", "time each", "cost each, with all attempts")}
 	for i, t := range s.Tiers {
 		name, rate := tierLabel(s.Tiers, t), "-"
 		if t.SuccessRate != nil {
-			rate = fmt.Sprintf("%s %3.0f%%", a.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100)
+			rate = fmt.Sprintf("%s %3.0f%%", c.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100)
 		}
 		runs = append(runs, []string{name, fmt.Sprintf("%d/%d", t.Passed, t.Passed+t.Failed), rate, briefCost(t.Spent), perPass[i]})
 		if t.PerClosed != nil {
 			closed = append(closed, []string{name, strconv.Itoa(t.Closed), costTime(*t.PerClosed), perClosed[i]})
 		}
 	}
-	a.out.Printf("\n")
-	a.out.Table(runs)
+	c.out.Printf("\n")
+	c.out.Table(runs)
 	if len(closed) > 1 {
-		a.out.Printf("\n")
-		a.out.Table(closed)
+		c.out.Printf("\n")
+		c.out.Table(closed)
 	}
 	var notes []string
 	if len(s.Tiers) > 1 {
@@ -86,9 +86,9 @@ func (a *app) printStats(s report.Stats, since time.Time) {
 	}
 	for i, note := range notes {
 		if i == 0 {
-			a.out.Printf("\n")
+			c.out.Printf("\n")
 		}
-		a.out.Lines(a.out.Wrap(a.out.Paint(ui.Dim, note), "", 0))
+		c.out.Lines(c.out.Wrap(c.out.Paint(ui.Dim, note), "", 0))
 	}
 }
 
@@ -107,25 +107,26 @@ func tierLabel(tiers []report.Tier, t report.Tier) string {
 	return name
 }
 
-func (a *app) headings(names ...string) []string {
+func (c *cli) headings(names ...string) []string {
 	for i, name := range names {
-		names[i] = a.out.Paint(ui.Bold, name)
+		names[i] = c.out.Paint(ui.Bold, name)
 	}
 	return names
 }
 
 // costChart returns a bar and a figure for each tier, on one scale.
-func (a *app) costChart(tiers []report.Tier, width int, of func(report.Tier) *report.Cost) []string {
+func (c *cli) costChart(tiers []report.Tier, width int, of func(report.Tier) *report.Cost) []string {
 	var most float64
 	for _, t := range tiers {
-		if c := of(t); c != nil {
-			most = max(most, c.CostUSD+c.UnbilledUSD)
+		if cost := of(t); cost != nil {
+			most = max(most, cost.CostUSD+cost.UnbilledUSD)
 		}
 	}
 	cells := make([]string, len(tiers))
 	for i, t := range tiers {
-		if cells[i] = "-"; of(t) != nil {
-			cells[i] = a.out.Bar(ui.Yellow, (of(t).CostUSD+of(t).UnbilledUSD)/most, width) + " " + briefCost(*of(t))
+		cells[i] = "-"
+		if of(t) != nil {
+			cells[i] = c.out.Bar(ui.Yellow, (of(t).CostUSD+of(t).UnbilledUSD)/most, width) + " " + briefCost(*of(t))
 		}
 	}
 	return cells

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
@@ -19,8 +20,8 @@ import (
 // statusRows is how many of the beads that need nobody are listed under each heading.
 const statusRows = 5
 
-func newStatusCmd(a *app) *cobra.Command {
-	var f seeFlags
+func newStatusCmd(c *cli) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what needs you, what is running, what is ready and what landed",
@@ -31,35 +32,35 @@ It needs no server and no network. It knows of other clones as of the last
 'git ddx sync' or 'git ddx work'.`,
 		Args: needs(),
 	}
-	f.bindSince(cmd, "24h")
-	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error { return a.status(ctx, p, f) })
+	f.bindSince(cmd, app.DefaultSince)
+	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error { return c.status(ctx, p, f) })
 }
 
-func (a *app) status(ctx context.Context, p exec.Project, f seeFlags) error {
-	s, err := report.StatusOf(ctx, p, f.start(), a.warn)
+func (c *cli) status(ctx context.Context, p exec.Project, f reportFlags) error {
+	s, err := report.StatusOf(ctx, p, f.start(), c.Warn)
 	switch {
 	case err != nil:
 		return err
 	case f.json:
-		return a.out.JSON(s)
+		return c.out.JSON(s)
 	}
-	b := board{app: a, rows: statusRows, needs: math.MaxInt, running: math.MaxInt}
-	if a.verbose {
+	b := board{cli: c, rows: statusRows, needs: math.MaxInt, running: math.MaxInt}
+	if c.verbose {
 		b.rows = math.MaxInt
 	}
-	a.out.Lines(b.draw(s))
+	c.out.Lines(b.draw(s))
 	switch {
 	case len(s.NeedsYou)+len(s.Running)+len(s.Ready)+len(s.Waiting) == 0:
-		a.hintf(`write down more with 'git ddx bead create "TITLE"'`)
+		c.hintf(`write down more with 'git ddx bead create "TITLE"'`)
 	case len(s.Ready) > 0 && len(s.Running)+len(s.Workers) == 0:
-		a.hintf("run 'git ddx work' to start on what is ready")
+		c.hintf("run 'git ddx work' to start on what is ready")
 	}
 	return nil
 }
 
 // board lays a status out, for status and for watch.
 type board struct {
-	*app
+	cli *cli
 	// The most entries to list: of needs, of running beads, and of each other kind.
 	needs, running, rows int
 	// live is set on a screen that is drawn again and again, and tight if it has no room for empty lines.
@@ -67,14 +68,14 @@ type board struct {
 }
 
 func (b board) draw(s report.Status) []string {
-	head := b.out.Paint(ui.Bold, ui.Line(filepath.Base(s.ProjectRoot))) + " on " + ui.Line(cmp.Or(s.Branch, "a detached HEAD"))
+	head := b.cli.out.Paint(ui.Bold, ui.Line(filepath.Base(s.ProjectRoot))) + " on " + ui.Line(cmp.Or(s.Branch, "a detached HEAD"))
 	if len(s.NeedsYou) == 0 {
 		head += ": nothing needs you"
 	}
-	lines := []string{b.out.Fit(head)}
+	lines := []string{b.cli.out.Fit(head)}
 	var workers [][]string
 	for _, w := range firstOf(s.Workers, max(b.rows, 1)) {
-		workers = append(workers, []string{"worker " + string(w.ID), b.paintWorkerState(w.State) + " " + workerTime(w), b.out.Paint(ui.Dim, workerCommand(w))})
+		workers = append(workers, []string{"worker " + string(w.ID), b.cli.paintWorkerState(w.State) + " " + workerTime(w), b.cli.out.Paint(ui.Dim, workerCommand(w))})
 	}
 	lines = append(lines, b.table(workers)...)
 	section := func(style ui.Style, heading, facts string, total, limit int, body []string) {
@@ -84,9 +85,9 @@ func (b board) draw(s report.Status) []string {
 		if !b.tight {
 			lines = append(lines, "")
 		}
-		lines = append(append(lines, b.out.Fit(b.out.Paint(style, fmt.Sprintf("%s (%d)", heading, total))+facts)), body...)
+		lines = append(append(lines, b.cli.out.Fit(b.cli.out.Paint(style, fmt.Sprintf("%s (%d)", heading, total))+facts)), body...)
 		if total > limit && !b.live {
-			lines = append(lines, b.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", total-limit)))
+			lines = append(lines, b.cli.out.Paint(ui.Dim, fmt.Sprintf("  and %d more", total-limit)))
 		}
 	}
 	section(ui.Red, "Needs you", "", len(s.NeedsYou), b.needs, b.needLines(firstOf(s.NeedsYou, b.needs)))
@@ -118,30 +119,31 @@ func describeSince(t time.Time) string {
 func (b board) table(rows [][]string) []string {
 	lines := ui.Align(rows)
 	for i, line := range lines {
-		lines[i] = b.out.Fit("  " + line)
+		lines[i] = b.cli.out.Fit("  " + line)
 	}
 	return lines
 }
 
-func (b board) id(e report.Entry) string { return b.out.Paint(ui.Bold, ui.Line(e.BeadID)) }
+func (b board) id(e report.Entry) string { return b.cli.out.Paint(ui.Bold, ui.Line(e.BeadID)) }
 
 func (b board) needLines(needs []report.Need) (lines []string) {
 	rows := make([][]string, len(needs))
 	for i, need := range needs {
-		rows[i] = []string{b.out.Paint(ui.Red, string(need.Kind)), joinWords(b.id(need.Entry), ui.Line(need.Title))}
+		rows[i] = []string{b.cli.out.Paint(ui.Red, string(need.Kind)), joinWords(b.id(need.Entry), ui.Line(need.Title))}
 	}
 	for i, heading := range b.table(rows) {
 		commands := needs[i].Commands
-		if lines = append(lines, heading); b.live {
+		lines = append(lines, heading)
+		if b.live {
 			commands = commands[:1]
 		} else {
-			lines = append(lines, b.out.Wrap(ui.Line(needs[i].Why), "    ", 3)...)
+			lines = append(lines, b.cli.out.Wrap(ui.Line(needs[i].Why), "    ", 3)...)
 		}
 		for _, command := range commands { // never cut or broken, so that it can be copied
 			if rest, ours := strings.CutPrefix(command, canonicalName); ours {
-				command = b.name + rest
+				command = b.cli.name + rest
 			}
-			lines = append(lines, "    "+b.out.Paint(ui.Dim, "$")+" "+b.out.Paint(ui.Cyan, strings.ReplaceAll(ui.Text(command), "\n", `\n`)))
+			lines = append(lines, "    "+b.cli.out.Paint(ui.Dim, "$")+" "+b.cli.out.Paint(ui.Cyan, strings.ReplaceAll(ui.Text(command), "\n", `\n`)))
 		}
 	}
 	return lines
@@ -151,7 +153,7 @@ func (b board) runningLines(running []report.Running) (lines []string) {
 	var rows [][]string
 	for _, r := range running {
 		if now := r.Activity; now != nil {
-			row := activityRow(b.out, *now)
+			row := activityRow(b.cli.out, *now)
 			if !b.live {
 				row[0] = b.id(r.Entry)
 			}
@@ -160,8 +162,9 @@ func (b board) runningLines(running []report.Running) (lines []string) {
 	}
 	for i, here := 0, b.table(rows); len(here) > 0; i++ {
 		if now := running[i].Activity; now != nil {
-			if lines, here = append(lines, here[0]), here[1:]; now.Doing != "" {
-				lines = append(lines, b.out.Fit("    "+b.out.Paint(ui.Dim, ui.Line(now.Doing))))
+			lines, here = append(lines, here[0]), here[1:]
+			if now.Doing != "" {
+				lines = append(lines, b.cli.out.Fit("    "+b.cli.out.Paint(ui.Dim, ui.Line(now.Doing))))
 			}
 		}
 	}
@@ -181,9 +184,10 @@ func (b board) runningLines(running []report.Running) (lines []string) {
 func (b board) entryLines(entries []report.Entry) []string {
 	rows := make([][]string, len(entries))
 	for i, e := range entries {
-		if rows[i] = []string{b.id(e), ui.Line(e.Title)}; e.Why != "" {
-			columns, _ := b.out.Size()
-			rows[i] = []string{b.id(e), ui.Cut(ui.Line(e.Title), columns*2/5), b.out.Paint(ui.Dim, ui.Line(e.Why))}
+		rows[i] = []string{b.id(e), ui.Line(e.Title)}
+		if e.Why != "" {
+			columns, _ := b.cli.out.Size()
+			rows[i] = []string{b.id(e), ui.Cut(ui.Line(e.Title), columns*2/5), b.cli.out.Paint(ui.Dim, ui.Line(e.Why))}
 		}
 	}
 	return b.table(rows)
@@ -192,7 +196,7 @@ func (b board) entryLines(entries []report.Entry) []string {
 func (b board) landedLines(landed []report.Landed) []string {
 	rows := make([][]string, len(landed))
 	for i, l := range landed {
-		rows[i] = []string{b.id(l.Entry), b.out.Paint(ui.Yellow, ui.Line(l.Commit.Short())), b.out.Paint(ui.Dim, ui.Ago(l.At)), briefCost(l.Cost), ui.Line(l.Title)}
+		rows[i] = []string{b.id(l.Entry), b.cli.out.Paint(ui.Yellow, ui.Line(l.Commit.Short())), b.cli.out.Paint(ui.Dim, ui.Ago(l.At)), briefCost(l.Cost), ui.Line(l.Title)}
 	}
 	return b.table(rows)
 }

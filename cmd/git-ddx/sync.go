@@ -10,7 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec"
 )
 
-func newSyncCmd(a *app) *cobra.Command {
+func newSyncCmd(c *cli) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "sync",
@@ -22,17 +22,17 @@ branch level with its upstream, land the results that were waiting, and push.
 Your own unpushed commits are rebased if that is clean, and are never pushed.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := a.execProject(cmd.Context())
+			p, err := c.execProject(cmd.Context())
 			if err != nil {
 				return err
 			}
-			synced, err := exec.Sync(cmd.Context(), p, a.notices())
+			synced, err := exec.Sync(cmd.Context(), p, c.notices())
 			if err != nil {
 				return err
 			}
 			if !asJSON {
-				a.printSynced(synced)
-			} else if err := a.out.JSON(synced); err != nil {
+				c.printSynced(synced)
+			} else if err := c.out.JSON(synced); err != nil {
 				return err
 			}
 			return synced.Err
@@ -42,7 +42,7 @@ Your own unpushed commits are rebased if that is clean, and are never pushed.`,
 	return cmd
 }
 
-func (a *app) printSynced(s exec.Synced) {
+func (c *cli) printSynced(s exec.Synced) {
 	var lines []string
 	count := func(n int, noun, format string, more ...string) {
 		if n > 0 {
@@ -69,12 +69,12 @@ func (a *app) printSynced(s exec.Synced) {
 		lines = append(lines, "Up to date with "+s.Remote+".")
 	}
 	for _, line := range lines {
-		a.out.Printf("%s\n", ui.Line(line))
+		c.out.Printf("%s\n", ui.Line(line))
 	}
 	if s.ResultsWithheld > 0 {
-		a.notef("Not sent: %s that did not land, and may be private or was refused.", ui.Count(s.ResultsWithheld, "result"))
+		c.notef("Not sent: %s that did not land, and may be private or was refused.", ui.Count(s.ResultsWithheld, "result"))
 	}
 	if s.Unpushed > 0 && s.Err == nil {
-		a.hintf("git-ddx never pushes your own commits, nor a branch under 'land: branch'; run 'git push' when they are ready")
+		c.hintf("git-ddx never pushes your own commits, nor a branch under 'land: branch'; run 'git push' when they are ready")
 	}
 }

@@ -21,12 +21,12 @@ func gitSaysYes(setting string) bool {
 
 // chooseColor decides on colour: --color, then NO_COLOR, then git's setting, then the terminal,
 // which may be behind a pager that git has started.
-func (a *app) chooseColor(setting string) {
-	for _, stream := range []*ui.Stream{a.out, a.err} {
-		terminal := stream.TTY || stream == a.out && gitSaysYes(os.Getenv("GIT_PAGER_IN_USE")) && os.Getenv("TERM") != "dumb"
+func (c *cli) chooseColor(setting string) {
+	for _, stream := range []*ui.Stream{c.out, c.err} {
+		terminal := stream.TTY || stream == c.out && gitSaysYes(os.Getenv("GIT_PAGER_IN_USE")) && os.Getenv("TERM") != "dumb"
 		switch {
-		case a.color != "":
-			stream.Color = a.color == "always" || a.color == "auto" && terminal
+		case c.color != "":
+			stream.Color = c.color == "always" || c.color == "auto" && terminal
 		case os.Getenv("NO_COLOR") != "", gitSaysNo(setting):
 			stream.Color = false
 		default:
@@ -36,31 +36,31 @@ func (a *app) chooseColor(setting string) {
 }
 
 // followGitSettings applies the repository's colour and pager settings.
-func (a *app) followGitSettings(ctx context.Context) error {
-	general, err := a.repo.Setting("color.ui")
+func (c *cli) followGitSettings(ctx context.Context) error {
+	general, err := c.repo.Setting("color.ui")
 	if err != nil {
 		return err
 	}
-	own, _ := a.repo.Setting("color.ddx")
-	a.chooseColor(cmp.Or(own, general))
-	if !a.paged || a.noPager || !a.out.TTY || os.Getenv("GIT_PAGER_IN_USE") != "" {
+	own, _ := c.repo.Setting("color.ddx")
+	c.chooseColor(cmp.Or(own, general))
+	if !c.paged || c.noPager || !c.out.TTY || os.Getenv("GIT_PAGER_IN_USE") != "" {
 		return nil
 	}
 	// pager.ddx is a switch or a command. As in git, $GIT_PAGER wins over the command.
-	pager, _ := a.repo.Setting("pager.ddx")
+	pager, _ := c.repo.Setting("pager.ddx")
 	if gitSaysNo(pager) {
 		return nil
 	}
 	if _, overridden := os.LookupEnv("GIT_PAGER"); overridden || pager == "" || gitSaysYes(pager) {
-		pager, err = a.repo.Pager(ctx)
+		pager, err = c.repo.Pager(ctx)
 	}
 	if err != nil || pager == "" || pager == "cat" {
 		return err
 	}
-	return a.startPager(pager)
+	return c.startPager(pager)
 }
 
-func (a *app) startPager(command string) error {
+func (c *cli) startPager(command string) error {
 	if _, err := exec.LookPath(command); command == "less" && err != nil { // git's default, not the user's choice
 		return nil
 	}
@@ -74,14 +74,15 @@ func (a *app) startPager(command string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	stderr := a.err.To
-	if a.out.To = pipe; a.err.TTY {
-		a.err.To = pipe // keeps hints after the results that they are about
+	stderr := c.err.To
+	c.out.To = pipe
+	if c.err.TTY {
+		c.err.To = pipe // keeps hints after the results that they are about
 	}
-	a.pager = func() {
+	c.pager = func() {
 		_ = pipe.Close()
 		_ = cmd.Wait()
-		a.err.To = stderr
+		c.err.To = stderr
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-func newTryCmd(a *app) *cobra.Command {
-	var f runFlags
+func newTryCmd(c *cli) *cobra.Command {
+	f := newRunFlags()
 	cmd := &cobra.Command{
 		Use:     "try ID",
 		GroupID: groupWork,
@@ -19,54 +19,55 @@ func newTryCmd(a *app) *cobra.Command {
 With --dry-run, print the exact prompt that the implementer would get.`,
 		Args: needs("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := f.open(a, cmd)
+			p, err := f.open(c, cmd)
 			if err != nil {
 				return err
 			}
 			if f.dryRun {
-				return a.planTry(cmd.Context(), p, args[0], f)
+				return c.planTry(cmd.Context(), p, args[0], f)
 			}
-			progress := a.newProgress()
-			outcome, err := exec.Try(cmd.Context(), p, args[0], f.Options, progress)
-			if progress.close(); err != nil {
+			progress := c.newProgress()
+			outcome, err := exec.Try(cmd.Context(), p, args[0], f.options, progress)
+			progress.close()
+			if err != nil {
 				return err
 			}
-			return a.printOutcome(outcome, f.json)
+			return c.printOutcome(outcome, f.json)
 		},
 	}
-	f.bindAttempt(a, cmd)
+	f.bindAttempt(c, cmd)
 	return cmd
 }
 
 // printOutcome prints one attempt's result, and returns its exit status.
-func (a *app) printOutcome(outcome exec.Outcome, asJSON bool) error {
+func (c *cli) printOutcome(outcome exec.Outcome, asJSON bool) error {
 	if asJSON {
-		if err := a.out.JSON(outcome.Result); err != nil {
+		if err := c.out.JSON(outcome.Result); err != nil {
 			return err
 		}
-	} else if !a.out.TTY || !a.err.TTY { // on one screen the progress has just said it
-		a.out.Table([][]string{resultRow(a.out, outcome.Result)})
+	} else if !c.out.TTY || !c.err.TTY { // on one screen the progress has just said it
+		c.out.Table([][]string{resultRow(c.out, outcome.Result)})
 	}
 	switch {
 	case outcome.Err != nil:
-		return a.stopped(exec.StopReason(outcome.Fault), outcome.Err)
+		return c.stopped(exec.StopReason(outcome.Fault), outcome.Err)
 	case outcome.Status.Closes():
 		return nil
 	case outcome.Status != refs.AwaitingReview:
-		a.hintf("run 'git ddx show %s' to look closer", outcome.AttemptID)
+		c.hintf("run 'git ddx show %s' to look closer", outcome.AttemptID)
 	}
 	return exitUnfinished
 }
 
-func (a *app) planTry(ctx context.Context, p exec.Project, id string, f runFlags) error {
-	step, err := exec.PlanTry(ctx, p, id, f.Options, a.notices())
+func (c *cli) planTry(ctx context.Context, p exec.Project, id string, f runFlags) error {
+	step, err := exec.PlanTry(ctx, p, id, f.options, c.notices())
 	switch {
 	case err != nil:
 		return err
 	case f.json:
-		return a.out.JSON(step)
+		return c.out.JSON(step)
 	}
-	a.notef("%s: %s", step.BeadID, describeStep(step))
-	a.printText(step.Prompt)
+	c.notef("%s: %s", step.BeadID, describeStep(step))
+	c.printText(step.Prompt)
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 // version is set by the linker.
 var version = "dev"
 
-func newVersionCmd(a *app) *cobra.Command {
+func newVersionCmd(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		GroupID: groupProject,
@@ -20,7 +20,7 @@ func newVersionCmd(a *app) *cobra.Command {
 			if linked := gitstore.Libgit2Version(); linked != "" {
 				backend = "libgit2 " + linked
 			}
-			a.out.Printf("git-ddx %s (%s)\n", version, backend)
+			c.out.Printf("git-ddx %s (%s)\n", version, backend)
 			return nil
 		},
 	}

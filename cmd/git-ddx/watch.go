@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
@@ -27,8 +28,8 @@ const (
 	readEvery, readShare = time.Second, 10
 )
 
-func newWatchCmd(a *app) *cobra.Command {
-	var f seeFlags
+func newWatchCmd(c *cli) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Keep the status on screen, with what each agent is doing",
@@ -36,18 +37,18 @@ func newWatchCmd(a *app) *cobra.Command {
 workers go on. With --json, or without a terminal, print the status once.`,
 		Args: needs(),
 	}
-	f.bindSince(cmd, "24h")
-	return a.sees(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error {
-		if f.json || !a.out.TTY {
-			return a.status(ctx, p, f)
+	f.bindSince(cmd, app.DefaultSince)
+	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error {
+		if f.json || !c.out.TTY {
+			return c.status(ctx, p, f)
 		}
-		return a.watch(ctx, p, f)
+		return c.watch(ctx, p, f)
 	})
 }
 
-func (a *app) watch(ctx context.Context, p exec.Project, f seeFlags) error {
-	var trouble string
-	note := func(text string) { trouble = text }
+func (c *cli) watch(ctx context.Context, p exec.Project, f reportFlags) error {
+	var warning string
+	note := func(text string) { warning = text }
 	status, err := report.StatusOf(ctx, p, f.start(), note)
 	if err != nil {
 		return err
@@ -61,14 +62,14 @@ func (a *app) watch(ctx context.Context, p exec.Project, f seeFlags) error {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
-	a.out.Printf(enterBoard)
-	defer a.out.Printf(leaveBoard)
+	c.out.Printf(enterBoard)
+	defer c.out.Printf(leaveBoard)
 
 	shown, due := "", time.Now().Add(readEvery)
-	for a.out.Err() == nil {
-		if frame := a.frame(status, trouble); frame != shown {
+	for c.out.Err() == nil {
+		if frame := c.frame(status, warning); frame != shown {
 			shown = frame
-			a.out.Printf("%s", frame)
+			c.out.Printf("%s", frame)
 		}
 		select {
 		case <-ctx.Done():
@@ -83,8 +84,8 @@ func (a *app) watch(ctx context.Context, p exec.Project, f seeFlags) error {
 			status.Follow(p)
 			continue
 		}
-		trouble = ""
-		if fresh, err := report.StatusOf(ctx, p, f.start(), note); err != nil { // perhaps only while git is busy
+		warning = ""
+		if fresh, err := report.StatusOf(ctx, p, f.start(), note); err != nil { // the next read may succeed
 			note("not up to date: " + err.Error())
 		} else {
 			status = fresh
@@ -104,13 +105,13 @@ func awaitQuitKey(quit func()) {
 }
 
 // frame draws the board over the whole screen. Where it is too tall, the lists that matter least shrink first.
-func (a *app) frame(s report.Status, trouble string) string {
-	_, height := a.out.Size()
+func (c *cli) frame(s report.Status, warning string) string {
+	_, height := c.out.Size()
 	if height == 0 { // a terminal that does not know its size
 		height = 24
 	}
 	room := max(height-1, 1)
-	b := board{app: a, live: true, rows: max(room, 2), needs: min(len(s.NeedsYou), room), running: min(len(s.Running), room)}
+	b := board{cli: c, live: true, rows: max(room, 2), needs: min(len(s.NeedsYou), room), running: min(len(s.Running), room)}
 	lines := b.draw(s)
 	for _, step := range []struct {
 		limit *int
@@ -123,10 +124,10 @@ func (a *app) frame(s report.Status, trouble string) string {
 		}
 	}
 	lines = append(firstOf(lines, room), make([]string, max(room-len(lines), 0))...)
-	footer := a.out.Paint(ui.Dim, time.Now().Format(time.TimeOnly)+"  q quits") + "  " + a.out.Paint(ui.Yellow, ui.Line(trouble))
+	footer := c.out.Paint(ui.Dim, time.Now().Format(time.TimeOnly)+"  q quits") + "  " + c.out.Paint(ui.Yellow, ui.Line(warning))
 	lines = firstOf(append(lines, footer), height)
 	for i, line := range lines {
-		lines[i] = "\x1b[2K" + a.out.Fit(line)
+		lines[i] = "\x1b[2K" + c.out.Fit(line)
 	}
 	return "\x1b[H" + strings.Join(lines, "\r\n")
 }

@@ -18,27 +18,28 @@ import (
 const maxIdleReasons = 8
 
 // printSummary says what closed, what did not and why, what it cost, and where to look next.
-func (a *app) printSummary(s exec.Summary) {
+func (c *cli) printSummary(s exec.Summary) {
 	if s.Attempts == 0 {
 		if s.Err == nil {
-			a.explainIdle(s.Unfinished)
+			c.explainIdle(s.Unfinished)
 		}
 		return
 	}
 	last := map[bead.ID]refs.Result{}
 	var closed [][]string
 	for _, r := range s.Results {
-		if last[r.BeadID] = r; r.Status.Closes() {
-			closed = append(closed, []string{"  " + ui.Line(r.BeadID), a.out.Paint(ui.Yellow, r.ResultRev.Short()), ui.Line(r.Title)})
+		last[r.BeadID] = r
+		if r.Status.Closes() {
+			closed = append(closed, []string{"  " + ui.Line(r.BeadID), c.out.Paint(ui.Yellow, r.ResultRev.Short()), ui.Line(r.Title)})
 		}
 	}
 	if len(closed) > 0 {
-		a.out.Printf("\n%s\n", a.out.Paint(ui.Green, "Closed:"))
-		a.out.Table(closed)
+		c.out.Printf("\n%s\n", c.out.Paint(ui.Green, "Closed:"))
+		c.out.Table(closed)
 	}
 	open := slices.DeleteFunc(slices.Clone(s.Unfinished), func(b exec.Leftover) bool { return !b.Attempted })
 	if len(open) > 0 {
-		a.out.Printf("\n%s\n", a.out.Paint(ui.Red, "Not closed:"))
+		c.out.Printf("\n%s\n", c.out.Paint(ui.Red, "Not closed:"))
 	}
 	for _, b := range open {
 		r := last[b.BeadID]
@@ -48,66 +49,66 @@ func (a *app) printSummary(s exec.Summary) {
 		} else if b.Why != "" && b.State != queue.Review {
 			why += "; " + ui.Line(b.Why)
 		}
-		a.out.Printf("%s\n", a.out.Fit(fmt.Sprintf("  %s  %s  %s", ui.Line(b.BeadID), a.paintState(b.State), ui.Line(b.Title))))
-		a.out.Lines(a.out.Wrap(why, "    ", 0))
+		c.out.Printf("%s\n", c.out.Fit(fmt.Sprintf("  %s  %s  %s", ui.Line(b.BeadID), c.paintState(b.State), ui.Line(b.Title))))
+		c.out.Lines(c.out.Wrap(why, "    ", 0))
 	}
-	a.out.Printf("\n%s closed in %s, %s.", ui.Count(len(closed), "bead"), ui.Count(s.Attempts, "attempt"), describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
+	c.out.Printf("\n%s closed in %s, %s.", ui.Count(len(closed), "bead"), ui.Count(s.Attempts, "attempt"), describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
 	if others := len(s.Unfinished) - len(open); others > 0 {
-		a.out.Printf(" %d more still open.", others)
+		c.out.Printf(" %d more still open.", others)
 	}
-	a.out.Printf("\n")
-	a.suggestNext(open, last)
+	c.out.Printf("\n")
+	c.suggestNext(open, last)
 }
 
-func (a *app) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
+func (c *cli) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
 	if len(open) == 0 {
-		a.hintf("run 'git ddx log' to look closer")
+		c.hintf("run 'git ddx log' to look closer")
 		return
 	}
 	switch r := last[open[0].BeadID]; {
 	case r.Fault == refs.FaultBusy:
-		a.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
+		c.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
 	case r.Status == refs.AwaitingReview && r.Fault == "":
-		a.hintf("run 'git ddx status' to see what waits for you")
+		c.hintf("run 'git ddx status' to see what waits for you")
 	default:
-		a.hintf("run 'git ddx status' for what needs you, or 'git ddx show %s'", report.ShortID(r.AttemptID))
+		c.hintf("run 'git ddx status' for what needs you, or 'git ddx show %s'", report.ShortID(r.AttemptID))
 	}
 }
 
-func (a *app) explainIdle(left []exec.Leftover) {
+func (c *cli) explainIdle(left []exec.Leftover) {
 	if len(left) == 0 {
-		a.out.Printf("Nothing to do: there is no open bead to work.\n")
-		a.hintf(`write one down with 'git ddx bead create "TITLE" --acceptance "HOW TO TELL IT IS DONE"'`)
+		c.out.Printf("Nothing to do: there is no open bead to work.\n")
+		c.hintf(`write one down with 'git ddx bead create "TITLE" --acceptance "HOW TO TELL IT IS DONE"'`)
 		return
 	}
-	a.out.Printf("Nothing is ready:\n")
+	c.out.Printf("Nothing is ready:\n")
 	var rows [][]string
 	for _, b := range left[:min(len(left), maxIdleReasons)] {
-		rows = append(rows, []string{"  " + ui.Line(b.BeadID), a.paintState(b.State), ui.Line(b.Why)})
+		rows = append(rows, []string{"  " + ui.Line(b.BeadID), c.paintState(b.State), ui.Line(b.Why)})
 	}
-	a.out.Table(rows)
+	c.out.Table(rows)
 	if more := len(left) - len(rows); more > 0 {
-		a.out.Printf("  and %d more\n", more)
+		c.out.Printf("  and %d more\n", more)
 	}
-	a.hintf("run 'git ddx status' to see what needs you")
+	c.hintf("run 'git ddx status' to see what needs you")
 }
 
-func (a *app) planWork(ctx context.Context, p exec.Project, f runFlags) error {
-	plan, err := exec.PlanWork(ctx, p, f.Options, a.notices())
+func (c *cli) planWork(ctx context.Context, p exec.Project, f runFlags) error {
+	plan, err := exec.PlanWork(ctx, p, f.options, c.notices())
 	switch {
 	case err != nil:
 		return err
 	case f.json:
-		return a.out.JSON(plan)
+		return c.out.JSON(plan)
 	case len(plan.Steps) == 0:
-		a.explainIdle(plan.Unfinished)
+		c.explainIdle(plan.Unfinished)
 		return nil
 	}
 	rows := make([][]string, len(plan.Steps))
 	for i, step := range plan.Steps {
-		rows[i] = []string{fmt.Sprintf("%d.", i+1), a.out.Paint(ui.Bold, ui.Line(step.BeadID)), describeStep(step), ui.Line(step.Title)}
+		rows[i] = []string{fmt.Sprintf("%d.", i+1), c.out.Paint(ui.Bold, ui.Line(step.BeadID)), describeStep(step), ui.Line(step.Title)}
 	}
-	a.out.Table(rows)
+	c.out.Table(rows)
 	return nil
 }
 

@@ -57,7 +57,7 @@ func (s *Stream) Write(p []byte) (int, error) {
 // Err returns the first write error, such as a full disk.
 func (s *Stream) Err() error { return s.err }
 
-// Printf prints as it is told. Pass users' text through [Text] or [Line] first.
+// Printf prints without escaping anything. Pass users' text through [Text] or [Line] first.
 func (s *Stream) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s, format, args...) }
 
 // JSON prints one value.
@@ -123,7 +123,8 @@ func Align(rows [][]string) []string {
 	for n, row := range rows {
 		line = line[:0]
 		for i, cell := range row {
-			if line = append(line, cell...); widths[i] > 0 && i < len(row)-1 {
+			line = append(line, cell...)
+			if widths[i] > 0 && i < len(row)-1 {
 				line = append(line, strings.Repeat(" ", widths[i]-painted.String(cell)+2)...)
 			}
 		}

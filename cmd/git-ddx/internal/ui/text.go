@@ -55,7 +55,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Money returns an amount in dollars, with more digits for one that would otherwise read as nothing.
+// Money returns an amount in dollars, with more digits for one that would otherwise round to zero.
 func Money(usd float64) string {
 	if usd > 0 && usd < 0.01 {
 		return fmt.Sprintf("$%.4f", usd)

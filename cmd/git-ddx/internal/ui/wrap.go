@@ -30,7 +30,7 @@ func (s *Stream) Lines(lines []string) {
 	}
 }
 
-// Bar draws a share, from 0 to 1, in so many columns. Only a share of nothing is drawn empty.
+// Bar draws a share, from 0 to 1, in so many columns. Only a share of 0 is drawn empty.
 func (s *Stream) Bar(style Style, share float64, width int) string {
 	full := 0
 	if share > 0 {

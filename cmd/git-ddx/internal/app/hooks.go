@@ -1,4 +1,4 @@
-package main
+package app
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	"github.com/git-ddx/git-ddx/hooks"
 )
 
-// completeHooks installs the hooks that a clone lacks, and describes them all. A script that
+// CompleteHooks installs the hooks that a clone lacks, and describes them all. A script that
 // differs from this release's may hold the user's lines, so it is replaced only with fix.
-func completeHooks(ctx context.Context, repo *gitstore.Repo, fix bool) ([]setup.Finding, error) {
+func CompleteHooks(ctx context.Context, repo *gitstore.Repo, fix bool) ([]setup.Finding, error) {
 	reports, err := hooks.Status(ctx, repo)
 	if err == nil && (fix || !slices.ContainsFunc(reports, func(r hooks.Report) bool { return r.State == hooks.Outdated })) {
 		reports, err = hooks.Install(ctx, repo)

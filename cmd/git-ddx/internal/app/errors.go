@@ -1,0 +1,13 @@
+package app
+
+import "fmt"
+
+// UsageError is a request that makes no sense, whatever state the project is in.
+type UsageError struct{ Err error }
+
+func (e UsageError) Error() string { return e.Err.Error() }
+
+func (e UsageError) Unwrap() error { return e.Err }
+
+// Usagef returns a [UsageError].
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
