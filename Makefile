@@ -5,12 +5,12 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # A shell may leave the ~ in PREFIX=~/x as it is.
 INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~%,$(HOME)%,$(PREFIX)),$(PREFIX))
 
-# scripts/setup.sh leaves this link only where libgit2 1.5 and its binding are installed.
+# The default variant links libgit2 where version 1.5 is installed.
 # 'make TAGS=' builds the git-only variant anywhere.
-TAGS ?= $(shell test -e build/git2go/go.mod && echo libgit2)
+TAGS ?= $(shell . scripts/lib.sh && has_libgit2 && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo test test-agents test-install torture bench lint docs install uninstall dist clean
+.PHONY: build setup demo test test-matrix test-race test-compat test-agents test-install torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -28,7 +28,17 @@ demo: build
 	@scripts/demo.sh '$(HARNESS)'
 
 test: setup
-	@scripts/test.sh
+	@scripts/test.sh default
+
+test-matrix: setup
+	@scripts/test.sh git-only new-git
+
+test-race: setup
+	@scripts/test.sh race
+
+# ONLY=NAME runs the scripts whose names match that pattern; ONLY=api compares only the API.
+test-compat: setup
+	@scripts/test-compat.sh '$(ONLY)'
 
 test-agents: setup
 	@scripts/test-agents.sh

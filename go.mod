@@ -35,6 +35,3 @@ require (
 	golang.org/x/crypto/openpgp v0.1.0-deprecated // indirect
 	golang.org/x/tools v0.52.0 // indirect
 )
-
-// scripts/setup.sh links this path to Debian's copy of the binding. Only builds tagged libgit2 read it.
-replace github.com/libgit2/git2go/v34 => ./build/git2go

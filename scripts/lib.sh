@@ -21,8 +21,41 @@ apt_install() {
 		$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
-# variants prints the build tags of each variant that can be built here; "git" is a tag that nothing uses.
+# missing reports a tool that could not be installed. In CI that is a failure; elsewhere its tests are skipped.
+missing() {
+	[ "${CI:-}" != true ] || die "$1 is missing, and CI skips no test"
+	echo "$1 is missing, so what needs it is skipped." >&2
+}
+
+# has_libgit2 succeeds if git2go can be built here. It compiles against libgit2 1.5 and no other version.
+has_libgit2() { has cc && pkg-config --atleast-version=1.5 --max-version=1.5.99 libgit2 2>/dev/null; }
+
+# variants prints the build tags of each variant that can be built here, the default first; "git" is a tag that nothing uses.
 variants() {
-	[ ! -e build/git2go/go.mod ] || echo libgit2
+	! has_libgit2 || echo libgit2
 	echo git
 }
+
+# go_tool PACKAGE VERSION installs a program in build/tools, unless it is there in that version.
+go_tool() {
+	go version -m "build/tools/${1##*/}" 2>/dev/null | grep -q "^.mod.*[[:space:]]$2[[:space:]]" && return
+	echo "Installing ${1##*/} $2 into build/tools." >&2
+	GOBIN=$PWD/build/tools go install "$1@$2"
+}
+
+# install_test_tools installs the programs that script tests use besides git.
+install_test_tools() {
+	if ! has_test_tools && on_debian_12; then
+		apt_install git-lfs openssh-client zsh fish bash-completion || true
+	fi
+	has_test_tools || missing "one of git-lfs, ssh-keygen, zsh, fish and bash-completion"
+	if has npm && [ ! -d build/husky/node_modules/husky ]; then
+		npm install --silent --no-save --no-package-lock --ignore-scripts --prefix build/husky husky@9.1.7 || true
+	fi
+	[ -d build/husky/node_modules/husky ] || missing husky
+}
+
+has_test_tools() { has git-lfs && has ssh-keygen && has zsh && has fish && [ -f /usr/share/bash-completion/bash_completion ]; }
+
+# script_jobs prints how many tests to run at once. Script tests spend much of their time waiting, so it is more than the cores.
+script_jobs() { echo $((3 * $(getconf _NPROCESSORS_ONLN))); }

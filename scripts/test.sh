@@ -1,27 +1,49 @@
 #!/bin/sh
-# Runs the tests in each build variant. Tests that need a program this machine lacks are skipped.
+# Runs the tests in each of the named ways: default, git-only, new-git or race.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/lib.sh
+default=$(variants | head -n 1)
 
-if on_debian_12 && ! { has git-lfs && has ssh-keygen && has zsh && has fish && [ -f /usr/share/bash-completion/bash_completion ]; }; then
-	apt_install git-lfs openssh-client zsh fish bash-completion || true
-fi
-if has npm && [ ! -d build/husky/node_modules/husky ]; then
-	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix build/husky husky@9.1.7 || true
-fi
-for tags in $(variants); do
-	echo "Testing the $tags variant."
-	go test -count=1 -trimpath -timeout 30m -tags "$tags" ./...
-done
+# The packages that start goroutines or are called from several, and the scripts that run attempts side by side.
+race_packages='./exec/... ./refs/... ./gitstore/...'
+race_scripts='.*parallel.*|work_(conflict|hangs|interrupt|pool)|team_(drain|fence|race)|server.*'
+
+# go_test TAGS ARGUMENT...
+go_test() { go test -count=1 -trimpath -timeout 30m -parallel "$(script_jobs)" -tags "$@"; }
 
 # Debian's git is too old for reftable and relative worktrees, so the newest is tested as well.
-if [ ! -x build/git-new/bin/git ] && has micromamba; then
-	echo "Installing a recent git from conda-forge into build/git-new." >&2
-	micromamba create --quiet --yes --prefix "$PWD/build/git-new" --channel conda-forge git >/dev/null || true
-fi
-if [ -x build/git-new/bin/git ]; then
-	echo "Testing with $(build/git-new/bin/git --version)."
-	DDX_TEST_GIT=$PWD/build/git-new/bin/git go test -count=1 -trimpath -timeout 30m -tags "$(variants | head -n 1)" ./gitstore ./cmd/git-ddx \
-		-run 'Store|Move|Scripts/(repository|hooks|team|work)_'
-fi
+test_new_git() {
+	git=$PWD/build/git-new/bin/git
+	if [ ! -x "$git" ] && has micromamba; then
+		echo "Installing a recent git from conda-forge into build/git-new." >&2
+		micromamba create --quiet --yes --prefix "$PWD/build/git-new" --channel conda-forge git >/dev/null || true
+	fi
+	if [ ! -x "$git" ]; then
+		missing "a recent git, which micromamba installs,"
+		return
+	fi
+	echo "Testing with $("$git" --version)."
+	DDX_TEST_GIT=$git go_test "$default" ./gitstore ./cmd/git-ddx -run 'Store|Move|Scripts/(repository|hooks|team|work)_'
+}
+
+install_test_tools
+for way; do
+	case $way in
+	default)
+		echo "Testing the $default variant."
+		go_test "$default" ./...
+		;;
+	git-only)
+		echo "Testing the git variant."
+		go_test git ./...
+		;;
+	new-git) test_new_git ;;
+	race)
+		echo "Testing under the race detector."
+		go_test "$default" -race $race_packages
+		go_test "$default" -race ./cmd/git-ddx -run "Routes|Scripts/^($race_scripts)\$"
+		;;
+	*) die "there is no way to test called '$way'" ;;
+	esac
+done

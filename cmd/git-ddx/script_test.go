@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,7 +22,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
 )
 
-// binary is the program under test, built in the same variant as the tests.
+// binary is the program under test. It is built in the same variant as the tests, and with the
+// race detector if they are.
 var binary string
 
 func TestMain(m *testing.M) {
@@ -29,19 +32,36 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "git-ddx")
-	build := exec.Command("go", "build", "-trimpath", "-o", binary)
-	if gitstore.Libgit2Version() != "" {
-		build.Args = append(build.Args, "-tags=libgit2")
-	}
 	code := 1
-	if out, err := build.CombinedOutput(); err != nil {
+	if out, err := buildCommand().CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "cannot build git-ddx: %v\n%s", err, out)
 	} else {
 		code = m.Run()
 	}
+	// A script does not see every exit status, so races are reported in files.
+	reports, _ := filepath.Glob(raceLog() + ".*")
+	for _, name := range reports {
+		report, _ := os.ReadFile(name)
+		fmt.Fprintf(os.Stderr, "FAIL: a data race in git-ddx:\n%s", report)
+		code = 1
+	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
 }
+
+func buildCommand() *exec.Cmd {
+	build := exec.Command("go", "build", "-trimpath", "-o", binary)
+	if gitstore.Libgit2Version() != "" {
+		build.Args = append(build.Args, "-tags=libgit2")
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Args = append(build.Args, "-race")
+	}
+	return build
+}
+
+// raceLog is the race detector's log; each process adds its ID to the name.
+func raceLog() string { return binary + "-race" }
 
 // sealedEnv returns an environment under dir whose PATH also has git-ddx, ddx and the scripted agent.
 func sealedEnv(dir string) ([]string, error) {
@@ -55,7 +75,8 @@ func sealedEnv(dir string) ([]string, error) {
 	} {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(dir, "bin", name)))
 	}
-	return append(env, "WORK="+dir), err
+	// By default the race detector sleeps for a second at each exit.
+	return append(env, "WORK="+dir, "GORACE=atexit_sleep_ms=0 log_path="+raceLog()), err
 }
 
 // TestScripts runs the stories in testdata/script; testdata/README.md lists the commands they have.
@@ -64,7 +85,7 @@ func TestScripts(t *testing.T) {
 	require.NoError(t, err)
 	scripts, err := filepath.Abs("../../scripts")
 	require.NoError(t, err)
-	husky, err := filepath.Abs("../../build/husky/node_modules/husky/bin.js") // installed by scripts/test.sh
+	husky, err := filepath.Abs("../../build/husky/node_modules/husky/bin.js") // installed by 'make test'
 	require.NoError(t, err)
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"project": func(ts *testscript.TestScript, _ bool, args []string) { scriptProject(ts, config, args) },
@@ -90,20 +111,29 @@ func TestScripts(t *testing.T) {
 			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "SCRIPTS="+scripts, "$=$", "HUSKY_BIN="+husky)
 			return err
 		},
-		Condition: func(name string) (bool, error) {
-			if program, ok := strings.CutPrefix(name, "has:"); ok {
-				return gittest.Find(program) != "", nil
-			}
-			if name == "husky" {
-				_, err := os.Stat(husky)
-				return err == nil, nil
-			}
-			if name == "reftable" {
-				return hasReftable(), nil
-			}
-			return false, fmt.Errorf("unknown condition %q", name)
-		},
+		Condition: func(name string) (bool, error) { return scriptCondition(name, husky) },
 	})
+}
+
+// scriptCondition says whether a tool is there. In CI it is an error if it is not.
+func scriptCondition(name, husky string) (bool, error) {
+	var found bool
+	switch program, isProgram := strings.CutPrefix(name, "has:"); {
+	case isProgram:
+		found = gittest.Find(program) != ""
+	case name == "husky":
+		found = exists(husky)
+	case name == "reftable" && os.Getenv("DDX_TEST_GIT") == "": // CI runs the script again with a recent git
+		return hasReftable(), nil
+	case name == "reftable":
+		found = hasReftable()
+	default:
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	if !found && gittest.InCI() {
+		return false, errors.New("the tool is missing, and CI skips no test")
+	}
+	return found, nil
 }
 
 var hasReftable = sync.OnceValue(func() bool {

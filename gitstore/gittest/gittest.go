@@ -30,6 +30,12 @@ func Find(name string) string {
 	return ""
 }
 
+// inCI is read at the start, because Seal clears the environment.
+var inCI = os.Getenv("CI") == "true"
+
+// InCI reports whether a missing tool must fail a test, and not skip it.
+func InCI() bool { return inCI }
+
 // Env fills dir with a home and a bin folder, and returns a whole environment that uses only those.
 // The git in it is $DDX_TEST_GIT, or the machine's.
 func Env(dir string) ([]string, error) {
