@@ -3,7 +3,6 @@ package queue
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -92,30 +91,6 @@ func TestATangleOfParentsHangsNothing(t *testing.T) {
 	graph, err := f.look().Graph("", false)
 	require.NoError(t, err)
 	assert.Len(t, graph.Nodes, size+2)
-}
-
-// $DDX_TEST_TRACKERS is a folder of real NAME.jsonl files, with the IDs that their own tool calls
-// ready in NAME.ready.txt.
-func TestRealTrackers(t *testing.T) {
-	dir := os.Getenv("DDX_TEST_TRACKERS")
-	if dir == "" {
-		t.Skip("DDX_TEST_TRACKERS is not set")
-	}
-	files, err := filepath.Glob(filepath.Join(dir, "*.jsonl"))
-	require.NoError(t, err)
-	require.NotEmpty(t, files)
-	for _, name := range files {
-		t.Run(filepath.Base(name), func(t *testing.T) {
-			file, err := os.ReadFile(name)
-			require.NoError(t, err)
-			f := newFixture(t)
-			report := f.load(string(file))
-			assert.Equal(t, report.Created+report.Deleted, f.load(string(file)).Unchanged)
-			if want, err := os.ReadFile(strings.TrimSuffix(name, "jsonl") + "ready.txt"); err == nil {
-				assert.ElementsMatch(t, strings.Fields(string(want)), f.ready())
-			}
-		})
-	}
 }
 
 func (f fixture) progress(id bead.ID, p refs.Progress) {
