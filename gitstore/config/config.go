@@ -91,6 +91,7 @@ type Config struct {
 	Lease           Duration            `yaml:"lease"`
 	Retention       Duration            `yaml:"retention"`
 	Worktrees       string              `yaml:"worktrees"`
+	Sandbox         Sandbox             `yaml:"sandbox"`
 
 	// DDxBead is where DDx's config has the prefix. Load copies it to an empty IDPrefix.
 	DDxBead struct {
@@ -153,6 +154,6 @@ func defaults() Config {
 		Timeout:         Duration(30 * time.Minute),
 		Lease:           Duration(10 * time.Minute),
 		Retention:       Duration(30 * day),
-		Worktrees:       ".ddx/worktrees",
+		Worktrees:       DefaultWorktrees(),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,8 @@ func invisibleMistake(data []byte) string {
 			return fmt.Sprintf("line %d is indented with a tab, and YAML takes only spaces", i+1)
 		case strings.Contains(line, "\u00a0"):
 			return fmt.Sprintf("line %d has a no-break space; type an ordinary one", i+1)
+		case regexp.MustCompile(`^[^#"']*[\[, ]\*\.`).MatchString(line):
+			return fmt.Sprintf("line %d has a value that begins with '*'; put quotes around it", i+1)
 		case strings.HasPrefix(line, "```"):
 			return fmt.Sprintf("line %d is a Markdown fence; delete it", i+1)
 		}

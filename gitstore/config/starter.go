@@ -53,6 +53,14 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 # review: agent   # agent, human or none
 # land: auto      # auto pushes to the upstream, local never pushes, branch pushes a branch per bead
 `)
+	if len(tiers) > 0 && beneath.Sandbox.Mode == "" {
+		b.WriteString(`
+# On Linux with bubblewrap, agents and checks can write only to their own worktree.
+sandbox:
+  mode: auto      # off, auto (warns where it cannot run) or require (refuses there)
+  # network: open # open, none, or a list of hosts such as ["*.example.com"]
+`)
+	}
 	return []byte(b.String())
 }
 

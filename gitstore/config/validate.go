@@ -16,6 +16,7 @@ func (c *Config) validate() error {
 		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("share", &c.Share, ShareClaims, ShareAll),
+		c.Sandbox.validate(),
 	); err != nil {
 		return err
 	}
