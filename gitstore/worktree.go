@@ -88,12 +88,29 @@ func (r *Repo) AddWorktree(ctx context.Context, dir string, commit OID) (*Worktr
 func (r *Repo) RemoveWorktree(dir string) error {
 	for _, c := range r.checkouts() {
 		if c.Root == dir && c.GitDir != r.CommonDir {
-			if err := os.RemoveAll(c.GitDir); err != nil {
+			if err := RemoveTree(c.GitDir); err != nil {
 				return err
 			}
 		}
 	}
-	return os.RemoveAll(dir)
+	return RemoveTree(dir)
+}
+
+// WorktreeRoots lists the linked worktrees that git has a record of, whether or not they exist.
+func (r *Repo) WorktreeRoots() (roots []string) {
+	for _, c := range r.checkouts() {
+		if c.GitDir != r.CommonDir {
+			roots = append(roots, c.Root)
+		}
+	}
+	return roots
+}
+
+// RecordedAt returns the worktree with another git directory, for use after it was made anew.
+func (w *Worktree) RecordedAt(gitDir string) *Worktree {
+	moved := *w
+	moved.GitDir = gitDir
+	return &moved
 }
 
 // WithEnv returns the worktree with extra variables for git and the hooks that it runs.
@@ -129,13 +146,20 @@ func (w *Worktree) Reset(ctx context.Context, commit OID) error {
 	if err := w.Repair(); err != nil {
 		return err
 	}
-	_, err := w.git(ctx, "checkout", "--quiet", "--force", "--detach", string(commit))
-	return err
+	return w.overwrite(ctx, "checkout", "--quiet", "--force", "--detach", string(commit))
 }
 
 // Clean deletes untracked files. Ignored ones, such as build caches, stay.
 func (w *Worktree) Clean(ctx context.Context) error {
-	_, err := w.git(ctx, "clean", "--quiet", "-ffd")
+	return w.overwrite(ctx, "clean", "--quiet", "-ffd")
+}
+
+// overwrite runs a command that replaces or deletes files, again if read-only folders were in its way.
+func (w *Worktree) overwrite(ctx context.Context, args ...string) error {
+	_, err := w.git(ctx, args...)
+	if err != nil && makeWritable(w.Root) {
+		_, err = w.git(ctx, args...)
+	}
 	return err
 }
 

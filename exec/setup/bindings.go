@@ -49,7 +49,8 @@ func Bindings(cfg *config.Config, library *personas.Library) []Binding {
 	for _, role := range slices.Compact(roles) {
 		b := Binding{Role: role, Persona: cfg.PersonaBindings[role], Bound: cfg.PersonaBindings[role] != ""}
 		var p personas.Persona
-		if p, b.Err = library.ForRole(role, cfg.PersonaBindings); b.Err == nil {
+		p, b.Err = library.ForRole(role, cfg.PersonaBindings)
+		if b.Err == nil {
 			tier := route.Planned(tiers, p.Power)
 			b.Persona, b.Power, b.Harness, b.Model = p.Name, tier.Power, tier.Harness, tier.Model
 		}

@@ -2,10 +2,8 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/git-ddx/git-ddx/exec/internal/pool"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -54,7 +52,8 @@ func Deinit(ctx context.Context, repo *gitstore.Repo, what Removal) (done Remove
 			deletions = append(deletions, gitstore.RefChange{Name: namespace + name, Old: id})
 		}
 	}
-	if done.Refs = len(deletions); what.Refs && done.Refs > 0 {
+	done.Refs = len(deletions)
+	if what.Refs && done.Refs > 0 {
 		if err := repo.SwapRefs(deletions); err != nil {
 			return done, err
 		}
@@ -76,14 +75,5 @@ func removeWorktrees(worktrees *pool.Pool, force bool) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	idle, trimErr := worktrees.Trim(0, false)
-	lost, err := worktrees.Leftovers(false)
-	if err = errors.Join(trimErr, err); err != nil {
-		return nil, err
-	}
-	// The folder goes only if nothing else is in it.
-	if entries, _ := os.ReadDir(worktrees.Dir()); len(entries) == 1 && entries[0].Name() == ".gitignore" {
-		err = errors.Join(os.Remove(filepath.Join(worktrees.Dir(), ".gitignore")), os.Remove(worktrees.Dir()))
-	}
-	return append(idle, lost...), err
+	return worktrees.Remove()
 }

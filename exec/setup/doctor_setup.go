@@ -139,7 +139,8 @@ func (d *doctor) plugins(ctx context.Context) error {
 }
 
 func (d *doctor) personas(context.Context) (err error) {
-	if d.library, err = personas.Open(d.repo.Root, d.LibraryPath); err != nil || d.cfg == nil {
+	d.library, err = personas.Open(d.repo.Root, d.LibraryPath)
+	if err != nil || d.cfg == nil {
 		return err
 	}
 	var needed, performers []string

@@ -41,6 +41,7 @@ func TestLoadLayers(t *testing.T) {
 }
 
 func TestLoadAsPeopleTypeIt(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir()) // each load has a home of its own
 	const clean = "review: human\nmax_attempts: 3\ncooldown: 90m\nchecks: [make test]\n"
 	want, err := loadFiles(t, map[string]string{File: clean})
 	require.NoError(t, err)

@@ -70,14 +70,14 @@ func (b builtin) Run(ctx context.Context, req Request) Outcome {
 // billing takes a server that has no key, no prices and has charged nothing for a local one.
 func (b builtin) billing(charged bool) config.Billing {
 	guess := config.Local
-	if charged || b.provider.APIKeyEnv != "" || len(b.tariff().prices) > 0 {
+	if charged || b.provider.APIKeyEnv != "" || len(b.priceList().prices) > 0 {
 		guess = config.Metered
 	}
 	return cmp.Or(b.provider.Billing, b.settings.Billing, guess)
 }
 
-func (b builtin) tariff() tariff {
-	list := tariff{b.provider.Prices, b.tier.Model, "providers." + b.provider.name}
+func (b builtin) priceList() priceList {
+	list := priceList{b.provider.Prices, b.tier.Model, "providers." + b.provider.name}
 	if len(list.prices) == 0 {
 		list.prices = b.settings.Prices
 	}
@@ -158,8 +158,8 @@ func (r *builtinRun) useTools(ctx context.Context, calls []*toolCall) {
 func (r *builtinRun) charge(reply reply) {
 	r.usage.InputTokens += reply.tokens.input
 	r.usage.OutputTokens += reply.tokens.output
-	usd, known := r.tariff().cost(reply.tokens)
-	unknown := r.tariff().missing()
+	usd, known := r.priceList().cost(reply.tokens)
+	unknown := r.priceList().missing()
 	if reply.tokens == (tokens{}) {
 		known, unknown = false, fmt.Sprintf("provider '%s' does not report usage, so --max-cost does not count it", r.provider.name)
 	}
@@ -167,7 +167,8 @@ func (r *builtinRun) charge(reply reply) {
 		usd, known = *reply.costUSD, true
 	}
 	r.usage.CostUSD += usd
-	if r.usage.Billing = r.billing(r.usage.CostUSD > 0); !known && r.usage.Billing == config.Metered {
+	r.usage.Billing = r.billing(r.usage.CostUSD > 0)
+	if !known && r.usage.Billing == config.Metered {
 		r.usage.Unpriced = unknown
 	}
 }

@@ -113,7 +113,8 @@ func (c *chat) inspect(request *http.Request, send option.MiddlewareNext) (*http
 	}](body)
 	for _, p := range append(inner.Choices, inner.problem) {
 		if p.Error != nil && response.StatusCode == http.StatusOK {
-			if response.StatusCode = p.Error.Code; p.Error.Code < http.StatusBadRequest {
+			response.StatusCode = p.Error.Code
+			if p.Error.Code < http.StatusBadRequest {
 				response.StatusCode = http.StatusBadGateway
 			}
 		}

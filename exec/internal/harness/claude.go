@@ -157,7 +157,8 @@ func readClaudeResult(r *report, event claudeEvent) {
 		r.tokens.add(tokens{usage.InputTokens + usage.CacheReadInputTokens + usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens})
 	}
 	if !event.IsError { // and not the subtype, which is "success" after an API error too
-		if r.answer = event.Result; len(event.Structured) > 0 && string(event.Structured) != "null" {
+		r.answer = event.Result
+		if len(event.Structured) > 0 && string(event.Structured) != "null" {
 			r.answer = string(event.Structured)
 			r.show(step{said, r.answer})
 		}

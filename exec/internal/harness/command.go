@@ -100,7 +100,7 @@ func readUsage(file string) (report usageReport, err error) {
 
 func (c command) usage(report usageReport, unreadable error) Usage {
 	usage := Usage{InputTokens: report.InputTokens, OutputTokens: report.OutputTokens, Billing: cmp.Or(c.Billing, config.Metered)}
-	listed, priced := tariff{prices: c.Prices, model: c.tier.Model}.cost(tokens{input: report.InputTokens, output: report.OutputTokens})
+	listed, priced := priceList{prices: c.Prices, model: c.tier.Model}.cost(tokens{input: report.InputTokens, output: report.OutputTokens})
 	switch {
 	case unreadable != nil:
 		usage.Unpriced = fmt.Sprintf("the cost of harness '%s' is unknown: its $DDX_USAGE_FILE is unreadable: %v", c.tier.Harness, unreadable)

@@ -23,15 +23,15 @@ func (t *tokens) add(more tokens) {
 	t.output += more.output
 }
 
-// tariff is the price list that applies to one tier.
-type tariff struct {
+// priceList is the price list that applies to one tier.
+type priceList struct {
 	prices map[string]config.Price
 	model  string
 	key    string // where the list is in the config, such as "harnesses.codex"
 }
 
 // cost returns what tokens cost, if the model has a price.
-func (t tariff) cost(used tokens) (usd float64, known bool) {
+func (t priceList) cost(used tokens) (usd float64, known bool) {
 	price, known := t.prices[t.model]
 	if !known {
 		price, known = t.prices[anyModel]
@@ -45,7 +45,7 @@ func (t tariff) cost(used tokens) (usd float64, known bool) {
 }
 
 // missing says that there is no price, and how to set one.
-func (t tariff) missing() string {
+func (t priceList) missing() string {
 	model := cmp.Or(t.model, anyModel)
 	return fmt.Sprintf("the price of model '%s' is unknown, so --max-cost does not count it: under %s in %s, set 'prices: {%q: {input: …, output: …}}' "+
 		"in dollars for a million tokens, or 'billing: subscription' or 'billing: local'", model, t.key, config.File, model)

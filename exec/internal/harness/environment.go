@@ -46,7 +46,8 @@ func withReferences(tier config.Tier) (config.Tier, error) {
 		if source == "" {
 			continue
 		}
-		if tier.Env[name] = os.Getenv(source); tier.Env[name] == "" {
+		tier.Env[name] = os.Getenv(source)
+		if tier.Env[name] == "" {
 			return tier, hint.With(fmt.Errorf("a tier takes %s from $%s, which is not set", name, source), "export %s, or change the tier in %s", source, config.File)
 		}
 	}

@@ -100,7 +100,8 @@ type lines struct {
 
 func (l *lines) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
-		if l.partial = append(l.partial, piece...); bytes.HasSuffix(piece, []byte("\n")) {
+		l.partial = append(l.partial, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) {
 			l.each(l.partial)
 			l.partial = l.partial[:0]
 		}

@@ -104,7 +104,7 @@ func (w *watcher) usage() Usage {
 	if w.paid && a.settings.Billing == "" {
 		usage.Billing = config.Metered
 	}
-	list := tariff{a.settings.Prices, a.tier.Model, "harnesses." + a.name}
+	list := priceList{a.settings.Prices, a.tier.Model, "harnesses." + a.name}
 	usd, priced := list.cost(w.tokens)
 	if priced {
 		usage.CostUSD = usd

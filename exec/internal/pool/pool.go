@@ -4,13 +4,13 @@ package pool
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -18,33 +18,27 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// journalName is the file, in a worktree's git directory, that says what the worktree is being used for.
-const journalName = "ddx-attempt.json"
-
 // Pool is the worktrees of one checkout: the folders 1, 2, 3… of one directory.
 type Pool struct {
 	repo *gitstore.Repo
 	dir  string
 }
 
-// Open returns the pool for the 'worktrees' setting, and creates nothing. A location outside .ddx/
-// gets a subfolder for this checkout, since other projects, or the user's own files, may be there.
+// Open returns the pool for the 'worktrees' setting, and creates nothing. Where the user cannot
+// write to their cache folder, as in some containers, the default is the folder in .ddx/.
 func Open(repo *gitstore.Repo, location string) *Pool {
-	if rest, ok := strings.CutPrefix(location, "~/"); ok {
-		location = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	dir := location
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(repo.Root, dir)
-	}
-	if dir != filepath.Join(repo.Root, config.Dir, "worktrees") {
-		dir = filepath.Join(dir, filepath.Base(repo.Root)+"-"+queue.Fingerprint(repo.Root)[:8])
+	dir := locate(repo.Root, location)
+	if location == config.DefaultWorktrees() && !creatable(dir) {
+		dir = locate(repo.Root, config.CheckoutWorktrees)
 	}
 	return &Pool{repo, dir}
 }
 
 // Dir is the directory that holds the worktrees.
 func (p *Pool) Dir() string { return p.dir }
+
+// Home is the folder that programs in the sandbox have as their home. It may not exist yet.
+func (p *Pool) Home() string { return filepath.Join(p.dir, homeName) }
 
 // Slot is a worktree that its holder has to itself until Release.
 type Slot struct {
@@ -60,24 +54,19 @@ func (s *Slot) Release() {
 	s.unlock()
 }
 
-// lock returns a slot's path, and nil if the slot is in use.
-func (p *Pool) lock(number int) (string, gitstore.Unlock, error) {
-	dir, err := filepath.EvalSymlinks(p.dir) // git records real paths
-	if err != nil {
-		return "", nil, err
-	}
-	dir = filepath.Join(dir, strconv.Itoa(number))
-	unlock, err := p.repo.TryLock("worktree-" + queue.Fingerprint(dir))
-	return dir, unlock, err
+// lock returns nil if the slot is in use.
+func (p *Pool) lock(dir string) (gitstore.Unlock, error) {
+	return p.repo.TryLock("worktree-" + queue.Fingerprint(dir))
 }
 
 // Take returns the first free worktree, as its last user left it, or else a new and empty one.
 func (p *Pool) Take(ctx context.Context, commit gitstore.OID) (*Slot, error) {
-	if err := gitstore.MakeIgnoredDir(p.dir); err != nil {
+	if err := p.create(); err != nil {
 		return nil, err
 	}
 	for number := 1; ; number++ {
-		dir, unlock, err := p.lock(number)
+		dir := filepath.Join(p.dir, strconv.Itoa(number))
+		unlock, err := p.lock(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -86,97 +75,91 @@ func (p *Pool) Take(ctx context.Context, commit gitstore.OID) (*Slot, error) {
 		}
 		worktree := p.repo.FindWorktree(dir)
 		if worktree == nil {
-			if worktree, err = p.repo.AddWorktree(ctx, dir, commit); err != nil {
-				unlock()
-				return nil, err
-			}
+			worktree, err = addWorktree(ctx, p.repo, dir, commit)
+		}
+		if err != nil {
+			unlock()
+			return nil, err
 		}
 		return &Slot{Worktree: worktree, repo: p.repo, unlock: unlock}, nil
 	}
 }
 
-func (p *Pool) numbers() ([]int, error) {
-	entries, err := os.ReadDir(p.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// addWorktree makes a worktree in place of whatever is at dir.
+func addWorktree(ctx context.Context, repo *gitstore.Repo, dir string, commit gitstore.OID) (*gitstore.Worktree, error) {
+	if err := discard(dir); err != nil {
+		return nil, err
 	}
-	var numbers []int
-	for _, entry := range entries {
-		if n, err := strconv.Atoi(entry.Name()); err == nil && n > 0 && entry.Name() == strconv.Itoa(n) {
-			numbers = append(numbers, n)
-		}
-	}
-	slices.Sort(numbers)
-	return numbers, err
+	return repo.AddWorktree(ctx, dir, commit)
 }
 
-// eachFree calls visit for each slot that nobody is using. The Slot is nil for a folder that is not a worktree.
-func (p *Pool) eachFree(visit func(number int, dir string, slot *Slot) error) error {
-	numbers, err := p.numbers()
-	for _, number := range numbers {
-		dir, unlock, lockErr := p.lock(number)
-		if err = errors.Join(err, lockErr); unlock == nil {
-			continue
-		}
-		var slot *Slot
-		if worktree := p.repo.FindWorktree(dir); worktree != nil {
-			slot = &Slot{Worktree: worktree, repo: p.repo, unlock: unlock}
-		}
-		err = errors.Join(err, visit(number, dir, slot))
-		unlock()
+// discard deletes a worktree's folder. One that holds another user's files, as a check that uses
+// Docker leaves, is renamed instead.
+func discard(dir string) error {
+	err := gitstore.RemoveTree(dir)
+	if err != nil && os.Rename(dir, filepath.Join(filepath.Dir(dir), brokenPrefix+rand.Text())) == nil {
+		return nil
 	}
 	return err
 }
 
-// Abandoned calls visit for each free worktree whose last user died without finishing.
-func (p *Pool) Abandoned(visit func(*Slot) error) error {
-	return p.eachFree(func(_ int, _ string, slot *Slot) error {
-		if slot == nil || slot.Journal() == nil {
-			return nil
-		}
-		return visit(slot)
-	})
-}
-
-// Trim removes the free worktrees beyond the first few, except any that holds abandoned work, and
-// returns their paths. With dryRun it only returns them.
-func (p *Pool) Trim(keep int, dryRun bool) (removed []string, err error) {
-	err = p.eachFree(func(number int, dir string, slot *Slot) error {
-		if number <= keep || slot != nil && slot.Journal() != nil {
-			return nil
-		}
-		if removed = append(removed, dir); dryRun {
-			return nil
-		}
-		return p.repo.RemoveWorktree(dir)
-	})
-	return removed, err
-}
-
-// Journal returns what the worktree's last user wrote and did not clear, or nil.
-func (s *Slot) Journal() []byte {
-	data, _ := os.ReadFile(filepath.Join(s.GitDir, journalName))
-	return data
-}
-
-// WriteJournal records what the worktree is being used for, so that the next user can save the work
-// if this one dies.
-func (s *Slot) WriteJournal(data []byte) error {
-	return gitstore.ReplaceFile(filepath.Join(s.GitDir, journalName), data)
-}
-
-// ClearJournal says that nothing in the worktree needs saving.
-func (s *Slot) ClearJournal() error { return os.RemoveAll(filepath.Join(s.GitDir, journalName)) }
-
-// Journals returns the journal of every worktree in the clone, in use or not.
-func Journals(repo *gitstore.Repo) [][]byte {
-	dir := filepath.Join(repo.CommonDir, "worktrees")
-	entries, _ := os.ReadDir(dir)
-	var journals [][]byte
+func numbers(dir string) ([]int, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var found []int
 	for _, entry := range entries {
-		if data, err := os.ReadFile(filepath.Join(dir, entry.Name(), journalName)); err == nil {
-			journals = append(journals, data)
+		if n, err := strconv.Atoi(entry.Name()); err == nil && n > 0 && entry.Name() == strconv.Itoa(n) {
+			found = append(found, n)
 		}
 	}
-	return journals
+	slices.Sort(found)
+	return found, err
+}
+
+// freeSlot is a numbered folder that nobody else is using.
+type freeSlot struct {
+	number int
+	dir    string
+	// slot is nil if the folder is not a worktree.
+	slot *Slot
+}
+
+func (f freeSlot) abandoned() bool { return f.slot != nil && f.slot.Journal() != nil }
+
+// eachFree locks and visits each free slot of the given pools.
+func (p *Pool) eachFree(pools []string, visit func(freeSlot) error) error {
+	var errs []error
+	for _, pool := range pools {
+		found, err := numbers(pool)
+		errs = append(errs, err)
+		for _, number := range found {
+			free := freeSlot{number: number, dir: filepath.Join(pool, strconv.Itoa(number))}
+			unlock, err := p.lock(free.dir)
+			if unlock == nil {
+				errs = append(errs, err)
+				continue
+			}
+			if worktree := p.repo.FindWorktree(free.dir); worktree != nil {
+				free.slot = &Slot{Worktree: worktree, repo: p.repo, unlock: unlock}
+			}
+			errs = append(errs, visit(free))
+			unlock()
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Pool) allDirs() []string { return append(p.formerDirs(), p.dir) }
+
+// Abandoned calls visit for each free worktree whose last user died without finishing, in this pool
+// or in a former one.
+func (p *Pool) Abandoned(visit func(*Slot) error) error {
+	return p.eachFree(p.allDirs(), func(free freeSlot) error {
+		if !free.abandoned() {
+			return nil
+		}
+		return visit(free.slot)
+	})
 }

@@ -12,15 +12,36 @@ import (
 const (
 	// renewedName is the file, in a worktree's git directory, that names the commit at which it was left clean.
 	renewedName = "ddx-renewed"
-	// renewedFor is how long that is believed. Later, a person may have been in there.
+	// renewedFor is how long that file is trusted. After that, a person may have changed the worktree.
 	renewedFor = 5 * time.Second
 )
 
 // Renew puts the worktree at a commit, with no untracked files but ignored ones. Every use of a
-// worktree begins with it.
+// worktree begins with it. A worktree that cannot be reset is replaced.
 func (s *Slot) Renew(ctx context.Context, commit gitstore.OID) error {
 	if s.takeRenewed() == commit {
 		return nil
+	}
+	err := s.renew(ctx, commit)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return s.replace(ctx, commit)
+}
+
+// replace makes the worktree anew, with its journal. If the old one failed because of the commit or
+// the repository, this fails in the same way.
+func (s *Slot) replace(ctx context.Context, commit gitstore.OID) error {
+	journal := s.Journal()
+	fresh, err := addWorktree(ctx, s.repo, s.Root, commit)
+	if err != nil {
+		return err
+	}
+	s.Worktree = s.RecordedAt(fresh.GitDir)
+	if journal != nil {
+		if err := s.WriteJournal(journal); err != nil {
+			return err
+		}
 	}
 	return s.renew(ctx, commit)
 }

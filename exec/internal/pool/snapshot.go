@@ -42,9 +42,10 @@ func (s *Slot) MarkSetUp(ctx context.Context, start *Start) (err error) {
 		return err
 	}
 	patch, err := s.SubmoduleEdits(ctx)
-	if start.Submodules = queue.Fingerprint(patch); err != nil {
+	if err != nil {
 		return err
 	}
+	start.Submodules = queue.Fingerprint(patch)
 	return s.Unstage(ctx, start.Base, paths(changes))
 }
 

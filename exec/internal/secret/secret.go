@@ -94,7 +94,8 @@ func (m *Masker) add(value string) {
 	m.addAfter("", value)
 	m.addAfter("", url.QueryEscape(value))
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); isOpaque(line) {
+		line = strings.TrimSpace(line)
+		if isOpaque(line) {
 			m.addAfter("", line)
 		}
 	}

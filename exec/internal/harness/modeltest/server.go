@@ -98,7 +98,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := Request{Header: r.Header, Body: gjson.ParseBytes(data)}
-	if request.Model = request.Body.Get("model").String(); request.Model == "" {
+	request.Model = request.Body.Get("model").String()
+	if request.Model == "" {
 		request.Model, _, _ = strings.Cut(r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:], ":")
 	}
 	request.Tools = p.tools(request.Body)
@@ -129,7 +130,8 @@ func (s *Server) next(request Request, results int) (step Step, serial int) {
 	for model, steps := range s.script {
 		if strings.Contains(request.Model, model) && len(steps) > 0 {
 			i := min(results, len(steps)-1)
-			if step = steps[i]; step.Once {
+			step = steps[i]
+			if step.Once {
 				s.script[model] = slices.Delete(steps, i, i+1)
 			}
 			return step, len(s.requests)

@@ -40,7 +40,8 @@ func (b *Box) search(ctx context.Context, args arguments) (string, error) {
 			continue // binary, huge, deleted, or a link that leads outside
 		}
 		for i, line := range strings.Split(text, "\n") {
-			if line = strings.TrimSuffix(line, "\r"); out.Len() <= maxListing && pattern.MatchString(line) {
+			line = strings.TrimSuffix(line, "\r")
+			if out.Len() <= maxListing && pattern.MatchString(line) {
 				fmt.Fprintf(&out, "%s:%d:%s\n", name, i+1, clip.Text(line, maxMatch))
 			}
 		}
