@@ -2,13 +2,11 @@ package exec
 
 import (
 	"context"
-	"io"
 
-	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/proc"
-	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/exec/internal/agent"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -43,54 +41,19 @@ type Reply struct {
 // Run makes one call to an agent, with no bead, no worktree and no record. An error means that no
 // agent ran.
 func Run(ctx context.Context, p Project, call Call, o Options, observer Observer) (Reply, error) {
-	o.NoReview = true
-	w := &worker{Project: p, options: o, observer: observer, limits: &route.Limits{}, purse: &purse{limit: o.MaxCost}}
-	if err := w.reload(); err != nil {
-		return Reply{}, err
-	}
-	s := w.settings.Load()
-	if s.noAgent != nil {
-		return Reply{}, s.noAgent
-	}
-	req := harness.Request{
-		Prompt: call.Prompt, Dir: call.Dir, ReadOnly: call.ReadOnly, Role: config.Implementer,
-		Log: io.Discard, Progress: func(string, float64) {},
-	}
-	var persona personas.Persona
-	var err error
-	if call.Persona != "" {
-		if persona, err = s.library.Named(call.Persona); err != nil {
-			return Reply{}, err
-		}
-	}
-	req.Prompt = personas.Direct(persona, call.Prompt)
-	seat, err := s.router.Implementer(persona.Power)
+	direct, err := agent.PrepareDirect(p, o, observe.NewNotices(observer), call.Persona, call.Prompt)
 	if err != nil {
 		return Reply{}, err
 	}
-	if w.procs, err = proc.Guarded(); err != nil {
-		return Reply{}, err
-	}
-	defer w.procs.Close()
-	w.masker = newMasker(s)
-
-	answer, usage, err := w.call(ctx, s, seat, req)
+	answer, err := direct.Run(ctx, call.Dir, call.ReadOnly)
+	tier := direct.Tier()
 	reply := Reply{
-		Answer: answer, Harness: seat.Harness, Model: seat.Model, Power: seat.Power,
-		CostUnknown: usage.Unpriced != "", InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens,
+		Answer: answer.Text, Harness: tier.Harness, Model: tier.Model, Power: tier.Power, CostUSD: answer.MeteredUSD, UnbilledUSD: answer.UnbilledUSD,
+		CostUnknown: answer.CostUnknown, InputTokens: answer.InputTokens, OutputTokens: answer.OutputTokens,
 	}
-	reply.CostUSD, reply.UnbilledUSD = splitCost(usage)
 	if err != nil {
-		end := classify(ctx, err)
-		reply.Error, reply.Fault, reply.Err = end.Error(), end.fault, end.cause
+		f := failure.Classify(ctx, err)
+		reply.Error, reply.Fault, reply.Err = f.Error(), f.Fault, f.Cause
 	}
 	return reply, nil
-}
-
-// splitCost tells money that is spent from what subscription or local use would have cost.
-func splitCost(usage harness.Usage) (metered, unbilled float64) {
-	if usage.Billing == config.Metered {
-		return usage.CostUSD, 0
-	}
-	return 0, usage.CostUSD
 }

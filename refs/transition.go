@@ -208,3 +208,18 @@ func LandByCommit(who gitstore.Person, landed Landed, published bool) Transition
 		}
 	})
 }
+
+// ErrChanged reports a claim that is no longer the one which a worker read.
+var ErrChanged = errors.New("the claim has changed")
+
+// AdmitIfUnchanged is the [Terms.Admit] of a worker. Any change since it read the queue may mean
+// that the bead has landed, on a tip which it has not seen, and gives ErrChanged.
+func AdmitIfUnchanged(seen Claim) func(*Claim) error {
+	return func(c *Claim) error {
+		if c.Rev != seen.Rev {
+			return ErrChanged
+		}
+		c.Landed = nil
+		return nil
+	}
+}

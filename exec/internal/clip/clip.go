@@ -24,7 +24,8 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	b.total += len(p)
 	room := min(len(p), b.limit/3-len(b.head))
 	b.head = append(b.head, p[:room]...)
-	if b.tail = append(b.tail, p[room:]...); len(b.tail) > 2*b.limit {
+	b.tail = append(b.tail, p[room:]...)
+	if len(b.tail) > 2*b.limit {
 		b.tail = append(b.tail[:0], b.tail[len(b.tail)-b.limit:]...)
 	}
 	return len(p), nil

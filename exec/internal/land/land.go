@@ -3,89 +3,115 @@ package land
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-// pushTimeout bounds a landing's push, the user's pre-push hook included.
-const pushTimeout = 30 * time.Minute
-
-// ErrRace reports a landing that lost a race. Build it again on the new tip.
-var ErrRace = errors.New("the base has moved")
-
-// Candidate is a commit, on a Tip's Onto, that has passed.
-type Candidate struct {
-	Bead    bead.ID
-	Attempt refs.AttemptID
-	Commit  gitstore.OID
-	Lease   *refs.Lease
+// Request asks for a change to be landed.
+type Request struct {
+	Change Change
+	// Candidate has passed the checks, and Tip is what it was built on.
+	Candidate Candidate
+	Tip       Tip
+	Worker    refs.WorkerID
+	// RenewAhead says that the workspace's next user will probably start from this landing.
+	RenewAhead bool
 }
 
-// Land puts a candidate where the mode says. If tip.Push is set, its claim is released in the same
-// push; otherwise the caller releases it. The errors to expect are ErrRace, refs.ErrLost, a
-// *gitstore.BusyError and the remote's.
-func (b *Base) Land(ctx context.Context, mode config.Land, tip Tip, c Candidate) (refs.Landed, error) {
-	unlock, err := b.lock(ctx)
+// Landing is a change that has landed.
+type Landing struct {
+	refs.Landed
+	Onto gitstore.OID
+	// Upstream is where it was pushed, together with the release of its claim. It is nil if it was not.
+	Upstream *gitstore.Upstream
+}
+
+// Land lands a change. Each time the base turns out to have moved, the change is built on the new
+// tip and checked again.
+func (b *Base) Land(ctx context.Context, r Request) (Landing, error) {
+	c, tip, candidate := r.Change, r.Tip, r.Candidate
+	mode := c.Checks.Settings.Config.Land
+	if mode == config.LandBranch && b.Upstream() != nil && !b.ledger.Online() {
+		return Landing{}, failure.External(refs.FaultOffline, errors.New("approved; 'sync' will push its branch"))
+	}
+	turn, err := b.Queue(ctx, r.Worker, c.Attempt)
 	if err != nil {
-		return refs.Landed{}, err
+		return Landing{}, err
 	}
-	defer unlock()
-	// An interrupt now would only leave the outcome unknown.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
-	defer cancel()
-
-	landed := refs.Landed{Key: string(c.Attempt), Commit: c.Commit, Branch: b.Branch}
-	switch {
-	case mode == config.LandBranch:
-		return b.propose(ctx, tip, c)
-	case tip.Push:
-		err = b.push(ctx, c, landed)
-	default:
-		if err = c.Lease.Renew(ctx); err == nil { // the fence
-			err = b.repo.MoveBranch(ctx, b.Branch, tip.Onto, c.Commit)
+	defer turn.Done(ctx)
+	for locked := 0; ; {
+		if tip, err = b.catchUp(ctx, c, tip); err != nil {
+			return Landing{}, err
 		}
-	}
-	if errors.Is(err, refs.ErrBehind) || errors.Is(err, gitstore.ErrMoved) {
-		return landed, ErrRace
-	}
-	return landed, err
-}
-
-func (b *Base) push(ctx context.Context, c Candidate, landed refs.Landed) error {
-	if err := c.Lease.Land(ctx, refs.BranchPush{Upstream: *b.Upstream, Commit: c.Commit}, landed); err != nil {
-		return err
-	}
-	// It has landed. If the local branch cannot follow now, the next refresh sees to it.
-	if local, err := b.Local(); err == nil {
-		if forward, _ := b.repo.Contains(c.Commit, local); forward {
-			_, _ = b.follow(ctx, local, c.Commit)
+		if ours, err := turn.Ours(ctx, tip); err != nil {
+			return Landing{}, err
+		} else if !ours {
+			continue
 		}
-	}
-	return nil
-}
-
-// propose puts the candidate on the branch ddx/<bead>. No branch is ever forced: if that one holds
-// an earlier result, the attempt's ID is added to the name.
-func (b *Base) propose(ctx context.Context, tip Tip, c Candidate) (landed refs.Landed, err error) {
-	name := "ddx/" + c.Bead.Encode()
-	for _, branch := range []string{name, name + "-" + string(c.Attempt)} {
-		landed = refs.Landed{Key: string(c.Attempt), Commit: c.Commit, Branch: branch, Proposed: true}
-		if tip.Push {
-			to := gitstore.Upstream{Remote: b.Upstream.Remote, Ref: "refs/heads/" + branch, Tracking: "refs/remotes/" + b.Upstream.Remote + "/" + branch}
-			err = c.Lease.Land(ctx, refs.BranchPush{Upstream: to, Commit: c.Commit}, landed)
-		} else if err = c.Lease.Renew(ctx); err == nil {
-			if err = b.repo.SwapRef("refs/heads/"+branch, "", c.Commit); err == nil {
-				b.notice(fmt.Sprintf("the branch %s was not pushed", branch))
+		if candidate.Onto != tip.Onto {
+			if candidate, err = b.rebuild(ctx, c, tip); err != nil {
+				return Landing{}, err
 			}
 		}
-		if !errors.Is(err, refs.ErrBehind) && !errors.Is(err, gitstore.ErrMoved) {
-			break
+		if err := context.Cause(ctx); err != nil {
+			return Landing{}, err
+		}
+		if r.RenewAhead {
+			c.Checks.Workspace.RenewAhead(ctx, candidate.Commit)
+		}
+		landed, err := b.publish(ctx, mode, tip, submission{c.Bead.ID, c.Attempt, candidate.Commit, c.Lease})
+		switch {
+		case err == nil && tip.Push:
+			return Landing{landed, candidate.Onto, &tip.Upstream}, nil
+		case err == nil:
+			return Landing{landed, candidate.Onto, nil}, nil
+		case errors.Is(err, errRace):
+			err = turn.Lost(ctx)
+		case errors.Is(err, gitstore.ErrLocked) && locked < WaitForUser().Tries:
+			locked++
+			err = retry.Sleep(ctx, WaitForUser().Delay(locked))
+		case errors.As(err, new(*gitstore.BusyError)): // perhaps only a bead's file is in the way
+			if committed, commitErr := b.CommitPending(ctx); commitErr == nil && len(committed) > 0 {
+				err = nil
+			}
+		}
+		if err != nil {
+			return Landing{}, err
 		}
 	}
-	return landed, err
+}
+
+// WaitForUser is how long to wait, about half a minute, for a git command of the user's that holds their checkout.
+func WaitForUser() retry.Policy {
+	return retry.Policy{First: 50 * time.Millisecond, Max: time.Second, Tries: 45}
+}
+
+func (b *Base) rebuild(ctx context.Context, c Change, tip Tip) (Candidate, error) {
+	candidate, err := b.Build(ctx, c, tip, false)
+	if err != nil {
+		return Candidate{}, err
+	}
+	return candidate, c.Checks.Check(ctx, candidate.Commit, candidate.Onto)
+}
+
+// catchUp returns where the base is now, and makes sure that the bead still wants the change.
+func (b *Base) catchUp(ctx context.Context, c Change, last Tip) (Tip, error) {
+	if b.editedInCheckout(c.Bead) {
+		if _, err := b.CommitPending(ctx); err != nil {
+			return Tip{}, err
+		}
+	}
+	tip, _, err := b.Refresh(ctx, Refresh{Settings: c.Checks.Settings, Workspace: c.Checks.Workspace})
+	if err != nil {
+		return Tip{}, err
+	}
+	if err := c.Lease.Held(); err != nil || tip == last {
+		return tip, err
+	}
+	return tip, b.stillWanted(c.Bead, tip.Commit)
 }

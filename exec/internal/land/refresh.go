@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -20,26 +23,40 @@ type Tip struct {
 	// Onto is the parent of the next landing. It is Commit, except that a branch for a pull request
 	// builds on the upstream alone.
 	Onto gitstore.OID
-	// Remote is the upstream's tip as just fetched, or empty. Commit may lack some of it.
-	Remote gitstore.OID
+	// Remote is the tip of Upstream as just fetched, or empty. Commit may lack some of it.
+	Remote   gitstore.OID
+	Upstream gitstore.Upstream
 	// Push is set if a landing goes to the remote.
 	Push bool
 }
 
-// Policy says how far [Base.Refresh] may go.
-type Policy struct {
-	Land config.Land
-	// NoPush leaves our unpushed commits, once replayed, for the user's own push.
-	NoPush bool
-	// RebaseUser also replays the user's own unpushed commits. They are never pushed.
-	RebaseUser bool
-	// Bench lends the worktree in which commits are replayed.
-	Bench Bench
+// Purpose is what a refresh is for, which decides how far it goes.
+type Purpose int
+
+// The purposes of a refresh.
+const (
+	// ToWork replays and pushes unpushed commits if all of them are git-ddx's own.
+	ToWork Purpose = iota
+	// ToSync also replays the user's own unpushed commits. They are never pushed.
+	ToSync
+	// ToReplay leaves git-ddx's commits, once replayed, for the user's own push.
+	ToReplay
+)
+
+// Refresh is one request to bring the base up to date.
+type Refresh struct {
+	Purpose  Purpose
+	Settings *project.Settings
+	// Workspace is where commits are replayed. If it is nil, one is taken when needed.
+	Workspace *workspace.Workspace
 }
 
-// lands tells a refresh that landings will follow from one that is an end in itself, whose caller
-// reports the outcome.
-func (p Policy) lands() bool { return !p.NoPush && !p.RebaseUser }
+func (r Refresh) mode() config.Land {
+	if r.Purpose == ToReplay {
+		return config.LandAuto
+	}
+	return r.Settings.Config.Land
+}
 
 // Report is what a refresh did.
 type Report struct {
@@ -63,58 +80,63 @@ type Dropped struct {
 	PreserveRef string
 }
 
-// Refresh fetches, and brings the base level with its upstream as far as that is safe: it
-// fast-forwards, and it replays and pushes unpushed commits if all of them are git-ddx's own.
-func (b *Base) Refresh(ctx context.Context, policy Policy) (tip Tip, report Report, err error) {
+// Refresh fetches, and brings the base level with its upstream as far as that is safe.
+func (b *Base) Refresh(ctx context.Context, r Refresh) (tip Tip, report Report, err error) {
 	unlock, err := b.lock(ctx)
 	if err != nil {
 		return tip, report, err
 	}
 	defer unlock()
-	for races := 0; ; races++ {
-		tip, err = b.refresh(ctx, policy, &report)
-		if !errors.Is(err, refs.ErrBehind) && !errors.Is(err, gitstore.ErrMoved) {
-			return tip, report, err
-		}
-		if err := refs.Backoff(ctx, races); err != nil {
-			return tip, report, err
-		}
+	err = retry.Races().Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() (err error) {
+		tip, err = b.refresh(ctx, r, &report)
+		return err
+	})
+	for _, dropped := range report.Dropped {
+		b.notices.Event(fmt.Sprintf("%s was finished here offline, but %s; that result is kept at %s", dropped.Bead, dropped.Reason, dropped.PreserveRef))
+	}
+	b.ReportOverruled(report.Claims)
+	return tip, report, err
+}
+
+// ReportOverruled tells the user of the claims that this clone made offline and has lost.
+func (b *Base) ReportOverruled(exchanged refs.Exchanged) {
+	for _, id := range exchanged.Overruled {
+		b.notices.Condition(string(id) + " was claimed here offline, but another clone claimed it first")
 	}
 }
 
-func (b *Base) refresh(ctx context.Context, policy Policy, report *Report) (Tip, error) {
-	remote, err := b.fetch(ctx, policy, report)
-	if err != nil {
+func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip, err error) {
+	var follow []gitstore.Upstream
+	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
+		tip.Upstream, follow = *upstream, append(follow, *upstream)
+	}
+	if tip.Remote, err = b.fetch(ctx, follow, report); err != nil {
 		return Tip{}, err
 	}
-	local, err := b.Local()
-	if err != nil {
+	if tip.Commit, err = b.Local(); err != nil {
 		return Tip{}, err
 	}
-	tip, pushable := local, false
-	if remote != "" {
-		if tip, pushable, err = b.reconcile(ctx, policy, local, remote, report); err != nil {
+	if tip.Remote != "" {
+		if tip.Commit, tip.Push, err = b.reconcile(ctx, r, tip, report); err != nil {
 			return Tip{}, err
 		}
 	}
-	if policy.Land == config.LandBranch {
-		return Tip{tip, cmp.Or(remote, tip), remote, remote != ""}, nil
+	if r.mode() == config.LandBranch {
+		tip.Onto, tip.Push = cmp.Or(tip.Remote, tip.Commit), tip.Remote != ""
+		return tip, nil
 	}
-	if pushable && tip != remote && !policy.NoPush {
-		if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: *b.Upstream, Commit: tip}); err != nil {
+	if tip.Push && tip.Commit != tip.Remote && r.Purpose != ToReplay {
+		if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: tip.Commit}); err != nil {
 			return Tip{}, err
 		}
 		report.Pushed, report.Unpushed = report.Unpushed, 0
 	}
-	return Tip{tip, tip, remote, pushable}, nil
+	tip.Onto = tip.Commit
+	return tip, nil
 }
 
-// fetch exchanges claims, and returns the upstream's tip if landings are to follow it.
-func (b *Base) fetch(ctx context.Context, policy Policy, report *Report) (gitstore.OID, error) {
-	var follow []gitstore.Upstream
-	if b.Upstream != nil && policy.Land != config.LandLocal && b.ledger.Online() {
-		follow = append(follow, *b.Upstream)
-	}
+// fetch exchanges claims, and returns the tip of the upstream to follow, if there is one.
+func (b *Base) fetch(ctx context.Context, follow []gitstore.Upstream, report *Report) (gitstore.OID, error) {
 	if err := b.ledger.Fetch(ctx, follow...); err != nil {
 		return "", err
 	}
@@ -126,16 +148,19 @@ func (b *Base) fetch(ctx context.Context, policy Policy, report *Report) (gitsto
 	if err != nil || len(follow) == 0 {
 		return "", err
 	}
-	remote, err := b.repo.Ref(b.Upstream.Tracking)
+	remote, err := b.repo.Ref(follow[0].Tracking)
 	if err == nil && remote == "" {
-		b.notice(fmt.Sprintf("landings stay local until you push '%s' for the first time", b.Branch))
+		b.notices.Condition(fmt.Sprintf("landings stay local until you push '%s' for the first time", b.Branch))
 	}
 	return remote, err
 }
 
-// reconcile returns the tip to work from, and whether it may be pushed.
-func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitstore.OID, report *Report) (gitstore.OID, bool, error) {
-	if report.Unpushed = 0; local == remote {
+// reconcile compares the local branch, at tip.Commit, with its upstream. It returns the commit to
+// work from, and whether that may be pushed.
+func (b *Base) reconcile(ctx context.Context, r Refresh, tip Tip, report *Report) (gitstore.OID, bool, error) {
+	local, remote := tip.Commit, tip.Remote
+	report.Unpushed = 0
+	if local == remote {
 		return remote, true, nil
 	}
 	unpushed, err := b.repo.Commits(local, remote)
@@ -147,50 +172,51 @@ func (b *Base) reconcile(ctx context.Context, policy Policy, local, remote gitst
 		return "", false, err
 	}
 	if len(unpushed) == 0 {
-		moved, err := b.follow(ctx, local, remote)
+		moved, err := b.follow(ctx, tip.Upstream, local, remote)
 		if moved {
 			report.Pulled += len(incoming)
 		}
 		return remote, true, err
 	}
 	report.Unpushed = len(unpushed)
-	if rewritten, err := b.repo.Rewritten(ctx, *b.Upstream, local); err != nil || rewritten {
-		return "", false, cmp.Or(err, hint.With(fmt.Errorf("%s has been rewritten, and '%s' has commits that were taken off it", b.Upstream, b.Branch),
+	if rewritten, err := b.repo.Rewritten(ctx, tip.Upstream, local); err != nil || rewritten {
+		return "", false, cmp.Or(err, hint.With(fmt.Errorf("%s has been rewritten, and '%s' has commits that were taken off it", tip.Upstream, b.Branch),
 			"run 'git pull --rebase' to drop them here too, or 'git push' to put them back"))
 	}
 	ours, err := b.allOurs(unpushed)
 	if err != nil {
 		return "", false, err
 	}
-	if report.Yours = !ours; !ours && policy.Land != config.LandBranch && policy.lands() {
-		b.notice(fmt.Sprintf("landings stay local, since a push would publish your own commits on '%s'; run 'git push' when they are ready", b.Branch))
-	}
-	if !ours && !policy.RebaseUser {
+	report.Yours = !ours
+	if !ours && r.Purpose != ToSync {
+		if r.Purpose == ToWork && r.mode() != config.LandBranch {
+			b.notices.Condition(fmt.Sprintf("landings stay local, since a push would publish your own commits on '%s'; run 'git push' when they are ready", b.Branch))
+		}
 		return local, false, nil
 	}
 
-	r := replay{Base: b, bench: policy.Bench, local: local, onto: remote}
-	var obstacle *ObstacleError
-	if err = r.run(ctx, unpushed, len(incoming) > 0); errors.As(err, &obstacle) {
-		report.Obstacle = fmt.Sprintf("cannot bring '%s' level with %s: %s", b.Branch, b.Upstream, obstacle.Reason)
-		if policy.lands() {
-			b.notice(report.Obstacle + "; until then landings stay local")
+	replayed := replay{base: b, settings: r.Settings, workspace: r.Workspace, upstream: tip.Upstream, local: local, onto: remote}
+	var obstacle *obstacleError
+	if err := replayed.run(ctx, unpushed, len(incoming) > 0); errors.As(err, &obstacle) {
+		report.Obstacle = fmt.Sprintf("cannot bring '%s' level with %s: %s", b.Branch, tip.Upstream, obstacle.reason)
+		if r.Purpose == ToWork {
+			b.notices.Condition(report.Obstacle + "; until then landings stay local")
 		}
 		return local, false, nil
 	} else if err != nil {
 		return "", false, err
 	}
-	report.Pulled, report.Replayed, report.Unpushed = report.Pulled+len(incoming), report.Replayed+r.replayed, r.kept
-	report.Dropped = append(report.Dropped, r.dropped...)
-	return r.onto, ours, nil
+	report.Pulled, report.Replayed, report.Unpushed = report.Pulled+len(incoming), report.Replayed+replayed.rebased, replayed.kept
+	report.Dropped = append(report.Dropped, replayed.dropped...)
+	return replayed.onto, ours, nil
 }
 
 // follow fast-forwards the local branch to a commit that the remote has. If the user's work is in
 // the way the branch stays behind, and the loop goes on from the remote's tip.
-func (b *Base) follow(ctx context.Context, local, remote gitstore.OID) (moved bool, err error) {
+func (b *Base) follow(ctx context.Context, upstream gitstore.Upstream, local, remote gitstore.OID) (moved bool, err error) {
 	var busy *gitstore.BusyError
 	if err = b.repo.MoveBranch(ctx, b.Branch, local, remote); errors.As(err, &busy) {
-		b.notice(fmt.Sprintf("'%s' stays behind %s, because %s", b.Branch, b.Upstream, busy.Reason))
+		b.notices.Condition(fmt.Sprintf("'%s' stays behind %s, because %s", b.Branch, upstream, busy.Reason))
 		return false, nil
 	}
 	return err == nil, err

@@ -5,49 +5,53 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// Bench is where commits are replayed, and landings checked again.
-type Bench interface {
-	// Worktree returns a clean worktree at a commit.
-	Worktree(ctx context.Context, at gitstore.OID) (*gitstore.Worktree, error)
-	// Check runs the checks, and the bead's own, on the commit that the worktree is at. It returns
-	// what failed, or "".
-	Check(ctx context.Context, commit gitstore.OID, b *bead.Bead) (failure string, err error)
-	// Dropped records that a landing was taken off the branch, and returns the ref that keeps it.
-	Dropped(ctx context.Context, landing Landing, status refs.Status, fault refs.Fault, reason string) (string, error)
-}
-
-// Landing is a commit that an attempt landed.
-type Landing struct {
+// landingCommit is a commit that an attempt landed.
+type landingCommit struct {
 	gitstore.Commit
 	Bead    *bead.Bead
 	Attempt refs.AttemptID
 }
 
-// ObstacleError is a reason for which unpushed commits must be left as they are.
-type ObstacleError struct{ Reason string }
+// obstacleError is a reason for which unpushed commits must be left as they are.
+type obstacleError struct{ reason string }
 
-func (e *ObstacleError) Error() string { return e.Reason }
+func (e *obstacleError) Error() string { return e.reason }
 
 // replay puts the base's unpushed commits on top of its upstream.
 type replay struct {
-	*Base
-	bench Bench
-	local gitstore.OID
-	onto  gitstore.OID // the new tip so far
+	base      *Base
+	settings  *project.Settings
+	workspace *workspace.Workspace // taken on first use, if none was given
+	upstream  gitstore.Upstream
+	local     gitstore.OID
+	onto      gitstore.OID // the new tip so far
 
-	kept, replayed int
-	dropped        []Dropped
-	moved          map[bead.ID]refs.Landed
+	kept, rebased int
+	dropped       []Dropped
+	moved         map[bead.ID]refs.Landed
 }
 
 func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged bool) error {
+	if r.workspace == nil {
+		defer func() {
+			if r.workspace != nil {
+				r.workspace.Release()
+			}
+		}()
+	}
 	landings, rivals, err := r.landings(unpushed)
 	if err != nil {
 		return err
@@ -57,7 +61,7 @@ func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged b
 		return nil
 	}
 	type loss struct {
-		Landing
+		landingCommit
 		outcome
 	}
 	var losses []loss
@@ -73,18 +77,18 @@ func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged b
 	}
 	// A dropped landing is pinned before the branch lets go of it.
 	for _, l := range losses {
-		if _, err := r.ledger.Pin(l.Bead.ID, l.Attempt, l.ID); err != nil && !errors.Is(err, gitstore.ErrMoved) {
+		if _, err := r.base.ledger.Pin(l.Bead.ID, l.Attempt, l.ID); err != nil && !errors.Is(err, gitstore.ErrMoved) {
 			return err
 		}
 	}
 	var busy *gitstore.BusyError
-	if err := r.repo.MoveBranch(ctx, r.Branch, r.local, r.onto); errors.As(err, &busy) {
-		return &ObstacleError{busy.Reason}
+	if err := r.base.repo.MoveBranch(ctx, r.base.Branch, r.local, r.onto); errors.As(err, &busy) {
+		return &obstacleError{busy.Reason}
 	} else if err != nil {
 		return err
 	}
 	for _, l := range losses {
-		ref, err := r.bench.Dropped(ctx, l.Landing, l.status, l.fault, l.reason)
+		ref, err := r.recordDrop(ctx, l.landingCommit, l.outcome)
 		if err != nil {
 			return err
 		}
@@ -94,8 +98,8 @@ func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged b
 }
 
 // landings picks out the commits that still close a bead, and says of each who else has that bead.
-func (r *replay) landings(unpushed []gitstore.Commit) (map[gitstore.OID]*Landing, map[gitstore.OID]string, error) {
-	landings, rivals := map[gitstore.OID]*Landing{}, map[gitstore.OID]string{}
+func (r *replay) landings(unpushed []gitstore.Commit) (map[gitstore.OID]*landingCommit, map[gitstore.OID]string, error) {
+	landings, rivals := map[gitstore.OID]*landingCommit{}, map[gitstore.OID]string{}
 	var view *queue.View
 	for _, c := range unpushed {
 		attempt, ids := queue.AttemptOf(c.Message), queue.Closes(c.Message)
@@ -104,7 +108,7 @@ func (r *replay) landings(unpushed []gitstore.Commit) (map[gitstore.OID]*Landing
 		}
 		var err error
 		if view == nil {
-			if view, err = r.queue.ViewAt(r.local); err != nil {
+			if view, err = r.base.queue.ViewAt(r.local); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -112,8 +116,8 @@ func (r *replay) landings(unpushed []gitstore.Commit) (map[gitstore.OID]*Landing
 		if err != nil || b.ClosedVia != string(attempt) { // since reopened or reverted, by commits that need this one
 			continue
 		}
-		landings[c.ID] = &Landing{c, b, attempt}
-		switch claim, err := r.ledger.Claim(b.ID); {
+		landings[c.ID] = &landingCommit{c, b, attempt}
+		switch claim, err := r.base.ledger.Claim(b.ID); {
 		case err != nil:
 			return nil, nil, err
 		case claim.Live && claim.Holder.Token != attempt:
@@ -134,9 +138,9 @@ type outcome struct {
 }
 
 // pick adds one commit to the new tip. landing is nil for any other kind of commit.
-func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *Landing, rival string) (outcome, error) {
+func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *landingCommit, rival string) (outcome, error) {
 	if len(c.Parents) != 1 {
-		return outcome{}, &ObstacleError{"there is a merge among the unpushed commits; run 'git pull'"}
+		return outcome{}, &obstacleError{"there is a merge among the unpushed commits; run 'git pull'"}
 	}
 	if landing != nil {
 		arrived, obsolete, err := r.standing(landing)
@@ -161,24 +165,24 @@ func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *Landing, 
 	case errors.As(err, &conflict) && landing != nil:
 		return outcome{status: refs.LandConflict, reason: conflict.Error()}, nil
 	case errors.As(err, &conflict):
-		return outcome{}, &ObstacleError{fmt.Sprintf("commit %s has a %v; run 'git pull --rebase' and resolve it", c.ID.Short(), conflict)}
+		return outcome{}, &obstacleError{fmt.Sprintf("commit %s has a %v; run 'git pull --rebase' and resolve it", c.ID.Short(), conflict)}
 	case err != nil || next == "":
 		return outcome{}, err
 	case landing != nil:
-		if failure, err := r.bench.Check(ctx, next, landing.Bead); err != nil || failure != "" {
-			return outcome{status: refs.CheckFailed, reason: failure}, err
+		if failed, err := r.recheck(ctx, next, landing.Bead); err != nil || failed != "" {
+			return outcome{status: refs.CheckFailed, reason: failed}, err
 		}
-		r.moved[landing.Bead.ID] = refs.Landed{Key: string(landing.Attempt), Commit: next, Branch: r.Branch}
+		r.moved[landing.Bead.ID] = refs.Landed{Key: string(landing.Attempt), Commit: next, Branch: r.base.Branch}
 	}
 	r.onto = next
 	r.kept++
-	r.replayed++
+	r.rebased++
 	return outcome{}, nil
 }
 
 // standing reports whether the new tip has this very landing already, or else why it cannot take it.
-func (r *replay) standing(landing *Landing) (arrived bool, obsolete string, err error) {
-	view, err := r.queue.ViewAt(r.onto)
+func (r *replay) standing(landing *landingCommit) (arrived bool, obsolete string, err error) {
+	view, err := r.base.queue.ViewAt(r.onto)
 	if err != nil {
 		return false, "", err
 	}
@@ -187,9 +191,9 @@ func (r *replay) standing(landing *Landing) (arrived bool, obsolete string, err 
 	case errors.Is(err, bead.ErrNotFound):
 		obsolete = "the bead has been deleted"
 	case err != nil:
-		return false, "", &ObstacleError{err.Error()}
+		return false, "", &obstacleError{err.Error()}
 	case item.State == queue.Closed:
-		obsolete = "the bead was closed first on " + r.Upstream.String()
+		obsolete = "the bead was closed first on " + r.upstream.String()
 	case len(item.HeldBy) > 0:
 		obsolete = fmt.Sprintf("it builds on %s, which has not landed", item.HeldBy[0])
 	}
@@ -198,41 +202,81 @@ func (r *replay) standing(landing *Landing) (arrived bool, obsolete string, err 
 
 // rebase returns the commit as it is on the new tip, or "" if the tip has its change already.
 func (r *replay) rebase(ctx context.Context, c gitstore.Commit) (gitstore.OID, error) {
-	worktree, err := r.bench.Worktree(ctx, r.onto)
+	if r.workspace == nil {
+		var err error
+		if r.workspace, err = r.base.store.TakeWorkspace(ctx, r.settings, r.onto); err != nil {
+			return "", err
+		}
+	}
+	if err := r.workspace.Restage(ctx, r.onto, c.ID); err != nil {
+		return "", err
+	}
+	tree, err := r.workspace.IndexTree(ctx)
 	if err != nil {
 		return "", err
 	}
-	if err := worktree.Apply(ctx, c.ID); err != nil {
-		return "", err
-	}
-	tree, err := worktree.IndexTree(ctx)
-	if err != nil {
-		return "", err
-	}
-	parent, err := r.repo.ReadCommit(r.onto)
+	parent, err := r.base.repo.ReadCommit(r.onto)
 	if err != nil {
 		return "", err
 	}
 	// A commit that was empty all along, such as one that only says "Closes:", stays.
-	if changes, err := r.repo.ChangesIn(c); err != nil || tree == parent.Tree && len(changes) > 0 {
+	if changes, err := r.base.repo.ChangesIn(c); err != nil || tree == parent.Tree && len(changes) > 0 {
 		return "", err
 	}
-	return worktree.Recommit(ctx, c.ID)
+	return r.workspace.Recommit(ctx, c.ID)
 }
 
 // renameLandings tells the claims of replayed landings their new commits.
 func (r *replay) renameLandings(ctx context.Context) error {
 	for id, landed := range r.moved {
-		_, err := r.ledger.UpdateHere(ctx, id, func(c *refs.Claim) error {
-			if c.Landed == nil || c.Landed.Key != landed.Key {
-				return refs.ErrUnchanged
-			}
-			c.Landed = &landed
-			return nil
-		})
-		if err != nil {
+		if err := r.base.ledger.ApplyHere(ctx, id, refs.MoveLanding(landed)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recheck runs the checks on a landing that has just been rebased. It returns what failed, or "".
+func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead) (string, error) {
+	runner := checks.Runner{Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
+	if len(runner.Commands()) == 0 {
+		return "", nil
+	}
+	if !r.base.store.Workspaces.Started() { // in a hook, which must run nothing that the repository configures
+		return "", &obstacleError{"the landing of " + string(b.ID) + " must pass its checks again"}
+	}
+	err := runner.PrepareChange(ctx, r.onto)
+	if err == nil {
+		err = runner.Check(ctx, commit, r.onto)
+	}
+	if f := failure.In(err); f != nil && f.Fault == "" {
+		return f.Error(), nil
+	}
+	return "", err
+}
+
+// recordDrop adds an event to the bead's story, since the record of the landing itself cannot
+// change, and frees the bead. It returns the ref that keeps the landing.
+func (r *replay) recordDrop(ctx context.Context, landing landingCommit, why outcome) (string, error) {
+	id := landing.Bead.ID
+	result, err := r.base.store.Event(landing.Bead, why.status, "taken off "+r.base.Branch+" again: "+why.reason)
+	if err != nil {
+		return "", err
+	}
+	result.Fault, result.Resumed, result.BaseRev, result.ResultRev = why.fault, landing.Attempt, landing.Parents[0], landing.ID
+	result.PreserveRef = refs.IterationRef(id, landing.Attempt)
+	if err := r.base.store.Record(ctx, r.settings, "", result, ""); err != nil {
+		return "", err
+	}
+	claim, err := r.base.ledger.Claim(id)
+	if err != nil {
+		return "", err
+	}
+	next := policy.Next(claim.Progress, policy.Outcome{Result: result, Setback: result.Detail}, r.settings.Rules(), time.Now())
+	// The commit holds the closing line too, so it is shown to the next agent and never applied.
+	next.Kept = &refs.Kept{Attempt: landing.Attempt, Commit: landing.ID, Stage: refs.Conflicted}
+	if err := r.base.ledger.Apply(ctx, id, refs.DropLanding(string(landing.Attempt), next)); !errors.Is(err, refs.ErrUnshared) {
+		return result.PreserveRef, err
+	}
+	return result.PreserveRef, nil
 }

@@ -37,7 +37,7 @@ func (t *Turn) Ours(ctx context.Context, tip Tip) (bool, error) {
 	if !tip.Push || t.lease != nil {
 		return true, nil
 	}
-	claim, err := t.base.ledger.Landing(t.base.Upstream.Ref)
+	claim, err := t.base.ledger.Landing(tip.Upstream.Ref)
 	switch {
 	case err != nil:
 		return false, err
@@ -46,7 +46,7 @@ func (t *Turn) Ours(ctx context.Context, tip Tip) (bool, error) {
 	case t.lost < 2:
 		return true, nil
 	}
-	if t.lease, err = t.base.ledger.AcquireLanding(ctx, t.base.Upstream.Ref, t.terms); errors.As(err, new(*refs.HeldError)) {
+	if t.lease, err = t.base.ledger.AcquireLanding(ctx, tip.Upstream.Ref, t.terms); errors.As(err, new(*refs.HeldError)) {
 		return false, nil
 	} else if err != nil {
 		return false, err

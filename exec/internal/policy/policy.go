@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // maxConflicts is how many landings in a row may fail to apply before a bead is declined.
@@ -59,7 +61,8 @@ func Next(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress 
 	case o.Status == refs.LandConflict:
 		keep(refs.Conflicted)
 		p.Setback = o.Setback
-		if p.Conflicts++; p.Conflicts >= maxConflicts {
+		p.Conflicts++
+		if p.Conflicts >= maxConflicts {
 			p.Declined, p.Parked = true, fmt.Sprintf("%d landings in a row could not be reconciled; the last: %s", p.Conflicts, o.Detail)
 		}
 		return p
@@ -81,15 +84,14 @@ func Next(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress 
 		coolDown()
 	}
 	p.Conflicts, p.Setback = 0, o.Setback
-	if p.Attempts++; p.Attempts >= rules.MaxAttempts {
+	p.Attempts++
+	if p.Attempts >= rules.MaxAttempts {
 		p.RetryAfter, p.Parked = time.Time{}, fmt.Sprintf("parked after attempt %d of %d: %s", p.Attempts, rules.MaxAttempts, o.Detail)
 	}
 	return p
 }
 
-// Forgive takes back the last attempt, which turned out to be an outage's doing.
-func Forgive(p refs.Progress) refs.Progress {
-	p.Attempts, p.Forgiven = max(p.Attempts-1, 0), p.Forgiven+1
-	p.RetryAfter, p.Parked = time.Time{}, ""
-	return p
+// Fingerprint identifies what a bead asks for. A result made under another fingerprint was not judged by this one.
+func Fingerprint(b *bead.Bead) string {
+	return queue.Fingerprint(b.Title, b.Text(bead.KeyDescription), b.Text(bead.KeyAcceptance), b.Text(bead.KeyVerify))
 }

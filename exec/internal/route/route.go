@@ -25,15 +25,15 @@ type Flags struct {
 	MinPower, MaxPower               config.Power
 }
 
-// Seat is a tier that is ready to run.
-type Seat struct {
+// Tier is a tier that is ready to run.
+type Tier struct {
 	config.Tier
 	Agent harness.Agent
 }
 
 // Router holds the tiers of one run, weakest first.
 type Router struct {
-	implementers, reviewers []Seat
+	implementers, reviewers []Tier
 	limits                  *Limits
 	// Notice is something about the choice of tiers that the user should know, or "".
 	Notice string
@@ -101,7 +101,8 @@ func bound(tiers []config.Tier, flags Flags) ([]config.Tier, error) {
 	var within []config.Tier
 	var powers []string
 	for _, t := range tiers {
-		if powers = append(powers, fmt.Sprint(t.Power)); t.Power >= flags.MinPower && t.Power <= flags.MaxPower {
+		powers = append(powers, fmt.Sprint(t.Power))
+		if t.Power >= flags.MinPower && t.Power <= flags.MaxPower {
 			within = append(within, t)
 		}
 	}
@@ -118,43 +119,43 @@ func atLeast(tiers []config.Tier, power config.Power) []config.Tier {
 	return tiers[slices.IndexFunc(tiers, func(t config.Tier) bool { return t.Power >= power }):]
 }
 
-func open(cfg *config.Config, tiers []config.Tier) ([]Seat, error) {
-	seats := make([]Seat, len(tiers))
+func open(cfg *config.Config, tiers []config.Tier) ([]Tier, error) {
+	ready := make([]Tier, len(tiers))
 	for i, tier := range tiers {
 		agent, err := harness.Open(cfg, tier)
 		if err != nil {
 			return nil, err
 		}
-		seats[i] = Seat{tier, agent}
+		ready[i] = Tier{tier, agent}
 	}
-	return seats, nil
+	return ready, nil
 }
 
 // Implementer returns the lowest tier at or above a power, else the highest. It passes over
 // accounts that are at a limit, and returns a *Limit if that leaves none.
-func (r *Router) Implementer(power config.Power) (Seat, error) {
+func (r *Router) Implementer(power config.Power) (Tier, error) {
 	return r.choose(r.implementers, power)
 }
 
 // Reviewer is [Router.Implementer] for reviews, which flags neither override nor bound.
-func (r *Router) Reviewer(power config.Power) (Seat, error) { return r.choose(r.reviewers, power) }
+func (r *Router) Reviewer(power config.Power) (Tier, error) { return r.choose(r.reviewers, power) }
 
-func (r *Router) choose(seats []Seat, power config.Power) (Seat, error) {
-	power = min(power, seats[len(seats)-1].Power)
+func (r *Router) choose(ready []Tier, power config.Power) (Tier, error) {
+	power = min(power, ready[len(ready)-1].Power)
 	var soonest *Limit
-	for _, seat := range seats {
-		if seat.Power < power {
+	for _, tier := range ready {
+		if tier.Power < power {
 			continue
 		}
-		limit := r.limits.on(seat.Agent.Account())
+		limit := r.limits.on(tier.Agent.Account())
 		if limit == nil {
-			return seat, nil
+			return tier, nil
 		}
 		if soonest == nil || limit.Until.Before(soonest.Until) {
 			soonest = limit
 		}
 	}
-	return Seat{}, soonest
+	return Tier{}, soonest
 }
 
 // Limit is an account that cannot be used for now.

@@ -92,3 +92,24 @@ func conflictMarkers(content []byte) int {
 	}
 	return count
 }
+
+// Commit lists what is wrong with the change that a commit makes.
+func Commit(repo *gitstore.Repo, id gitstore.OID, rules Rules) ([]string, error) {
+	changes, err := ChangesIn(repo, id)
+	if err != nil {
+		return nil, err
+	}
+	return Problems(repo, changes, rules)
+}
+
+// ChangesIn lists what a commit changes from its first parent. The empty ID changes nothing.
+func ChangesIn(repo *gitstore.Repo, id gitstore.OID) ([]gitstore.Change, error) {
+	if id == "" {
+		return nil, nil
+	}
+	commit, err := repo.ReadCommit(id)
+	if err != nil {
+		return nil, err
+	}
+	return repo.ChangesIn(commit)
+}

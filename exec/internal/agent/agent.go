@@ -1,0 +1,119 @@
+// Package agent makes one call to an agent, within the budget, the timeout and its account's limits.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Place is where an agent works: a workspace, or a folder of the user's.
+type Place interface {
+	RunAgent(context.Context, harness.Agent, harness.Request) (harness.Outcome, error)
+}
+
+// Caller makes all of a run's calls.
+type Caller struct {
+	Budget  *Budget
+	Limits  *route.Limits
+	Notices *observe.Notices
+}
+
+// Call is one request to one tier.
+type Call struct {
+	Settings *project.Settings
+	Tier     route.Tier
+	Place    Place
+	Request  harness.Request
+}
+
+// Answer is what an agent said last, and what the call cost. It is filled in even after a failure.
+type Answer struct {
+	Text string
+	// MeteredUSD is money that was spent, and UnbilledUSD what subscription or local use would have cost.
+	MeteredUSD, UnbilledUSD   float64
+	CostUnknown               bool
+	InputTokens, OutputTokens int
+}
+
+// Call runs an agent. Its error is a *failure.Failure, or the cause of ctx's end.
+func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
+	var err error
+	if call.Request.BudgetUSD, err = c.Budget.Remaining(); err != nil {
+		return Answer{}, err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, call.Settings.Timeout(), failure.ErrTimeout)
+	defer cancel()
+	outcome, err := call.Place.RunAgent(limited, call.Tier.Agent, call.Request)
+	answer := answerOf(outcome)
+	c.Budget.add(answer.MeteredUSD)
+	if answer.CostUnknown {
+		c.Notices.Once(outcome.Usage.Unpriced)
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case limited.Err() != nil:
+		err = failure.OfBead(refs.ExecutionFailed, "", "the agent %w after %v", failure.ErrTimeout, call.Settings.Timeout())
+	case outcome.Failure != nil:
+		err = c.blame(call, outcome.Failure)
+	}
+	return answer, err
+}
+
+func answerOf(outcome harness.Outcome) Answer {
+	usage := outcome.Usage
+	answer := Answer{Text: outcome.Answer, CostUnknown: usage.Unpriced != "", InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens}
+	if usage.Billing == config.Metered {
+		answer.MeteredUSD = usage.CostUSD
+	} else {
+		answer.UnbilledUSD = usage.CostUSD
+	}
+	return answer
+}
+
+// blame decides whose fault an agent's failure is, and sets aside an account that is at a limit.
+func (c *Caller) blame(call Call, f *harness.Failure) *failure.Failure {
+	tier, said := call.Tier, call.Settings.Masker.Mask(clip.Text(f.Message, 600))
+	setAside := func(fault refs.Fault, what string, pause time.Duration) *failure.Failure {
+		limit := &route.Limit{Fault: fault, Message: fmt.Sprintf("%s %s: %s", tier.Harness, what, said), Until: time.Now().Add(pause)}
+		if f.ResetAt.After(time.Now()) {
+			limit.Until = f.ResetAt
+			limit.Message += "; it resets at " + f.ResetAt.Local().Format(time.DateTime)
+		}
+		c.Limits.Add(tier.Agent.Account(), limit)
+		return failure.External(fault, limit)
+	}
+	switch f.Cause {
+	case harness.RateLimit:
+		return setAside(refs.FaultRateLimit, "is rate-limited", time.Minute)
+	case harness.Quota:
+		return setAside(refs.FaultQuota, "is out of credit or quota", time.Hour)
+	case harness.Server:
+		return setAside(refs.FaultServer, "cannot reach its provider", 2*time.Minute)
+	case harness.Budget:
+		return failure.External(refs.FaultCostCap, fmt.Errorf("the cost cap of $%g is reached: %s", c.Budget.Limit, said))
+	case harness.Credentials:
+		return failure.External(refs.FaultCredentials, hint.With(fmt.Errorf("%s has no valid credentials: %s", tier.Harness, said),
+			"log in to %s or set its API key, then run 'git ddx run --text hello' to try it", tier.Harness))
+	case harness.UnknownModel:
+		return failure.External(refs.FaultUnknownModel, hint.With(fmt.Errorf("%s does not know the model '%s': %s", tier.Harness, tier.Model, said),
+			"correct --model, or the tier in %s", config.File))
+	case harness.Missing:
+		return failure.External(refs.FaultMissing, hint.With(fmt.Errorf("cannot start the harness '%s': %s", tier.Harness, said),
+			"install it or correct %s; it runs in a worktree, so a script in the project must be committed", config.File))
+	case harness.Overflow:
+		return failure.OfBead(refs.ExecutionFailed, "", "the agent ran out of context: %s", said)
+	}
+	return failure.OfBead(refs.ExecutionFailed, "", "the agent failed: %s", said)
+}

@@ -1,0 +1,138 @@
+// Package attempt makes one try at one bead, from its claim to the claim's release.
+package attempt
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
+	"github.com/git-ddx/git-ddx/exec/internal/evidence"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Attempt is a claimed bead, and what has come of it so far.
+type Attempt struct {
+	runner   *Runner
+	plan     Plan
+	settings *project.Settings
+	id       refs.AttemptID
+	tip      land.Tip
+	lease    *refs.Lease
+	envelope personas.Envelope
+	journal  *evidence.Journal
+	logs     evidence.Folder
+
+	// workspace and checks are set by begin.
+	workspace *workspace.Workspace
+	checks    *checks.Runner
+	// kept is the implementer's result, once there is one, at the stage that it has reached.
+	kept *refs.Kept
+}
+
+// Report is how an attempt ended.
+type Report struct {
+	Result refs.Result
+	// Failure is nil if the result landed.
+	Failure *failure.Failure
+	// Err is a failure to store the evidence or to release the claim.
+	Err error
+}
+
+// Run makes the attempt. Whatever happens, it writes the evidence and releases the claim.
+func (a *Attempt) Run(ctx context.Context) Report {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stopRenewing := a.lease.Keep(ctx, cancel)
+	landing, err := a.steps(ctx)
+	var failed *failure.Failure
+	if err != nil {
+		failed = failure.Classify(ctx, err)
+	}
+	stopRenewing()
+	return a.finish(context.WithoutCancel(ctx), landing, failed)
+}
+
+func (a *Attempt) steps(ctx context.Context) (_ land.Landing, err error) {
+	if err := a.begin(ctx); err != nil {
+		return land.Landing{}, err
+	}
+	var done work
+	if a.plan.Resumed == nil {
+		if done, err = a.implement(ctx); err != nil {
+			return land.Landing{}, err
+		}
+	}
+	if err := a.validate(ctx, done); err != nil {
+		return land.Landing{}, err
+	}
+	candidate, err := a.runner.Base.Build(ctx, a.change(), a.tip, done.start.Base == a.tip.Onto)
+	if err != nil {
+		return land.Landing{}, err
+	}
+	if err := a.check(ctx, candidate); err != nil {
+		return land.Landing{}, err
+	}
+	if err := a.review(ctx, candidate, done); err != nil {
+		return land.Landing{}, err
+	}
+	return a.land(ctx, candidate, done)
+}
+
+// begin takes a workspace, and starts the journal beside it.
+func (a *Attempt) begin(ctx context.Context) (err error) {
+	a.journal.Enter(observe.Preparing)
+	if a.workspace, err = a.runner.Store.TakeWorkspace(ctx, a.settings, a.tip.Commit); err != nil {
+		return err
+	}
+	a.checks = &checks.Runner{Settings: a.settings, Workspace: a.workspace, Bead: a.plan.Bead, Attempt: a.id, Logs: a.logs, Doing: a.journal.Doing}
+	return a.journal.Attach(a.workspace)
+}
+
+// validate refuses what must never land. What passes is checkpointed, so that no crash from here on
+// makes an agent do it again.
+func (a *Attempt) validate(ctx context.Context, done work) error {
+	rules := validate.Rules{MayEditDDx: a.envelope.MayEditDDx, Leaks: a.settings.Masker.Leaks}
+	found, err := validate.Commit(a.runner.Project.Repo, a.change().Snapshot, rules)
+	switch problems := slices.Concat(done.violations, found); {
+	case err != nil:
+		return err
+	case len(problems) > 0:
+		return failure.OfBead(refs.ValidationFailed, strings.Join(problems[1:], "\n"), "%s", problems[0])
+	case a.kept == nil:
+		return nil
+	}
+	return a.lease.Checkpoint(ctx, *a.kept)
+}
+
+func (a *Attempt) change() land.Change {
+	change := land.Change{Bead: a.plan.Bead, Attempt: a.id, Lease: a.lease, Checks: a.checks}
+	if a.kept != nil {
+		change.Snapshot = a.kept.Commit
+	}
+	return change
+}
+
+func (a *Attempt) check(ctx context.Context, candidate land.Candidate) error {
+	if len(a.checks.Commands()) == 0 {
+		return nil
+	}
+	a.journal.Enter(observe.Checking)
+	return a.checks.Check(ctx, candidate.Commit, candidate.Onto)
+}
+
+func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work) (land.Landing, error) {
+	a.journal.Enter(observe.Landing)
+	return a.runner.Base.Land(ctx, land.Request{
+		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID,
+		// Included files must stay until the evidence is written: after a crash they tell what to mask.
+		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
+	})
+}

@@ -1,0 +1,124 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/agent"
+	"github.com/git-ddx/git-ddx/exec/internal/evidence"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// ErrTaken reports a bead whose claim changed after the queue was read.
+var ErrTaken = errors.New("somebody else has just taken it")
+
+// Runner is what the attempts of one process share.
+type Runner struct {
+	Project  project.Project
+	Options  project.Options
+	Observer observe.Observer
+	Notices  *observe.Notices
+	Agents   *agent.Caller
+	Store    *evidence.Store
+	Base     *land.Base
+	// From is the commit that agents start on, if not the base's tip.
+	From gitstore.OID
+
+	identity *refs.Worker
+	// holding counts the claims that were taken and not given up.
+	holding atomic.Int64
+}
+
+// Start makes the runner able to claim beads and run programs. The caller must call Stop.
+func (r *Runner) Start(ctx context.Context) (err error) {
+	if err := r.Store.Workspaces.Start(); err != nil {
+		return err
+	}
+	if r.identity, err = r.Project.Ledger.NewWorker(ctx); err != nil {
+		r.Store.Workspaces.Close()
+	}
+	return err
+}
+
+// Stop kills whatever is still running, and ends the worker.
+func (r *Runner) Stop() {
+	r.Store.Workspaces.Close()
+	r.identity.Close(r.holding.Load() == 0)
+}
+
+// Claim claims a plan's bead. view is the queue at tip, which the plan was made from.
+func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (*Attempt, error) {
+	if err := r.wantedUpstream(tip, plan.Bead.ID); err != nil {
+		return nil, err
+	}
+	id := refs.NewAttemptID()
+	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
+	claiming, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	r.holding.Add(1)
+	terms := refs.Terms{Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), Admit: refs.AdmitIfUnchanged(plan.Claim)}
+	lease, claim, err := r.Project.Ledger.Acquire(claiming, plan.Bead.ID, terms)
+	if errors.Is(err, refs.ErrChanged) || errors.As(err, new(*refs.HeldError)) {
+		r.holding.Add(-1)
+		return nil, ErrTaken
+	} else if err != nil {
+		return nil, err // the push may have arrived, so the claim counts as held
+	}
+	result := newResult(plan, id, *claim.Holder, cmp.Or(r.From, tip.Commit))
+	return &Attempt{
+		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, envelope: envelopeFor(plan, view), kept: plan.Resumed,
+		journal: evidence.NewJournal(result, r.Store.Workspaces.ProcsID(), r.Observer), logs: evidence.FolderOf(r.Project.Repo, id),
+	}, nil
+}
+
+// wantedUpstream refuses a bead that the upstream has settled in commits which the base could not take in.
+func (r *Runner) wantedUpstream(tip land.Tip, id bead.ID) error {
+	if tip.Remote == "" || tip.Remote == tip.Commit {
+		return nil
+	}
+	view, err := r.Project.Queue.ViewAt(tip.Remote)
+	if err != nil {
+		return err
+	}
+	b, err := view.Load(id)
+	if err != nil { // written here, and not pushed yet
+		return nil
+	}
+	status := b.Status
+	if item, err := view.Item(id); err == nil && item.State == queue.Closed {
+		status = bead.Closed
+	}
+	// If the base has seen that too, it has reopened the bead since.
+	if seen, err := r.Project.Repo.Contains(tip.Commit, tip.Remote); err != nil || seen || status == bead.Open {
+		return err
+	}
+	return &UnworkableError{hint.With(fmt.Errorf("it is %s on %s", status, tip.Upstream), "run 'git ddx sync'")}
+}
+
+// newResult is an attempt's record before anything has happened.
+func newResult(plan Plan, id refs.AttemptID, holder refs.Holder, base gitstore.OID) refs.Result {
+	author := plan.Author()
+	result := refs.Result{
+		Version: refs.Version, BeadID: plan.Bead.ID, AttemptID: id, Title: plan.Settings.Masker.Mask(plan.Bead.Title), BaseRev: base,
+		Harness: author.Harness, Model: author.Model, Power: author.Power,
+		By: holder.Name, Host: holder.Host, StartedAt: time.Now().UTC(),
+	}
+	if kept := plan.Resumed; kept != nil {
+		result.Resumed, result.ResultRev, result.PreserveRef = kept.Attempt, kept.Commit, refs.IterationRef(plan.Bead.ID, kept.Attempt)
+		if kept.ApprovedBy != "" && kept.Stage == refs.Approved {
+			result.Review = &refs.Review{Verdict: refs.Approve, Findings: []refs.Finding{}, By: kept.ApprovedBy}
+		}
+	}
+	return result
+}

@@ -1,0 +1,104 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// finishTimeout bounds the network's part in claiming and in finishing, which no interrupt cuts short.
+const finishTimeout = 2 * time.Minute
+
+// finish writes the evidence and releases the claim. The journal is cleared last, so that if this
+// fails or the process dies, the next user of the workspace finishes in its place.
+func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *failure.Failure) Report {
+	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
+	defer cancel()
+	outcome := policy.Outcome{Result: a.journal.Result(), Finished: a.kept}
+	var landedPin gitstore.OID
+	if failed != nil {
+		failed = a.refine(failed)
+		outcome.Status, outcome.Fault, outcome.Detail = failed.Status, failed.Fault, a.settings.Masker.Mask(clip.Text(failed.Error(), 2000))
+		outcome.Setback = strings.TrimSpace(outcome.Detail + "\n\n" + a.settings.Masker.Mask(failed.Output))
+	} else {
+		if outcome.Resumed == "" && !landing.Proposed {
+			landedPin = outcome.ResultRev
+		}
+		outcome.Result, outcome.Landed = a.landedResult(ctx, outcome.Result, landing), &landing.Landed
+	}
+	progress := policy.Next(a.plan.Claim.Progress, outcome, a.settings.Rules(), time.Now())
+	result := outcome.Result
+	if !progress.RetryAfter.IsZero() {
+		result.RetryAfter = &progress.RetryAfter
+	}
+	result.DurationMS = time.Since(result.StartedAt).Milliseconds()
+
+	var err error
+	saved := !a.journal.Unsaved()
+	if saved { // otherwise the record waits for the work to be recovered
+		err = a.runner.Store.Record(ctx, a.settings, a.logs, result, landedPin)
+	}
+	err = errors.Join(err, a.release(ctx, progress, landing.Upstream != nil))
+	if a.workspace != nil {
+		if err == nil && saved {
+			err = a.workspace.ClearJournal()
+		}
+		a.workspace.Release()
+	}
+	a.runner.Observer.Finished(result, progress)
+	return Report{result, failed, err}
+}
+
+// refine gives a failure the status that fits how far the attempt had come.
+func (a *Attempt) refine(f *failure.Failure) *failure.Failure {
+	switch idle := a.journal.Result().Detail; {
+	case a.kept == nil && idle != "" && f.Fault == "" && f.Status != refs.NoChanges:
+		return failure.OfBead(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
+	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded:
+		waiting := *f
+		waiting.Status = refs.AwaitingReview
+		return &waiting
+	}
+	return f
+}
+
+func (a *Attempt) landedResult(ctx context.Context, result refs.Result, landing land.Landing) refs.Result {
+	result.BaseRev, result.ResultRev = landing.Onto, landing.Commit
+	switch {
+	case landing.Proposed:
+		result.Status, result.Detail = refs.AwaitingReview, "waits for the branch "+landing.Branch+" to be merged"
+		if url := a.runner.Base.OpenPullRequest(ctx, landing); url != "" {
+			result.Detail += ": " + url
+		}
+	case a.kept == nil:
+		result.Status, result.Detail = refs.AlreadySatisfied, "already satisfied; closed on "+landing.Branch
+	case landing.Upstream != nil:
+		result.Status, result.Detail, result.PreserveRef = refs.Success, "landed on "+landing.Upstream.String(), ""
+	default:
+		result.Status, result.Detail, result.PreserveRef = refs.Success, "landed on "+landing.Branch, ""
+	}
+	return result
+}
+
+// release gives up the claim, unless the landing's push has done so.
+func (a *Attempt) release(ctx context.Context, progress refs.Progress, pushed bool) error {
+	if !pushed {
+		switch err := a.lease.Release(ctx, progress); {
+		case errors.Is(err, refs.ErrUnshared):
+			a.runner.Notices.Event(fmt.Sprintf("the release of %s is %v", a.plan.Bead.ID, refs.ErrUnshared))
+		case err != nil && !errors.Is(err, refs.ErrLost):
+			return fmt.Errorf("cannot release the claim on '%s': %w", a.plan.Bead.ID, err)
+		}
+	}
+	a.runner.holding.Add(-1)
+	return nil
+}

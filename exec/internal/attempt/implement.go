@@ -1,0 +1,144 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// clockGrain is how far a file's time can lag behind the clock.
+const clockGrain = 10 * time.Millisecond
+
+// work is what an implementer left besides its snapshot. It is the zero value if none ran.
+type work struct {
+	// start is what the implementer started from. The workspace's index holds the result on top of start.Base.
+	start workspace.Start
+	// violations are reasons to refuse the result that its snapshot does not show.
+	violations []string
+	// ignored are the files that the implementer wrote and git ignores.
+	ignored []string
+}
+
+// implement runs the agent, and keeps whatever it left before anything else is decided.
+func (a *Attempt) implement(ctx context.Context) (work, error) {
+	start, earlier, err := a.prepare(ctx)
+	if err != nil {
+		return work{}, err
+	}
+	began := time.Now().Add(-clockGrain)
+	if err := a.journal.BeginImplementing(start); err != nil {
+		return work{}, err
+	}
+	request := harness.Request{Role: a.plan.Role, Prompt: a.envelope.Implement(earlier)}
+	answer, runErr := a.call(ctx, a.plan.Implementer, request, refs.PromptFile, refs.AgentLogFile)
+
+	snapshot, err := a.runner.Store.Save(context.WithoutCancel(ctx), a.settings, a.journal, answer)
+	if err != nil {
+		return work{}, fmt.Errorf("cannot save the agent's work, which is still in %s: %w", a.workspace.Root, err)
+	}
+	result := a.journal.Result()
+	done := work{start: start}
+	changes, err := validate.ChangesIn(a.runner.Project.Repo, result.ResultRev)
+	if err == nil {
+		done.violations, err = a.workspace.Violations(context.WithoutCancel(ctx), snapshot, changes)
+	}
+	switch {
+	case runErr != nil || err != nil:
+		return done, cmp.Or(runErr, err)
+	case result.ResultRev == "" && len(done.violations) > 0:
+		return done, nil
+	case result.ResultRev == "":
+		return done, a.changedNothing(ctx, answer)
+	}
+	a.kept = &refs.Kept{
+		Attempt: a.id, Commit: result.ResultRev, Stage: refs.Unreviewed, Brief: policy.Fingerprint(a.plan.Bead),
+		Harness: result.Harness, Model: result.Model, Power: result.Power,
+	}
+	if a.settings.Config.Review == config.ReviewAgent {
+		done.ignored, err = a.workspace.NewlyIgnored(ctx, start, began)
+	}
+	return done, err
+}
+
+// prepare readies the workspace, with the last attempt's result in it if that still applies. It
+// also returns what the implementer should know of earlier attempts.
+func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry, error) {
+	progress := a.plan.Claim.Progress
+	for {
+		start, err := a.prepareBase(ctx)
+		if err != nil {
+			return start, personas.Retry{}, err
+		}
+		earlier, err := retryOf(ctx, a.runner.Project, progress)
+		if err != nil || !earlier.Applied {
+			return start, earlier, err
+		}
+		err = a.workspace.Apply(ctx, progress.Kept.Commit)
+		if !errors.As(err, new(*gitstore.ConflictError)) && !errors.As(err, new(*gitstore.GitError)) {
+			return start, earlier, err
+		}
+		progress.Kept = new(*progress.Kept)
+		progress.Kept.Stage = refs.Conflicted
+	}
+}
+
+func (a *Attempt) prepareBase(ctx context.Context) (start workspace.Start, err error) {
+	start.Base = a.journal.Result().BaseRev
+	if start.Included, err = a.checks.Prepare(ctx, start.Base); err != nil || a.settings.Config.Setup == "" {
+		return start, err
+	}
+	err = a.workspace.MarkSetUp(ctx, &start)
+	return start, err
+}
+
+// changedNothing ends the attempt, unless this has happened before and something other than the
+// agent's word can confirm that the bead is already satisfied.
+func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
+	detail := "the agent changed nothing"
+	if said := clip.LastLine(answer); said != "" {
+		detail += ", and said: " + said
+	}
+	if strays := a.changedInCheckout(ctx); len(strays) > 0 {
+		detail += "; meanwhile these changed in your own checkout: " + clip.LastLine(strings.Join(strays, ", "))
+	}
+	a.journal.Amend(func(r *refs.Result) { r.Detail = detail })
+	if a.plan.Claim.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review == config.ReviewAgent) {
+		return nil
+	}
+	return failure.OfBead(refs.NoChanges, "", "%s", detail)
+}
+
+// changedInCheckout lists the uncommitted files in the user's checkout that were written or deleted
+// during the attempt. An agent that mistakes where it is does that.
+func (a *Attempt) changedInCheckout(ctx context.Context) (strays []string) {
+	repo, began := a.runner.Project.Repo, a.journal.Result().StartedAt
+	dirty, _ := repo.Dirty(ctx)
+	for _, name := range dirty {
+		file := filepath.Join(repo.Root, name)
+		info, err := os.Lstat(file)
+		if err != nil {
+			info, err = os.Lstat(filepath.Dir(file))
+		}
+		if err != nil || info.ModTime().After(began) {
+			strays = append(strays, name)
+		}
+	}
+	return strays
+}

@@ -1,0 +1,94 @@
+package attempt
+
+import (
+	"cmp"
+
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// UnworkableError is something about one bead that rules an attempt out, and stops no other.
+type UnworkableError struct{ Err error }
+
+func (e *UnworkableError) Error() string { return e.Err.Error() }
+func (e *UnworkableError) Unwrap() error { return e.Err }
+
+// Plan is an attempt that has its bead and its agents, and no claim yet.
+type Plan struct {
+	Settings *project.Settings
+	Bead     *bead.Bead
+	// Claim is the bead's claim as the queue was read.
+	Claim refs.Claim
+	// Resumed is the earlier result that the attempt can finish without an implementer, or nil.
+	Resumed *refs.Kept
+
+	Role        config.Role
+	Persona     personas.Persona
+	Implementer route.Tier
+	// Reviewer is the tier that is free to review now. Its Agent is nil if no agent will review.
+	Reviewer route.Tier
+}
+
+// Plan chooses who would work a bead. With no implementer or no reviewer to be had, the error is a
+// *route.Limit. After an error the plan has as much as was found.
+func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (p Plan, err error) {
+	p = Plan{Settings: s, Claim: item.Claim}
+	if p.Bead, err = view.Load(item.ID); err != nil {
+		return p, err
+	}
+	p.Resumed = r.resumable(p.Bead, item.Claim.Kept)
+	switch {
+	case p.Resumed == nil:
+		err = p.chooseImplementer()
+	case p.Resumed.Stage == refs.Approved || s.Config.Review != config.ReviewAgent:
+		return p, nil
+	default:
+		err = s.NoAgent
+	}
+	if err != nil {
+		return p, err
+	}
+	if _, err := r.Agents.Budget.Remaining(); err != nil {
+		return p, err
+	}
+	if s.Config.Review == config.ReviewAgent {
+		p.Reviewer, err = s.Router.Reviewer(s.ReviewPower(p.Author().Power))
+	}
+	return p, err
+}
+
+func (r *Runner) resumable(b *bead.Bead, kept *refs.Kept) *refs.Kept {
+	if kept == nil || kept.Stage != refs.Unreviewed && kept.Stage != refs.Approved || kept.Brief != policy.Fingerprint(b) || !r.Project.Ledger.Has(kept.Commit) {
+		return nil
+	}
+	return new(*kept)
+}
+
+func (p *Plan) chooseImplementer() (err error) {
+	p.Role = cmp.Or(config.Role(p.Bead.Text(bead.KeyRole)), config.Implementer)
+	if p.Persona, err = p.Settings.Library.ForRole(p.Role, p.Settings.Config.PersonaBindings); err != nil {
+		return &UnworkableError{err}
+	}
+	if p.Settings.NoAgent != nil {
+		return p.Settings.NoAgent
+	}
+	p.Implementer, err = p.Settings.Router.Implementer(max(p.Persona.Power, p.Claim.Power))
+	return err
+}
+
+// Author is the tier whose work the attempt is about: its implementer, or that of the result it resumes.
+func (p Plan) Author() config.Tier {
+	if kept := p.Resumed; kept != nil {
+		return config.Tier{Harness: kept.Harness, Model: kept.Model, Power: kept.Power}
+	}
+	return p.Implementer.Tier
+}
+
+// OnlyLands reports whether the attempt would call no agent, because its result is approved already.
+func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == refs.Approved }

@@ -1,0 +1,95 @@
+package attempt
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Prompt returns what a plan's implementer would be told.
+func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (string, error) {
+	earlier, err := retryOf(ctx, r.Project, plan.Claim.Progress)
+	return envelopeFor(plan, view).Implement(earlier), err
+}
+
+// envelopeFor gathers what an implementer is told about a bead.
+func envelopeFor(plan Plan, view *queue.View) personas.Envelope {
+	b, s := plan.Bead, plan.Settings
+	e := personas.Envelope{
+		Persona: plan.Persona, Bead: b, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, validate.EditsDDx),
+		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
+	}
+	for _, edge := range b.Edges {
+		other, err := view.Load(edge.On)
+		switch {
+		case err != nil || other.Status == bead.Deleted: // holds nothing, so says nothing
+		case edge.Relation == bead.ParentChild:
+			e.Parent = other
+		case edge.Relation.Holds():
+			e.Done = append(e.Done, other)
+		}
+	}
+	return e
+}
+
+// mentionedPaths returns the words of a bead that look like paths.
+func mentionedPaths(b *bead.Bead) (paths []string) {
+	text := strings.Join([]string{b.Title, b.Text(bead.KeyDescription), b.Text(bead.KeyAcceptance), b.Text(bead.KeyDesign)}, " ")
+	for word := range strings.FieldsSeq(text) {
+		word, _, _ = strings.Cut(strings.TrimLeft(word, "`'\"([<"), ":") // a line number may follow
+		word = strings.TrimRight(word, "`'\")]>.,;!?")
+		if strings.ContainsAny(word, "/.") {
+			paths = append(paths, strings.TrimPrefix(word, "./"))
+		}
+	}
+	return paths
+}
+
+// retryOf returns what earlier attempts leave for the next implementer. Applied means that the
+// caller is to apply the kept result.
+func retryOf(ctx context.Context, p project.Project, progress refs.Progress) (retry personas.Retry, err error) {
+	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback}
+	kept := progress.Kept
+	if kept == nil || !p.Ledger.Has(kept.Commit) {
+		return retry, nil
+	}
+	retry.Applied = kept.Stage != refs.Conflicted
+	if !retry.Applied {
+		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
+	}
+	return retry, err
+}
+
+// reviewPrompt shows the reviewer all that the candidate changes, less the closing lines that we added.
+func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, done work) (string, error) {
+	repo := a.runner.Project.Repo
+	changes, err := validate.ChangesIn(repo, candidate.Commit)
+	if err != nil {
+		return "", err
+	}
+	byAgent, err := validate.ChangesIn(repo, a.change().Snapshot)
+	if err != nil {
+		return "", err
+	}
+	var shown, ours []string
+	for _, change := range changes {
+		if strings.HasPrefix(change.Path, bead.Folder+"/") && !slices.ContainsFunc(byAgent, func(c gitstore.Change) bool { return c.Path == change.Path }) {
+			ours = append(ours, change.Path)
+		} else {
+			shown = append(shown, change.Path)
+		}
+	}
+	diff, err := repo.Diff(ctx, candidate.Onto, candidate.Commit, ours...)
+	envelope := a.envelope
+	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
+	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), err
+}

@@ -1,0 +1,105 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/review"
+	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// reviewTries is how often one attempt asks a reviewer that gives no verdict.
+const reviewTries = 3
+
+// review has the candidate judged, by a stronger agent or by a person.
+func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done work) error {
+	switch mode := a.settings.Config.Review; {
+	case a.kept == nil && a.plan.Bead.Text(bead.KeyVerify) != "": // already satisfied, as 'verify' has confirmed
+		return nil
+	case a.kept != nil && (a.kept.Stage == refs.Approved || mode == config.ReviewNone):
+		a.kept.Stage = refs.Approved
+		return nil
+	case mode == config.ReviewHuman:
+		a.kept.Stage = refs.Human
+		return failure.OfBead(refs.AwaitingReview, "", "passed the checks, and waits for a person's review")
+	}
+	prompt, err := a.reviewPrompt(ctx, candidate, done)
+	if err != nil {
+		return err
+	}
+	verdict, err := a.obtainVerdict(ctx, candidate.Commit, prompt)
+	if err != nil {
+		return err
+	}
+	a.journal.Amend(func(r *refs.Result) { r.Review = &verdict })
+	switch {
+	case verdict.Verdict != refs.Approve:
+		return failure.OfBead(refs.ReviewFailed, "", "not approved: %s", cmp.Or(verdict.Summary, string(verdict.Verdict)))
+	case a.kept == nil:
+		return nil
+	}
+	a.kept.Stage = refs.Approved
+	return a.lease.Checkpoint(ctx, *a.kept)
+}
+
+// obtainVerdict asks until a reviewer gives a verdict, moving to another account if one is at a limit.
+func (a *Attempt) obtainVerdict(ctx context.Context, commit gitstore.OID, prompt string) (refs.Review, error) {
+	var problem error
+	for tries := 0; tries < reviewTries; {
+		tier, err := a.settings.Router.Reviewer(a.settings.ReviewPower(a.plan.Author().Power))
+		if err != nil {
+			return refs.Review{}, err
+		}
+		if err := a.workspace.Reset(ctx, commit); err != nil { // as it would land, whatever the checks did to it
+			return refs.Review{}, err
+		}
+		var verdict refs.Review
+		verdict, problem = a.askReviewer(ctx, tier, commit, prompt)
+		switch f := failure.In(problem); {
+		case problem == nil:
+			return verdict, nil
+		case errors.As(problem, new(*route.Limit)):
+		case ctx.Err() != nil, f != nil && f.Fault != "":
+			return refs.Review{}, problem
+		case errors.Is(problem, failure.ErrTimeout):
+			tries = reviewTries
+		default:
+			tries++
+		}
+	}
+	return refs.Review{}, failure.OfBead(refs.ReviewFailed, "", "the reviewer gave no verdict: %v", problem)
+}
+
+func (a *Attempt) askReviewer(ctx context.Context, tier route.Tier, commit gitstore.OID, prompt string) (refs.Review, error) {
+	a.journal.Show(func(now *observe.Activity) {
+		now.Phase, now.Doing, now.Harness, now.Model, now.Power = observe.Reviewing, "", tier.Harness, tier.Model, tier.Power
+	})
+	request := harness.Request{Role: config.Reviewer, Prompt: prompt, ReadOnly: true, Schema: review.Schema}
+	answer, err := a.call(ctx, tier, request, refs.ReviewPromptFile, refs.ReviewLogFile)
+	if err != nil {
+		return refs.Review{}, err
+	}
+	verdict, err := review.Parse(answer)
+	verdict.Harness, verdict.Model, verdict.Power = tier.Harness, tier.Model, tier.Power
+	if err != nil || verdict.Verdict != refs.Approve {
+		return verdict, err
+	}
+	// What a reviewer writes can never land, but then its approval is of some other tree.
+	edited, err := a.workspace.Edited(ctx, commit)
+	if len(edited) > 0 {
+		err = fmt.Errorf("it approved after editing %s", clip.LastLine(strings.Join(edited, ", ")))
+	}
+	return verdict, err
+}

@@ -1,0 +1,139 @@
+package evidence
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// journalEvery is how often a change in an agent's cost alone is written down.
+const journalEvery = 500 * time.Millisecond
+
+// entry is what a running attempt keeps beside its worktree: enough for another process to show
+// what it is doing and, if it dies, to save its work and write its evidence.
+type entry struct {
+	Version  int              `json:"version"`
+	Activity observe.Activity `json:"activity"`
+	Result   refs.Result      `json:"result"`
+	Start    workspace.Start  `json:"start"`
+	// Unsaved is set while the worktree may hold work that no ref does.
+	Unsaved bool `json:"unsaved"`
+	// Procs identifies the worker's child processes.
+	Procs string `json:"procs"`
+}
+
+// Journal is the state of a running attempt. It shows changes to an observer and, once it has a
+// workspace, keeps them on disk. It is safe for concurrent use.
+type Journal struct {
+	observer observe.Observer
+
+	mu        sync.Mutex
+	entry     entry
+	workspace *workspace.Workspace
+	written   time.Time
+}
+
+// NewJournal returns the journal of an attempt that has just been claimed.
+func NewJournal(result refs.Result, procs string, observer observe.Observer) *Journal {
+	return &Journal{observer: observer, entry: entry{Version: refs.Version, Result: result, Procs: procs, Activity: observe.Activity{
+		BeadID: result.BeadID, AttemptID: result.AttemptID, Title: result.Title, StartedAt: result.StartedAt,
+		Harness: result.Harness, Model: result.Model, Power: result.Power,
+	}}}
+}
+
+// Attach starts keeping the journal beside a workspace.
+func (j *Journal) Attach(ws *workspace.Workspace) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.workspace = ws
+	return j.write()
+}
+
+func (j *Journal) write() error {
+	data, err := json.Marshal(j.entry)
+	if err != nil {
+		return err
+	}
+	j.written = time.Now()
+	return j.workspace.WriteJournal(data)
+}
+
+func (j *Journal) read() entry {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.entry
+}
+
+// Result returns the attempt's record so far.
+func (j *Journal) Result() refs.Result { return j.read().Result }
+
+// Activity returns what the attempt is shown to be doing.
+func (j *Journal) Activity() observe.Activity { return j.read().Activity }
+
+// Unsaved reports whether the worktree may hold work that no ref does.
+func (j *Journal) Unsaved() bool { return j.read().Unsaved }
+
+// Amend changes the attempt's record. It reaches the disk with the next change that is shown.
+func (j *Journal) Amend(change func(*refs.Result)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.entry.Result)
+}
+
+// BeginImplementing records that an agent is about to write in the workspace. If that cannot be
+// recorded the agent must not run, because a crash would then lose its work.
+func (j *Journal) BeginImplementing(start workspace.Start) error {
+	j.mu.Lock()
+	j.entry.Start, j.entry.Unsaved = start, true
+	j.entry.Activity.Phase, j.entry.Activity.Doing = observe.Implementing, ""
+	err := j.write()
+	j.entry.Unsaved = err == nil
+	j.mu.Unlock()
+	j.observer.Active(j.Activity())
+	return err
+}
+
+// Enter shows that the attempt has reached a phase.
+func (j *Journal) Enter(phase observe.Phase) {
+	j.Show(func(now *observe.Activity) { now.Phase, now.Doing = phase, "" })
+}
+
+// Doing shows the current step within the phase.
+func (j *Journal) Doing(what string) { j.Show(func(now *observe.Activity) { now.Doing = what }) }
+
+// Show changes what the attempt is shown to be doing.
+func (j *Journal) Show(change func(*observe.Activity)) {
+	j.mu.Lock()
+	before := j.entry.Activity
+	change(&j.entry.Activity)
+	now := j.entry.Activity
+	// A new step is written at once, because it may be the last news for minutes.
+	newStep := now.Phase != before.Phase || now.Doing != before.Doing && now.Doing != ""
+	if j.workspace != nil && (newStep || time.Since(j.written) > journalEvery) {
+		_ = j.write() // only 'status' misses it
+	}
+	j.mu.Unlock()
+	j.observer.Active(now)
+}
+
+// Running returns what a clone's live attempts are doing, oldest first.
+func Running(p project.Project) []observe.Activity {
+	var running []observe.Activity
+	for _, data := range workspace.Journals(p.Repo) {
+		var e entry
+		if json.Unmarshal(data, &e) != nil {
+			continue
+		}
+		if claim, err := p.Ledger.Claim(e.Result.BeadID); err == nil && claim.Live && claim.Holder.Token == e.Result.AttemptID {
+			running = append(running, e.Activity)
+		}
+	}
+	slices.SortFunc(running, func(a, b observe.Activity) int { return a.StartedAt.Compare(b.StartedAt) })
+	return running
+}

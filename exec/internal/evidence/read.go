@@ -1,0 +1,49 @@
+package evidence
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Read returns one file of an attempt, with an agent's log as a transcript. The error
+// matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
+func Read(p project.Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
+	data, err := p.Ledger.Evidence(id, attempt, file)
+	text := string(data)
+	if errors.Is(err, gitstore.ErrMissing) { // the attempt is running, or archived
+		if data, err = os.ReadFile(FolderOf(p.Repo, attempt).Path(file)); errors.Is(err, fs.ErrNotExist) {
+			return "", gitstore.ErrMissing
+		}
+		text = secret.New(os.Environ()).Mask(string(data))
+	}
+	if file == refs.AgentLogFile || file == refs.ReviewLogFile {
+		text = harness.Readable(text)
+	}
+	return text, err
+}
+
+// CopyHere keeps the logs of another clone's attempt in this clone's folder for it.
+func CopyHere(p project.Project, result refs.Result) error {
+	folder := FolderOf(p.Repo, result.AttemptID)
+	if _, err := os.Stat(folder.Path(refs.ResultFile)); err == nil {
+		return nil
+	}
+	for _, file := range append(logFiles(), refs.ReviewFile, refs.ResultFile) {
+		content, err := p.Ledger.Evidence(result.BeadID, result.AttemptID, file)
+		if err == nil {
+			err = folder.Write(file, string(content))
+		}
+		if err != nil && !errors.Is(err, gitstore.ErrMissing) {
+			return err
+		}
+	}
+	return nil
+}

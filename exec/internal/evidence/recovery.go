@@ -1,0 +1,118 @@
+package evidence
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// RecoverAll finishes the attempts that dead workers left in the pool.
+func (st *Store) RecoverAll(ctx context.Context, s *project.Settings) error {
+	return st.Workspaces.Abandoned(func(ws *workspace.Workspace) error { return st.recover(ctx, s, ws) })
+}
+
+// TakeWorkspace returns a workspace in which nothing is left that needs saving.
+func (st *Store) TakeWorkspace(ctx context.Context, s *project.Settings, commit gitstore.OID) (*workspace.Workspace, error) {
+	ws, err := st.Workspaces.Take(ctx, s.Config, commit)
+	if err != nil || ws.Journal() == nil {
+		return ws, err
+	}
+	if err := st.recover(ctx, s, ws); err != nil {
+		ws.Release()
+		return nil, err
+	}
+	return ws, nil
+}
+
+// recover saves the work of the attempt that a dead worker left in a workspace, writes its evidence
+// and releases its claim.
+func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace.Workspace) error {
+	ctx = context.WithoutCancel(ctx)
+	var e entry
+	if err := json.Unmarshal(ws.Journal(), &e); err != nil || e.Result.AttemptID == "" {
+		return ws.ClearJournal() // cut short by a power failure, and no use to anyone
+	}
+	if e.Version > refs.Version {
+		return fmt.Errorf("%s holds the work of a newer git-ddx (format %d); upgrade git-ddx", ws.Root, e.Version)
+	}
+	proc.Reap(e.Procs)
+	landed, err := st.landingOf(e.Result)
+	if err == nil {
+		err = st.recoverEvidence(ctx, s, &Journal{entry: e, workspace: ws}, landed)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the work that a dead worker left in %s: %w", ws.Root, err)
+	}
+	if err := st.Project.Ledger.ApplyHere(ctx, e.Result.BeadID, refs.ReleaseDead(e.Result.AttemptID, landed)); err != nil {
+		return err
+	}
+	return ws.ClearJournal()
+}
+
+// landingOf returns where an attempt's result landed before its worker died, or nil.
+func (st *Store) landingOf(result refs.Result) (*refs.Landed, error) {
+	claim, err := st.Project.Ledger.Claim(result.BeadID)
+	if err != nil || claim.Landed != nil && claim.Landed.Key == string(result.AttemptID) {
+		return claim.Landed, err
+	}
+	tip, err := st.Project.Repo.Ref("refs/heads/" + st.Branch)
+	if err != nil || tip == "" {
+		return nil, err
+	}
+	view, err := st.Project.Queue.ViewAt(tip)
+	if err != nil {
+		return nil, err
+	}
+	closings := view.Closings(result.BeadID)
+	if i := slices.IndexFunc(closings, func(c queue.Closing) bool { return c.Key == string(result.AttemptID) }); i >= 0 {
+		return &refs.Landed{Key: closings[i].Key, Commit: closings[i].Commit, Branch: st.Branch}, nil
+	}
+	return nil, nil
+}
+
+func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Journal, landed *refs.Landed) error {
+	e := j.read()
+	if recorded, err := st.Project.Ledger.Recorded(e.Result.BeadID, e.Result.AttemptID); err != nil || recorded {
+		return err
+	}
+	// The logs may quote from the included files, so those are masked too.
+	if err := j.workspace.ReadIncluded(e.Start.Included, s.Masker.Learn); err != nil {
+		return err
+	}
+	ref := refs.IterationRef(e.Result.BeadID, e.Result.AttemptID)
+	pin, err := st.Project.Repo.Ref(ref)
+	if pin != "" {
+		j.Amend(func(r *refs.Result) { r.ResultRev, r.PreserveRef = pin, ref })
+	} else if err == nil && e.Unsaved {
+		_, err = st.Save(ctx, s, j, "Unfinished: the worker died while the agent was running.")
+	}
+	if err != nil {
+		return err
+	}
+	result, phase := j.Result(), e.Activity.Phase
+	result.Status, result.Fault, result.Detail = refs.ExecutionFailed, refs.FaultInterrupted, "the worker died while "+string(phase)
+	var landedPin gitstore.OID
+	switch {
+	case landed != nil && landed.Proposed:
+		result.Status, result.Fault, result.Detail = refs.AwaitingReview, "", "waits for the branch "+landed.Branch+" to be merged"
+	case landed != nil:
+		result.Status, result.Fault, result.Detail = refs.Success, "", "landed on "+landed.Branch
+		result.ResultRev, result.PreserveRef, landedPin = landed.Commit, "", pin
+	case result.PreserveRef != "":
+		st.Notices.Event(fmt.Sprintf("a worker died during %s; its work is kept at %s", result.BeadID, result.PreserveRef))
+	}
+	if result.UnbilledUSD == 0 {
+		result.CostUSD = max(result.CostUSD, e.Activity.CostUSD)
+	}
+	result.CostUnknown = result.CostUnknown || phase == observe.Implementing || phase == observe.Reviewing
+	return st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
+}

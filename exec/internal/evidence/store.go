@@ -1,0 +1,93 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/message"
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Store puts attempts' work and evidence on refs.
+type Store struct {
+	Project    project.Project
+	Workspaces *workspace.Manager
+	Notices    *observe.Notices
+	// Branch is the one that results land on.
+	Branch string
+}
+
+// Save snapshots the journal's workspace and, if it differs from the base, pins it and names it in
+// the journal's result. summary is the agent's account of the work.
+func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, summary string) (workspace.Snapshot, error) {
+	repo, e := st.Project.Repo, j.read()
+	snapshot, err := j.workspace.Snapshot(ctx, e.Start)
+	if err != nil {
+		return snapshot, err
+	}
+	if snapshot.SubmodulePatch != "" {
+		if err := FolderOf(repo, e.Result.AttemptID).Write(refs.SubmodulesFile, snapshot.SubmodulePatch+"\n"); err != nil {
+			return snapshot, err
+		}
+	}
+	base, err := repo.ReadCommit(e.Start.Base)
+	if err != nil {
+		return snapshot, err
+	}
+	if id := e.Result.BeadID; snapshot.Tree != base.Tree {
+		// It says "Closes:", so that merging it by hand closes the bead.
+		text := message.WithTrailers(s.Masker.Mask(message.Compose(id, e.Result.Title, summary, snapshot.Messages)), id, "")
+		commit, err := repo.WriteCommit(snapshot.Tree, text, base.ID)
+		if err != nil {
+			return snapshot, err
+		}
+		ref, err := st.Project.Ledger.Pin(id, e.Result.AttemptID, commit)
+		if err != nil {
+			return snapshot, err
+		}
+		j.Amend(func(r *refs.Result) { r.ResultRev, r.PreserveRef = commit, ref })
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.entry.Unsaved = false
+	return snapshot, nil
+}
+
+// Record turns an attempt's files into its evidence ref. landedPin is the snapshot of a result that
+// has landed, whose iteration ref is then dropped.
+func (st *Store) Record(ctx context.Context, s *project.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {
+	if result.PreserveRef != "" && result.Resumed == "" {
+		problems, err := validate.Commit(st.Project.Repo, result.ResultRev, validate.Rules{MayEditDDx: true, Leaks: s.Masker.Leaks})
+		result.Private = err != nil || len(problems) > 0 || result.Status == refs.ValidationFailed
+	}
+	files, copyErr := folder.seal(result, s.Masker)
+	if err := st.Project.Ledger.Record(result, files, landedPin); err != nil {
+		return fmt.Errorf("cannot store the evidence of attempt %s: %w", result.AttemptID, errors.Join(err, copyErr))
+	}
+	if s.Config.Share == config.ShareAll {
+		if err := st.Project.Ledger.ShareEvidence(ctx, result.BeadID); err != nil {
+			st.Notices.Condition(fmt.Sprintf("evidence is %v: %v", refs.ErrUnshared, err))
+		}
+	}
+	return copyErr
+}
+
+// Event returns the record of something that happened to a bead without an agent.
+func (st *Store) Event(b *bead.Bead, status refs.Status, detail string) (refs.Result, error) {
+	who, err := st.Project.Repo.Identity()
+	host, _ := os.Hostname()
+	return refs.Result{
+		Version: refs.Version, BeadID: b.ID, AttemptID: refs.NewAttemptID(), Title: b.Title, Status: status, Detail: detail,
+		By: who.Name, Host: host, StartedAt: time.Now().UTC(),
+	}, err
+}

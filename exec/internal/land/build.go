@@ -1,0 +1,103 @@
+package land
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/message"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Change is one bead's result on its way to the base.
+type Change struct {
+	Bead    *bead.Bead
+	Attempt refs.AttemptID
+	// Snapshot is the implementer's result. It is empty for a bead that is already satisfied.
+	Snapshot gitstore.OID
+	Lease    *refs.Lease
+	// Checks has the settings, the workspace and the logs with which the change is built and checked.
+	Checks *checks.Runner
+}
+
+// Candidate is the very commit that would land, and its parent.
+type Candidate struct {
+	Commit, Onto gitstore.OID
+}
+
+// Build makes a change into a candidate on tip.Onto: with the bead's closing line, the user's hooks
+// and their signature. staged says that the workspace's index holds the change on that commit already.
+func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candidate, error) {
+	text, reason, err := b.describe(c)
+	if err != nil {
+		return Candidate{}, err
+	}
+	if !staged {
+		if err := b.restage(ctx, c, tip.Onto); err != nil {
+			return Candidate{}, err
+		}
+	}
+	if err := b.stageClosing(ctx, c, tip, reason); err != nil {
+		return Candidate{}, err
+	}
+	commit, err := c.Checks.Commit(ctx, message.WithTrailers(text, c.Bead.ID, c.Attempt))
+	return Candidate{commit, tip.Onto}, err
+}
+
+// describe returns the commit's message, without trailers, and the bead's closing reason.
+func (b *Base) describe(c Change) (text, reason string, err error) {
+	if c.Snapshot == "" {
+		title := c.Checks.Settings.Masker.Mask(c.Bead.Title)
+		return message.Compose(c.Bead.ID, title, "Already satisfied: this commit only closes the bead.", nil), "already satisfied", nil
+	}
+	snapshot, err := b.repo.ReadCommit(c.Snapshot)
+	return message.WithoutTrailers(snapshot.Message, c.Bead.ID), "landed", err
+}
+
+// restage applies the change to a commit, in a workspace that is set up for the two together.
+func (b *Base) restage(ctx context.Context, c Change, onto gitstore.OID) error {
+	var conflict *gitstore.ConflictError
+	if err := c.Checks.Workspace.Restage(ctx, onto, c.Snapshot); errors.As(err, &conflict) {
+		return failure.OfBead(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
+	} else if err != nil {
+		return err
+	}
+	return c.Checks.PrepareChange(ctx, onto)
+}
+
+func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason string) (err error) {
+	ws := c.Checks.Workspace
+	var view *queue.View
+	if c.Checks.Settings.Config.Land == config.LandBranch {
+		err = b.copyBead(ws.Root, tip.Commit, c.Bead.ID) // a pull request carries its own bead, which the upstream may lack, and no other
+	} else {
+		view, err = b.queue.ViewAt(tip.Commit)
+	}
+	if err != nil {
+		return err
+	}
+	closing := bead.Closing(time.Now(), reason, string(c.Attempt))
+	paths, err := writeClosings(ws.Root, view, map[bead.ID]bead.Change{c.Bead.ID: closing})
+	if errors.Is(err, bead.ErrNotFound) || errors.As(err, new(*bead.DamagedError)) {
+		return failure.OfBead(refs.ValidationFailed, "", "%v", err)
+	} else if err != nil {
+		return err
+	}
+	return ws.Stage(ctx, paths)
+}
+
+func (b *Base) copyBead(root string, from gitstore.OID, id bead.ID) error {
+	file, err := b.repo.ReadFile(from, id.Path())
+	if err != nil {
+		return err
+	}
+	return gitstore.ReplaceFile(filepath.Join(root, id.Path()), file)
+}

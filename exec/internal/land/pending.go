@@ -1,0 +1,85 @@
+package land
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// CommitPending commits the user's changes under .ddx/, and nothing else, and returns their paths.
+// It does nothing once the user has left the base.
+func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
+	if err := b.repo.SettleMove(ctx); err != nil {
+		return nil, err
+	}
+	if pending, _, err := b.pending(ctx); err != nil || len(pending) == 0 {
+		return nil, err
+	}
+	unlock, err := b.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := b.repo.SettleMove(ctx); err != nil { // the lock's last holder may have died in mid-move
+		return nil, err
+	}
+	unlockFiles, err := b.repo.LockFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlockFiles()
+	ctx = context.WithoutCancel(ctx)
+	pending, damaged, err := b.pending(ctx)
+	if err != nil || len(pending) == 0 || !b.CheckedOut(ctx) {
+		return nil, err
+	}
+	view, err := b.queue.View()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := writeClosings(b.repo.Root, view, nil); err != nil {
+		return nil, err
+	}
+	before, err := b.Local()
+	if err != nil {
+		return nil, err
+	}
+	subject := "chore(ddx): update beads"
+	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
+		subject = "chore(ddx): update beads and settings"
+	}
+	if err := b.repo.CommitDir(ctx, b.Branch, config.Dir, subject, damaged...); err != nil {
+		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
+	}
+	if after, err := b.Local(); err != nil || after == before {
+		return nil, err
+	}
+	return pending, nil
+}
+
+// pending lists the changed files under .ddx/, and apart from them the bead files that cannot be
+// read, which must not spread to other clones.
+func (b *Base) pending(ctx context.Context) (sound, damaged []string, err error) {
+	dirty, err := b.repo.Dirty(ctx, config.Dir)
+	if deleted := b.Configured(); deleted != nil {
+		b.notices.Condition(fmt.Sprintf("nothing under %s/ is committed while %v", config.Dir, deleted))
+		return nil, nil, err
+	}
+	for _, path := range dirty {
+		var damage *bead.DamagedError
+		if id, isBead := bead.IDAt(path); isBead {
+			if _, err := bead.InWorkingTree(b.repo).Load(id); errors.As(err, &damage) {
+				b.notices.Condition("not committed, because it is damaged: " + damage.Error())
+				damaged = append(damaged, path)
+				continue
+			}
+		}
+		sound = append(sound, path)
+	}
+	return sound, damaged, err
+}

@@ -1,0 +1,248 @@
+// Package scheduler decides which bead is attempted when, and when a run stops.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/attempt"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/gc"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/worker"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// tidyEvery is how many attempts a long run makes between two tidyings.
+const tidyEvery = 25
+
+// Work attempts ready beads until none is left or something stops it. An error means that it could
+// not begin, and has changed nothing; what stops it later is in the summary.
+func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
+	if err := CanWork(ctx, w); err != nil {
+		return Summary{}, err
+	}
+	if err := w.Start(ctx); err != nil {
+		return Summary{}, err
+	}
+	defer w.Stop()
+
+	l := &loop{
+		w: w, summary: Summary{ProjectRoot: w.Project.Repo.Root, Results: []refs.Result{}, Unfinished: []Leftover{}},
+		reports: make(chan attempt.Report), running: map[bead.ID]bool{}, attempted: map[bead.ID]bool{},
+		setbacks: newSetbacks(w.Options),
+	}
+	l.run(ctx)
+	l.finish(ctx)
+	return l.summary, nil
+}
+
+// CanWork returns the reason why beads would never be seen, or why no agent can run if there is or
+// may come to be work for one.
+func CanWork(ctx context.Context, w *worker.Worker) error {
+	if err := bead.InWorkingTree(w.Project.Repo).Committable(ctx); err != nil {
+		return err
+	}
+	noAgent := w.Settings.Current().NoAgent
+	if noAgent == nil || w.Options.PollInterval > 0 {
+		return noAgent
+	}
+	view, err := w.Project.Queue.View()
+	if err != nil {
+		return err
+	}
+	items, err := view.Workable()
+	if slices.ContainsFunc(items, func(item *queue.Item) bool { return item.State == queue.Ready }) {
+		return noAgent
+	}
+	return err
+}
+
+// loop hands beads to attempts. Only its own goroutine touches it.
+type loop struct {
+	w        *worker.Worker
+	summary  Summary
+	reports  chan attempt.Report
+	setbacks *setbacks
+	// tip is the base as last seen.
+	tip land.Tip
+
+	running   map[bead.ID]bool
+	attempted map[bead.ID]bool
+	// streak is the latest run of identical agent failures.
+	streak []refs.Result
+}
+
+func (l *loop) polling() bool { return l.w.Options.PollInterval > 0 }
+func (l *loop) stopped() bool { return l.summary.StopReason != "" }
+func (l *loop) hasFreeJob() bool {
+	return !l.stopped() && len(l.running) < max(l.w.Options.Jobs, 1)
+}
+
+func (l *loop) run(ctx context.Context) {
+	if !l.polling() {
+		l.begin(ctx)
+	}
+	for {
+		var obstacle *failure.Failure
+		if l.hasFreeJob() {
+			obstacle = l.afterDispatch(ctx, l.dispatch(ctx))
+		}
+		switch {
+		case len(l.running) == 0 && l.stopped():
+			return
+		case len(l.running) == 0 && !l.polling():
+			l.stopIfDrained(ctx, cmp.Or(obstacle, l.setbacks.unsettled()))
+		default:
+			l.wait(ctx)
+		}
+	}
+}
+
+// begin takes in what was left before a run that does not poll. If a git command of the user's
+// keeps pending beads from being committed, the others go first.
+func (l *loop) begin(ctx context.Context) {
+	err := l.w.Recover(ctx)
+	if err == nil {
+		_, err = l.w.CommitPending(ctx)
+	}
+	if err != nil && !errors.Is(err, gitstore.ErrLocked) {
+		l.stopFor(failure.Classify(ctx, err))
+	}
+}
+
+// stopIfDrained ends a run that has nothing left to start, unless the user has written beads meanwhile.
+func (l *loop) stopIfDrained(ctx context.Context, obstacle *failure.Failure) {
+	if obstacle != nil {
+		l.stopFor(obstacle)
+		return
+	}
+	switch committed, err := l.w.Begin(ctx); {
+	case err != nil:
+		l.stopFor(failure.Classify(ctx, err))
+	case len(committed) == 0:
+		l.summary.StopReason = Drained
+	}
+}
+
+// wait returns when an attempt has ended or it is time to poll.
+func (l *loop) wait(ctx context.Context) {
+	var poll <-chan time.Time
+	var interrupt <-chan struct{}
+	if !l.stopped() {
+		interrupt = ctx.Done()
+		if l.polling() {
+			poll = time.After(l.setbacks.untilNextPoll())
+		}
+	}
+	select {
+	case report := <-l.reports:
+		l.afterAttempt(ctx, report)
+		if l.summary.Attempts%tidyEvery == 0 {
+			l.tidy(ctx)
+		}
+	case <-interrupt:
+		l.stopFor(failure.Classify(ctx, nil))
+	case <-poll:
+		l.w.Notices.NextPoll()
+	}
+}
+
+// afterDispatch deals with what kept beads from being handed out, and returns it.
+func (l *loop) afterDispatch(ctx context.Context, err error) *failure.Failure {
+	var obstacle *failure.Failure
+	if err != nil {
+		obstacle = failure.Classify(ctx, err)
+	}
+	switch {
+	case l.setbacks.afterDispatch(obstacle):
+		l.stopFor(obstacle)
+	case obstacle != nil && l.polling():
+		l.w.Notices.Condition("waiting: " + obstacle.Error())
+	}
+	return obstacle
+}
+
+// afterAttempt takes in an attempt that has ended, and decides whether the loop can go on.
+func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
+	id := report.Result.BeadID
+	delete(l.running, id)
+	l.summary.add(report.Result)
+	if report.Result.Status.Closes() {
+		delete(l.attempted, id)
+	}
+	l.watchForOutage(ctx, report)
+	failed := report.Failure
+	if report.Err != nil {
+		failed = failure.External(refs.FaultEnvironment, report.Err)
+	}
+	if l.setbacks.afterAttempt(id, failed, time.Now(), func() string { return l.checkoutState(ctx) }) {
+		l.stopFor(failed)
+	}
+}
+
+// stopFor starts no more attempts. Those that are running go on to their end.
+func (l *loop) stopFor(f *failure.Failure) { l.stopAs(StopReason(f.Fault), f.Cause) }
+
+func (l *loop) stopAs(reason StopReason, cause error) {
+	if s := &l.summary; s.Err == nil || reason == StopReason(refs.FaultInterrupted) {
+		s.StopReason, s.StopDetail, s.Err = reason, cause.Error(), cause
+	}
+}
+
+// finish says what is left, and tidies.
+func (l *loop) finish(ctx context.Context) {
+	s := &l.summary
+	s.NoReadyWork = s.Attempts == 0 && s.StopReason == Drained
+	if err := l.listLeftovers(); err != nil {
+		l.stopFor(failure.Classify(context.WithoutCancel(ctx), err))
+	}
+	if s.Attempts > 0 {
+		l.tidy(ctx)
+	}
+}
+
+func (l *loop) tidy(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	if err := gc.Tidy(ctx, l.w); err != nil {
+		l.w.Notices.Condition("cannot tidy up: " + err.Error())
+	}
+}
+
+func (l *loop) listLeftovers() error {
+	tip, err := l.latestTip()
+	if err != nil {
+		return err
+	}
+	view, err := l.w.Project.Queue.ViewAt(tip)
+	if err != nil {
+		return err
+	}
+	closed := map[bead.ID]bool{}
+	for _, result := range l.summary.Results {
+		closed[result.BeadID] = result.Status.Closes()
+	}
+	left, err := leftovers(view, l.w.Options.Labels, func(id bead.ID) bool { return l.attempted[id] })
+	l.summary.Unfinished = append(l.summary.Unfinished, slices.DeleteFunc(left, func(b Leftover) bool { return closed[b.BeadID] })...)
+	return err
+}
+
+// latestTip is the local branch, unless the user's uncommitted work has kept that behind the last tip we saw.
+func (l *loop) latestTip() (gitstore.OID, error) {
+	local, err := l.w.Base.Local()
+	if err != nil || l.tip.Commit == "" {
+		return local, err
+	}
+	if behind, err := l.w.Project.Repo.Contains(l.tip.Commit, local); err != nil || behind {
+		return l.tip.Commit, err
+	}
+	return local, nil
+}

@@ -1,0 +1,86 @@
+// Package workspace lends out the worktrees of the pool, and is the only place where project code
+// or an agent is started in one.
+package workspace
+
+import (
+	"context"
+
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/pool"
+	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// Manager holds the pool and the child processes of one run.
+type Manager struct {
+	repo    *gitstore.Repo
+	branch  string // that results land on
+	pool    *pool.Pool
+	notices *observe.Notices
+	procs   *proc.Supervisor // nil until Start
+}
+
+// Open returns the manager of a checkout's pool, and creates nothing.
+func Open(repo *gitstore.Repo, cfg *config.Config, branch string, notices *observe.Notices) *Manager {
+	return &Manager{repo: repo, branch: branch, pool: pool.Open(repo, cfg.Worktrees), notices: notices}
+}
+
+// Verify is called before any agent runs under a config. Its error keeps agents from running.
+func (m *Manager) Verify(context.Context, *config.Config) error { return nil }
+
+// Start makes the manager's workspaces able to run programs. The caller must call Close.
+func (m *Manager) Start() (err error) {
+	m.procs, err = proc.Guarded()
+	return err
+}
+
+// Started reports whether programs may be run. In a hook they may not.
+func (m *Manager) Started() bool { return m.procs != nil }
+
+// Close kills whatever is still running.
+func (m *Manager) Close() { m.procs.Close() }
+
+// ProcsID identifies the run's child processes to [proc.Reap].
+func (m *Manager) ProcsID() string { return m.procs.ID() }
+
+// RunOutside runs a program of the user's own, such as gh, outside any workspace.
+func (m *Manager) RunOutside(ctx context.Context, c proc.Command) (int, error) {
+	return m.procs.Run(ctx, c)
+}
+
+// Take returns a free workspace as its last user left it. The caller must call its Release.
+func (m *Manager) Take(ctx context.Context, _ *config.Config, commit gitstore.OID) (*Workspace, error) {
+	slot, err := m.pool.Take(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	if m.procs != nil { // git and its hooks must not go on in the worktree after we have died
+		slot.Worktree = slot.WithEnv(m.procs.Adopt())
+	}
+	return m.workspace(slot), nil
+}
+
+func (m *Manager) workspace(slot *pool.Slot) *Workspace {
+	return &Workspace{Slot: slot, repo: m.repo, procs: m.procs}
+}
+
+// Abandoned calls visit for each free workspace whose last user died without finishing.
+func (m *Manager) Abandoned(visit func(*Workspace) error) error {
+	return m.pool.Abandoned(func(slot *pool.Slot) error { return visit(m.workspace(slot)) })
+}
+
+// Trim removes the free worktrees beyond the first few.
+func (m *Manager) Trim(keep int) error {
+	_, err := m.pool.Trim(keep, false)
+	return err
+}
+
+// Collect removes the worktrees that 'gc' should, and counts them. With dryRun it only counts.
+func (m *Manager) Collect(dryRun bool) (int, error) {
+	removed, err := m.pool.Trim(1, dryRun)
+	return len(removed), err
+}
+
+// Journals returns the journal of every workspace in the clone, in use or not.
+func Journals(repo *gitstore.Repo) [][]byte { return pool.Journals(repo) }

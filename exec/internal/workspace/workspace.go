@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/pool"
+	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Start is the state of a workspace when an agent is let into it.
+type Start = pool.Start
+
+// Snapshot is what an agent left.
+type Snapshot = pool.Snapshot
+
+// Workspace is a slot of the pool in which programs can run.
+type Workspace struct {
+	*pool.Slot
+	repo  *gitstore.Repo
+	procs *proc.Supervisor
+	// stash is what the user's latest stash was before the last agent ran.
+	stash gitstore.OID
+}
+
+// Prepare puts the workspace at a commit and fills it. It returns the user's untracked files that
+// were copied in, whose secrets masker has then learnt.
+func (w *Workspace) Prepare(ctx context.Context, commit gitstore.OID, masker *secret.Masker) (included []string, err error) {
+	if err := w.Renew(ctx, commit); err != nil {
+		return nil, err
+	}
+	return w.Fill(ctx, masker)
+}
+
+// Restage puts the workspace at a commit, with what another commit changed, if one is given, in the
+// index and the files. The error may be a *gitstore.ConflictError. Call Fill before running anything.
+func (w *Workspace) Restage(ctx context.Context, onto, change gitstore.OID) error {
+	if err := w.Renew(ctx, onto); err != nil || change == "" {
+		return err
+	}
+	return w.Apply(ctx, change)
+}
+
+// Fill adds what a checkout lacks: submodules, and the user's files that .worktreeinclude names.
+func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included []string, err error) {
+	if err := w.FillSubmodules(ctx); err != nil {
+		return nil, failure.External(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
+	}
+	return w.Include(ctx, masker.Learn)
+}
+
+// Run runs 'setup' or a check at the top of the workspace, as [proc.Supervisor.Run] does.
+func (w *Workspace) Run(ctx context.Context, c proc.Command) (int, error) {
+	c.Dir = w.Root
+	return w.procs.Run(ctx, c)
+}
+
+// RunAgent makes one call to an agent at the top of the workspace. An error means that it did not run.
+func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (_ harness.Outcome, err error) {
+	if w.stash, err = w.repo.Ref(gitstore.StashRef); err != nil {
+		return harness.Outcome{}, err
+	}
+	req.Dir, req.Procs = w.Root, w.procs
+	return agent.Run(ctx, req), nil
+}
+
+// Folder is a folder of the user's own, in which 'git ddx run' has an agent work.
+type Folder struct {
+	Dir   string
+	Procs *proc.Supervisor
+}
+
+// RunAgent makes one call to an agent in the folder.
+func (f Folder) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (harness.Outcome, error) {
+	req.Dir, req.Procs = f.Dir, f.Procs
+	return agent.Run(ctx, req), nil
+}
