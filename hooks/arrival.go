@@ -20,57 +20,59 @@ type Arrival struct {
 	Ready []*queue.Item
 }
 
-// Arrive is the post-commit, post-merge and post-rewrite hook. It settles the claims of the beads
+// Arrive is the post-commit, post-merge and post-rewrite hook. It releases the claims of the beads
 // that the new commits close, in this clone, and never writes to the working tree.
-func Arrive(ctx context.Context, p exec.Project, hook Name, args []string, input string) (arrival Arrival, err error) {
+func Arrive(ctx context.Context, p exec.Project, hook Name, args []string, input string) (changes Arrival, err error) {
 	branch, err := p.Repo.Branch(ctx)
 	if err != nil || branch == "" { // a step of a rebase, or an agent in its worktree
-		return arrival, err
+		return changes, err
 	}
 	head, err := p.Repo.Ref("HEAD")
 	if err != nil {
-		return arrival, err
+		return changes, err
 	}
 	previous := "ORIG_HEAD"
 	if amended, _, _ := strings.Cut(input, " "); hook == PostRewrite && slices.Contains(args, "amend") {
-		return arrival, forgetAmended(ctx, p, gitstore.OID(amended), head) // post-commit has seen to the new commit
+		return changes, forgetAmended(ctx, p, gitstore.OID(amended), head) // post-commit has handled the new commit
 	} else if hook == PostCommit {
 		previous = "HEAD^"
 	}
 	since, _ := p.Repo.Resolve(ctx, previous) // none, for a first commit
-	s := settlement{Project: p, branch: branch}
-	if s.view, err = p.Queue.View(); err != nil {
-		return arrival, err
+	n := newCommits{project: p, branch: branch}
+	if n.view, err = p.Queue.View(); err != nil {
+		return changes, err
 	}
-	closed, reverted, err := s.changed(head, since)
+	closed, reverted, err := n.changed(head, since)
 	if err != nil {
-		return arrival, err
+		return changes, err
 	}
 	for _, item := range closed {
-		err = errors.Join(err, s.settle(ctx, item))
+		err = errors.Join(err, n.recordClosing(ctx, item))
 	}
 	if since == "" || len(closed) == 0 && !reverted {
 		return Arrival{Closed: closed}, err
 	}
-	arrival, compareErr := s.compare(since, closed, reverted)
-	return arrival, errors.Join(err, compareErr)
+	changes, compareErr := n.compare(since, closed, reverted)
+	return changes, errors.Join(err, compareErr)
 }
 
-type settlement struct {
-	exec.Project
-	branch string
-	view   *queue.View
+// newCommits looks at the commits that a hook was called for.
+type newCommits struct {
+	project exec.Project
+	branch  string
+	view    *queue.View
 }
 
 // changed returns the beads that the new commits close, and whether one of the commits is a revert.
-func (s settlement) changed(head, since gitstore.OID) (closed []*queue.Item, reverted bool, err error) {
+func (n newCommits) changed(head, since gitstore.OID) (closed []*queue.Item, reverted bool, err error) {
 	var ids []bead.ID
-	err = s.Repo.Walk(head, since, func(c gitstore.Commit) {
-		ids, reverted = append(ids, queue.Closes(c.Message)...), reverted || queue.Reverts(c.Message)
+	err = n.project.Repo.Walk(head, since, func(c gitstore.Commit) {
+		ids = append(ids, queue.Closes(c.Message)...)
+		reverted = reverted || queue.Reverts(c.Message)
 	})
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		if item, err := s.view.Item(id); err == nil && item.Closing != nil {
+		if item, err := n.view.Item(id); err == nil && item.Closing != nil {
 			closed = append(closed, item)
 		}
 	}
@@ -78,32 +80,33 @@ func (s settlement) changed(head, since gitstore.OID) (closed []*queue.Item, rev
 }
 
 // compare finds what is different from before the new commits.
-func (s settlement) compare(since gitstore.OID, closed []*queue.Item, reverted bool) (arrival Arrival, err error) {
-	open, err := s.view.Unfinished()
+func (n newCommits) compare(since gitstore.OID, closed []*queue.Item, reverted bool) (changes Arrival, err error) {
+	open, err := n.view.Unfinished()
 	if err != nil {
-		return arrival, err
+		return changes, err
 	}
-	before, err := s.Queue.ViewAt(since)
+	before, err := n.project.Queue.ViewAt(since)
 	if err != nil {
-		return arrival, err
+		return changes, err
 	}
 	wasClosed := func(item *queue.Item) bool {
 		then, err := before.Item(item.ID)
 		return err == nil && then.State == queue.Closed
 	}
-	arrival.Closed = slices.DeleteFunc(closed, wasClosed)
+	changes.Closed = slices.DeleteFunc(closed, wasClosed)
 	for _, item := range open {
 		if reverted && len(before.Closings(item.ID)) > 0 && wasClosed(item) {
-			arrival.Reopened = append(arrival.Reopened, item)
-		} else if item.State == queue.Ready && len(item.Edges) > 0 && s.wasHeld(before, item, arrival.Closed) {
-			arrival.Ready = append(arrival.Ready, item)
+			changes.Reopened = append(changes.Reopened, item)
+		} else if item.State == queue.Ready && len(item.Edges) > 0 && n.wasHeld(before, item, changes.Closed) {
+			changes.Ready = append(changes.Ready, item)
 		}
 	}
-	return arrival, nil
+	return changes, nil
 }
 
-// wasHeld also covers a bead that had not been committed yet, by its own edges.
-func (s settlement) wasHeld(before *queue.View, item *queue.Item, closed []*queue.Item) bool {
+// wasHeld reports whether a bead waited for another before the new commits. A bead that was not
+// committed then is judged by whether it depends on one that they close.
+func (n newCommits) wasHeld(before *queue.View, item *queue.Item, closed []*queue.Item) bool {
 	if then, err := before.Item(item.ID); err == nil && len(then.HeldBy) > 0 {
 		return true
 	}
@@ -112,43 +115,43 @@ func (s settlement) wasHeld(before *queue.View, item *queue.Item, closed []*queu
 	})
 }
 
-// settle records a closing that no attempt has recorded, and releases the bead's claim.
-func (s settlement) settle(ctx context.Context, item *queue.Item) error {
-	commit, err := s.Repo.ReadCommit(item.Closing.Commit)
+// recordClosing records a closing that no attempt has recorded, and releases the bead's claim.
+func (n newCommits) recordClosing(ctx context.Context, item *queue.Item) error {
+	commit, err := n.project.Repo.ReadCommit(item.Closing.Commit)
 	if err != nil {
 		return err
 	}
 	landed := item.Claim.Landed
-	byAttempt := strings.Contains(commit.Message, item.Closing.Key) // a fingerprint is never in the message
+	byAttempt := strings.Contains(commit.Message, item.Closing.Key) // the key is an attempt's ID, or else a hash that the message cannot hold
 	if byAttempt && (landed == nil || !landed.Proposed) {
 		return nil
 	}
-	if err := s.Ledger.RecordClosing(item.ID, commit); err != nil {
+	if err := n.project.Ledger.RecordClosing(item.ID, commit); err != nil {
 		return err
 	}
-	me, err := s.Repo.Identity()
+	me, err := n.project.Repo.Identity()
 	if err != nil {
 		return err
 	}
-	published, err := s.published(commit.ID)
+	published, err := n.published(commit.ID)
 	if err != nil {
 		return err
 	}
-	closing := refs.Landed{Key: item.Closing.Key, Commit: commit.ID, Branch: s.branch}
-	return s.Ledger.ApplyHere(ctx, item.ID, refs.LandByCommit(me, closing, published))
+	closing := refs.Landed{Key: item.Closing.Key, Commit: commit.ID, Branch: n.branch}
+	return n.project.Ledger.ApplyHere(ctx, item.ID, refs.LandByCommit(me, closing, published))
 }
 
 // published reports whether the branch's upstream has a commit.
-func (s settlement) published(commit gitstore.OID) (bool, error) {
-	upstream, err := s.Repo.Upstream(s.branch)
+func (n newCommits) published(commit gitstore.OID) (bool, error) {
+	upstream, err := n.project.Repo.Upstream(n.branch)
 	if err != nil || upstream == nil {
 		return false, err
 	}
-	tip, err := s.Repo.Ref(upstream.Tracking)
+	tip, err := n.project.Repo.Ref(upstream.Tracking)
 	if err != nil || tip == "" {
 		return false, err
 	}
-	return s.Repo.Contains(tip, commit)
+	return n.project.Repo.Contains(tip, commit)
 }
 
 // forgetAmended frees the beads that a commit closed until it was amended.

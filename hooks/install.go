@@ -1,6 +1,6 @@
 // Package hooks installs git-ddx's git hooks, and is what each of them does.
 //
-// Hooks are a convenience: they settle claims sooner and say what became ready. A bead's state is
+// Hooks are a convenience: they release claims sooner and say what became ready. A bead's state is
 // derived from history, and is the same if they never run.
 package hooks
 
@@ -88,7 +88,8 @@ func (f folder) report(name Name) Report {
 	manual := func(reason string) { r.State, r.Reason, r.Add = Manual, reason, snippet(name) }
 	switch ours := bytes.Contains(content, []byte(signature)); {
 	case ours:
-		if r.State = Installed; exists(f.chained(name)) {
+		r.State = Installed
+		if exists(f.chained(name)) {
 			r.Chained = f.chained(name)
 		}
 		if info, err := os.Stat(r.Path); err != nil || info.Mode()&0o100 == 0 || string(content) != script(name) {

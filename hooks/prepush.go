@@ -59,12 +59,12 @@ func BeforePush(ctx context.Context, p exec.Project, args []string, input string
 	if len(updates) > 0 && len(branches) == 0 {
 		return nil
 	}
-	h := prePush{Project: p}
-	if err := h.look(ctx, branches); err != nil {
+	h := prePush{project: p}
+	if err := h.fetch(ctx, branches); err != nil {
 		return err
 	}
 	for _, u := range branches {
-		if err := h.guard(u); err != nil {
+		if err := h.checkClosings(u); err != nil {
 			return err
 		}
 	}
@@ -75,50 +75,50 @@ func BeforePush(ctx context.Context, p exec.Project, args []string, input string
 		return err
 	}
 	if h.mayBeRejected {
-		return h.catchUp(ctx, observer)
+		return h.replayIfDiverged(ctx, observer)
 	}
 	return nil
 }
 
 type prePush struct {
-	exec.Project
+	project  exec.Project
 	upstream *gitstore.Upstream
 	// mayBeRejected is set if git may be about to reject the checked-out branch for being behind.
 	mayBeRejected bool
 }
 
-// look fetches the claims, and the upstream if it may have moved.
-func (h *prePush) look(ctx context.Context, branches []update) error {
-	branch, err := h.Repo.Branch(ctx)
+// fetch fetches the claims, and the upstream if it may have moved.
+func (h *prePush) fetch(ctx context.Context, branches []update) error {
+	branch, err := h.project.Repo.Branch(ctx)
 	if err != nil {
 		return err
 	}
-	if h.upstream, err = h.Repo.Upstream(branch); err != nil {
+	if h.upstream, err = h.project.Repo.Upstream(branch); err != nil {
 		return err
 	}
 	// Git leaves out a branch that it knows to be behind. It lists one whose remote commit it has
 	// never seen. One that it lists though it has seen that commit is either fine or being forced.
-	h.mayBeRejected = h.upstream != nil && h.upstream.Remote == h.Ledger.Remote() && (len(branches) == 0 ||
+	h.mayBeRejected = h.upstream != nil && h.upstream.Remote == h.project.Ledger.Remote() && (len(branches) == 0 ||
 		slices.ContainsFunc(branches, func(u update) bool {
-			return u.remoteRef == h.upstream.Ref && u.replaces != "" && !h.Ledger.Has(u.replaces)
+			return u.remoteRef == h.upstream.Ref && u.replaces != "" && !h.project.Ledger.Has(u.replaces)
 		}))
 	if h.mayBeRejected {
-		return h.Ledger.Fetch(ctx, *h.upstream)
+		return h.project.Ledger.Fetch(ctx, *h.upstream)
 	}
-	return h.Ledger.Fetch(ctx)
+	return h.project.Ledger.Fetch(ctx)
 }
 
-// guard vetoes an update that closes a bead which somebody else holds.
-func (h *prePush) guard(u update) error {
-	me, _ := h.Repo.Identity()
-	claims, err := h.Ledger.Claims(func(bead.ID) bool { return true })
+// checkClosings vetoes an update that closes a bead which somebody else holds.
+func (h *prePush) checkClosings(u update) error {
+	me, _ := h.project.Repo.Identity()
+	claims, err := h.project.Ledger.Claims(func(bead.ID) bool { return true })
 	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(claims, func(_ bead.ID, c refs.Claim) bool { return !c.Live || c.Holder.Worker == "" && c.Holder.Person == me })
 	before := u.replaces
-	if (before == "" || !h.Ledger.Has(before)) && h.upstream != nil {
-		if before, err = h.Repo.Ref(h.upstream.Tracking); err != nil {
+	if (before == "" || !h.project.Ledger.Has(before)) && h.upstream != nil {
+		if before, err = h.project.Repo.Ref(h.upstream.Tracking); err != nil {
 			return err
 		}
 	}
@@ -135,7 +135,7 @@ func (h *prePush) guard(u update) error {
 
 // closedAt returns a bead if a commit has it closed, and otherwise nil.
 func (h *prePush) closedAt(commit gitstore.OID, id bead.ID) *queue.Item {
-	if view, err := h.Queue.ViewAt(commit); err == nil {
+	if view, err := h.project.Queue.ViewAt(commit); err == nil {
 		if item, err := view.Item(id); err == nil && item.State == queue.Closed {
 			return item
 		}
@@ -143,21 +143,21 @@ func (h *prePush) closedAt(commit gitstore.OID, id bead.ID) *queue.Item {
 	return nil
 }
 
-// catchUp deals with a branch that has diverged from its upstream.
-func (h *prePush) catchUp(ctx context.Context, observer exec.Observer) error {
-	local, localErr := h.Repo.Ref("HEAD")
-	remote, remoteErr := h.Repo.Ref(h.upstream.Tracking)
+// replayIfDiverged deals with a branch that has diverged from its upstream.
+func (h *prePush) replayIfDiverged(ctx context.Context, observer exec.Observer) error {
+	local, localErr := h.project.Repo.Ref("HEAD")
+	remote, remoteErr := h.project.Repo.Ref(h.upstream.Tracking)
 	if err := errors.Join(localErr, remoteErr); err != nil || local == "" || remote == "" {
 		return err
 	}
-	ahead, aheadErr := h.Repo.Contains(local, remote)
-	behind, behindErr := h.Repo.Contains(remote, local)
+	ahead, aheadErr := h.project.Repo.Contains(local, remote)
+	behind, behindErr := h.project.Repo.Contains(remote, local)
 	if err := errors.Join(aheadErr, behindErr); err != nil || ahead || behind {
 		return err
 	}
-	if err := exec.Replay(ctx, h.Project, observer); err != nil {
+	if err := exec.Replay(ctx, h.project, observer); err != nil {
 		return hint.With(fmt.Errorf("%s has moved, and %w", h.upstream, err), "run 'git ddx sync', then push again")
 	}
-	// What git is about to send is the commit that has just been replaced.
+	// Git would still send the old commit, which the replay has replaced.
 	return VetoError{hint.With(fmt.Errorf("%s had moved, so git-ddx replayed its own commits on top of it", h.upstream), "run 'git push' again")}
 }

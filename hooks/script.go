@@ -25,7 +25,7 @@ const Veto = 3
 // signature marks a script as ours.
 const signature = "# Written by git-ddx."
 
-// chainDir is where the hooks that we displaced go on running from. It stands beside the hooks
+// chainDir holds the user's hooks that ours replaced and now call. It is beside the hooks
 // folder, so that each keeps its name and its depth, which scripts and relative links rely on.
 const chainDir = "hooks-before-ddx"
 

@@ -43,7 +43,8 @@ func (w wordList) words() []string {
 			parts = []string{item}
 		}
 		for _, word := range parts {
-			if word = strings.TrimSpace(word); word != "" {
+			word = strings.TrimSpace(word)
+			if word != "" {
 				words = append(words, word)
 			}
 		}

@@ -66,12 +66,12 @@ type Pattern struct {
 
 // Library is the personas and patterns that a project can use.
 type Library struct {
-	personas []Persona // the first of a name hides the rest
+	personas []Persona // of several with one name, the first is used
 	patterns []Pattern
 }
 
-// shelf is one folder that may hold personas/ and patterns/.
-type shelf struct {
+// layer is one folder that may hold personas/ and patterns/. Earlier layers override later ones.
+type layer struct {
 	files  fs.FS
 	source string
 	dir    string // as people see it; empty for the built-in library
@@ -84,30 +84,30 @@ type shelf struct {
 // A pattern that cannot be read is an error, since any prompt might need it. A persona that cannot
 // be read is an error only when it is asked for.
 func Open(root, basePath string) (*Library, error) {
-	shelves, err := shelvesOf(root, basePath)
+	layers, err := layersOf(root, basePath)
 	if err != nil {
 		return nil, err
 	}
 	l := &Library{}
-	for _, s := range shelves {
-		if err := errors.Join(s.each("personas", l.addPersona), s.each("patterns", l.addPattern)); err != nil {
+	for _, from := range layers {
+		if err := errors.Join(from.each("personas", l.addPersona), from.each("patterns", l.addPattern)); err != nil {
 			return nil, hint.With(err, "correct the file, then run 'git ddx doctor'")
 		}
 	}
 	return l, nil
 }
 
-func shelvesOf(root, basePath string) ([]shelf, error) {
-	inTree := func(dir, source string) shelf { return shelf{os.DirFS(filepath.Join(root, dir)), source, dir} }
-	plugin := func(name string) shelf { return inTree(path.Join(PluginsDir, name), "plugin "+name) }
-	shelves := []shelf{inTree(config.Dir, projectSource)}
+func layersOf(root, basePath string) ([]layer, error) {
+	inTree := func(dir, source string) layer { return layer{os.DirFS(filepath.Join(root, dir)), source, dir} }
+	plugin := func(name string) layer { return inTree(path.Join(PluginsDir, name), "plugin "+name) }
+	layers := []layer{inTree(config.Dir, projectSource)}
 	plugins, err := os.ReadDir(filepath.Join(root, PluginsDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, entry := range plugins {
 		if entry.Name() != DefaultPlugin && !strings.HasPrefix(entry.Name(), ".") {
-			shelves = append(shelves, plugin(entry.Name()))
+			layers = append(layers, plugin(entry.Name()))
 		}
 	}
 	base := plugin(DefaultPlugin)
@@ -115,39 +115,39 @@ func shelvesOf(root, basePath string) ([]shelf, error) {
 		if info, err := os.Stat(basePath); err != nil || !info.IsDir() {
 			return nil, hint.With(fmt.Errorf("--library-base-path '%s' is not a folder", basePath), "name a folder that holds personas/ or patterns/")
 		}
-		base = shelf{os.DirFS(basePath), "library", basePath}
+		base = layer{os.DirFS(basePath), "library", basePath}
 	}
-	return append(shelves, base, shelf{BuiltIn(), "built-in", ""}), nil
+	return append(layers, base, layer{BuiltIn(), "built-in", ""}), nil
 }
 
-// each visits the Markdown files below one of the shelf's folders, other than READMEs.
-func (s shelf) each(folder string, visit func(shelf, string) error) error {
-	if info, err := fs.Stat(s.files, folder); err != nil || !info.IsDir() {
+// each visits the Markdown files below one of the layer's folders, other than READMEs.
+func (l layer) each(folder string, visit func(layer, string) error) error {
+	if info, err := fs.Stat(l.files, folder); err != nil || !info.IsDir() {
 		return nil
 	}
-	return fs.WalkDir(s.files, folder, func(file string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(l.files, folder, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.dir, err)
+			return fmt.Errorf("%s: %w", l.dir, err)
 		}
 		name := strings.ToLower(entry.Name())
 		if entry.IsDir() || path.Ext(name) != ".md" || name == "readme.md" || strings.HasPrefix(name, ".") {
 			return nil
 		}
-		return visit(s, file)
+		return visit(l, file)
 	})
 }
 
-func (l *Library) addPersona(s shelf, file string) error {
-	doc, err := readDocument(s.files, file)
+func (l *Library) addPersona(from layer, file string) error {
+	doc, err := readDocument(from.files, file)
 	p := Persona{
 		Name: doc.Name, Roles: []config.Role{}, Description: strings.TrimSpace(doc.Description), Tags: doc.Tags.words(),
-		Power: config.Power(doc.Power), Source: s.source, Body: doc.body,
+		Power: config.Power(doc.Power), Source: from.source, Body: doc.body,
 	}
 	for _, role := range doc.Roles.words() {
 		p.Roles = append(p.Roles, config.Role(role))
 	}
-	if s.dir != "" {
-		p.File = path.Join(s.dir, file)
+	if from.dir != "" {
+		p.File = path.Join(from.dir, file)
 	}
 	if err == nil && p.Body == "" {
 		err = errors.New("it has no instructions below the front matter")
@@ -164,18 +164,18 @@ func (l *Library) addPersona(s shelf, file string) error {
 	return nil
 }
 
-func (l *Library) addPattern(s shelf, file string) error {
-	doc, err := readDocument(s.files, file)
+func (l *Library) addPattern(from layer, file string) error {
+	doc, err := readDocument(from.files, file)
 	p := Pattern{Name: doc.Name, Body: doc.body, labels: doc.Labels.words(), paths: doc.Paths.words()}
 	// Libraries hold folders of general reading under this name, which must not fill every prompt.
-	p.always = s.source == projectSource && len(p.labels)+len(p.paths) == 0
+	p.always = from.source == projectSource && len(p.labels)+len(p.paths) == 0
 	for _, glob := range p.paths {
 		if !doublestar.ValidatePattern(glob) {
 			err = fmt.Errorf("'%s' is not a valid path pattern", glob)
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("pattern %s: %w", path.Join(s.dir, file), err)
+		return fmt.Errorf("pattern %s: %w", path.Join(from.dir, file), err)
 	}
 	if !slices.ContainsFunc(l.patterns, func(other Pattern) bool { return other.Name == p.Name }) {
 		l.patterns = append(l.patterns, p)

@@ -14,8 +14,8 @@ func newGCCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "gc",
 		GroupID: groupProject,
-		Short:   "Fold closed beads' records into the archive",
-		Long: `Fold the claims and attempts of closed beads into refs/ddx/archive, here and on the
+		Short:   "Move closed beads' records into the archive",
+		Long: `Move the claims and attempts of closed beads into refs/ddx/archive, here and on the
 remote, and trim the pool to one worktree. The archive keeps each attempt's result.
 Its logs and any result that did not land stay in this clone for 'retention' (30d).
 Nothing of an open bead's is touched. 'git ddx work' does this when refs pile up.`,

@@ -24,7 +24,7 @@ func newHooksCmd(c *cli) *cobra.Command {
 		Use:     "hooks",
 		GroupID: groupProject,
 		Short:   "Install, remove or inspect the git hooks",
-		Long: `The hooks settle a bead's claim when a commit closes it, say what became ready,
+		Long: `The hooks release a bead's claim when a commit closes it, say what became ready,
 and share claims when you push. Hooks that were there before keep running.`,
 	}
 	manage := func(use, short string, action func(context.Context, *gitstore.Repo) ([]hooks.Report, error)) *cobra.Command {

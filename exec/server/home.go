@@ -16,7 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// version is that of the stored files and of the routes.
+// version is the format version of the stored files and of the routes.
 const version = 1
 
 // Home is where one user's server keeps its files. In the zero Home there is never a server, a
@@ -76,7 +76,8 @@ func load[T registry | record](name string, into *T) error {
 		return err
 	}
 	var header struct{ Version int }
-	if err = json.Unmarshal(data, &header); err == nil && header.Version > version {
+	err = json.Unmarshal(data, &header)
+	if err == nil && header.Version > version {
 		return fmt.Errorf("%s has format %d, which is newer than this git-ddx reads (%d); upgrade git-ddx", name, header.Version, version)
 	}
 	if err == nil {

@@ -90,7 +90,8 @@ func (h Home) Register(ctx context.Context, dir, name string) (Project, error) {
 			return nil, hint.With(fmt.Errorf("'%s' is already the name of %s", name, projects[i].Root), "choose another --name")
 		}
 		for n := 1; p.Name == "" || slices.ContainsFunc(projects, named(p.Name)); n++ {
-			if p.Name = filepath.Base(p.Root); n > 1 {
+			p.Name = filepath.Base(p.Root)
+			if n > 1 {
 				p.Name += fmt.Sprintf("-%d", n)
 			}
 		}

@@ -32,16 +32,16 @@ func (s *server) routes() http.Handler {
 		s.stop()
 		return struct{}{}, nil
 	})
-	route(mux, "GET /v1/projects", http.StatusOK, func(*http.Request) ([]Project, error) { return s.Projects() })
-	route(mux, "GET /v1/workers", http.StatusOK, func(*http.Request) ([]Worker, error) { return s.Workers() })
+	route(mux, "GET /v1/projects", http.StatusOK, func(*http.Request) ([]Project, error) { return s.home.Projects() })
+	route(mux, "GET /v1/workers", http.StatusOK, func(*http.Request) ([]Worker, error) { return s.home.Workers() })
 	route(mux, "POST /v1/workers", http.StatusCreated, s.submit)
-	route(mux, "GET /v1/workers/{id}", http.StatusOK, func(r *http.Request) (Worker, error) { return s.Worker(r.PathValue("id")) })
+	route(mux, "GET /v1/workers/{id}", http.StatusOK, func(r *http.Request) (Worker, error) { return s.home.Worker(r.PathValue("id")) })
 	route(mux, "POST /v1/workers/{id}/stop", http.StatusOK, func(r *http.Request) (Worker, error) {
-		w, err := s.Worker(r.PathValue("id"))
+		w, err := s.home.Worker(r.PathValue("id"))
 		if err != nil {
 			return w, err
 		}
-		return s.StopWorker(r.Context(), w)
+		return s.home.StopWorker(r.Context(), w)
 	})
 	route(mux, "/", 0, func(r *http.Request) (struct{}, error) {
 		return struct{}{}, hint.With(fmt.Errorf("%w: %s %s; this server speaks /v%d", errNoRoute, r.Method, r.URL.Path, version),

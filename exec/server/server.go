@@ -31,7 +31,7 @@ type Info struct {
 }
 
 type server struct {
-	Home
+	home    Home
 	program string // this executable's path, so that new workers run an upgrade
 	logf    func(format string, args ...any)
 	began   time.Time
@@ -57,8 +57,8 @@ func (h Home) Serve(ctx context.Context, dir string, logf func(format string, ar
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{Home: h, program: program, logf: logf, began: time.Now().UTC(), stop: stop}
-	if err := s.arrive(ctx, dir); err != nil {
+	s := &server{home: h, program: program, logf: logf, began: time.Now().UTC(), stop: stop}
+	if err := s.registerStartDir(ctx, dir); err != nil {
 		return err
 	}
 	listener, err := h.listen()
@@ -88,11 +88,11 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	if err := makePrivate(dir); err != nil {
 		return nil, err
 	}
-	// One that is waiting for the last server to end holds the lock for an instant.
-	brief, cancel := context.WithTimeout(context.Background(), 4*pollEvery)
+	// A command that is waiting for the last server to end takes the lock for an instant, so try for a moment.
+	short, cancel := context.WithTimeout(context.Background(), 4*pollEvery)
 	defer cancel()
 	lock := flock.New(filepath.Join(dir, lockName))
-	_, err := lock.TryLockContext(brief, pollEvery/5)
+	_, err := lock.TryLockContext(short, pollEvery/5)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = hint.With(errors.New("a server is already running"),
 			"it serves any number of projects: run 'git ddx server projects register' to add this one, or 'git ddx server status'")
@@ -100,11 +100,12 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	return lock, err
 }
 
-func (s *server) arrive(ctx context.Context, dir string) error {
-	if _, err := s.Projects(); err != nil {
+// registerStartDir registers the project that holds dir, if one does, and logs the workers that earlier servers left.
+func (s *server) registerStartDir(ctx context.Context, dir string) error {
+	if _, err := s.home.Projects(); err != nil {
 		return err
 	}
-	if p, err := s.Register(ctx, dir, ""); err == nil {
+	if p, err := s.home.Register(ctx, dir, ""); err == nil {
 		s.logf("serving %s at %s", p.Name, p.Root)
 	} else if !errors.Is(err, gitstore.ErrNoRepository) {
 		s.logf("not serving the repository here: %v", err)
@@ -116,7 +117,7 @@ func (s *server) arrive(ctx context.Context, dir string) error {
 }
 
 func (s *server) live() []Worker {
-	workers, err := s.workers(s.alive)
+	workers, err := s.home.workers(s.home.alive)
 	if err != nil {
 		s.logf("%v", err)
 	}
@@ -124,10 +125,10 @@ func (s *server) live() []Worker {
 }
 
 func (s *server) info() (Info, error) {
-	projects, err := s.Projects()
+	projects, err := s.home.Projects()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Info{os.Getpid(), filepath.Join(s.runtime, socketName), s.began, s.stopping, projects, s.live()}, err
+	return Info{os.Getpid(), filepath.Join(s.home.runtime, socketName), s.began, s.stopping, projects, s.live()}, err
 }
 
 func (s *server) stopWorkers(ctx context.Context) error {
@@ -139,7 +140,7 @@ func (s *server) stopWorkers(ctx context.Context) error {
 	var all sync.WaitGroup
 	for i, w := range live {
 		s.logf("stopping %s", w.ID)
-		all.Go(func() { _, errs[i] = s.StopWorker(ctx, w) })
+		all.Go(func() { _, errs[i] = s.home.StopWorker(ctx, w) })
 	}
 	all.Wait()
 	return errors.Join(errs...)

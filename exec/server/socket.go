@@ -14,7 +14,7 @@ const (
 	maxSocketPath = 103
 )
 
-// viaShortPath calls use with a name for a socket that fits in an address, through a passing link if need be.
+// viaShortPath calls use with a name for a socket that fits in an address, through a temporary link if need be.
 func viaShortPath(path string, use func(string) error) error {
 	if len(path) <= maxSocketPath {
 		return use(path)
@@ -44,7 +44,8 @@ func (h Home) listen() (listener *net.UnixListener, err error) {
 		return nil, err
 	}
 	listener.SetUnlinkOnClose(false)
-	if err = os.Chmod(path, 0o600); err == nil && h.runtime != h.state {
+	err = os.Chmod(path, 0o600)
+	if err == nil && h.runtime != h.state {
 		err = os.Symlink(path, filepath.Join(h.state, socketName))
 	}
 	if err != nil {

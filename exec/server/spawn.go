@@ -48,7 +48,7 @@ func (s *server) start(sub submission) (Worker, error) {
 	if err := sub.validate(); err != nil {
 		return Worker{}, err
 	}
-	projects, err := s.Projects()
+	projects, err := s.home.Projects()
 	if err != nil {
 		return Worker{}, err
 	}
@@ -57,7 +57,7 @@ func (s *server) start(sub submission) (Worker, error) {
 		return Worker{}, hint.With(fmt.Errorf("'%s' %w", sub.ProjectRoot, errUnregistered),
 			"run 'git ddx server projects register %s', or add --local", hint.Word(sub.ProjectRoot))
 	}
-	// Ours come last, and so win.
+	// The server's own flags come last, and so override the submitter's.
 	cmd := exec.Command(s.program, slices.Concat([]string{"work"}, sub.Flags, []string{"--project=" + sub.ProjectRoot, "--local", "--json", "--color=never"})...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = sub.Dir, []string{}, &syscall.SysProcAttr{Setsid: true}
 	for _, entry := range sub.Env {
@@ -75,7 +75,7 @@ func (s *server) start(sub submission) (Worker, error) {
 	}
 	r := record{Version: version, ID: id, Project: projects[i].Name, ProjectRoot: sub.ProjectRoot, Flags: append([]string{}, sub.Flags...)}
 	if err := s.launch(cmd, &r); err != nil {
-		_ = os.RemoveAll(s.workerPath(id, ""))
+		_ = os.RemoveAll(s.home.workerPath(id, ""))
 		return Worker{}, fmt.Errorf("cannot start a worker: %w", err)
 	}
 	return Worker{record: r, State: Running}, nil
@@ -83,28 +83,28 @@ func (s *server) start(sub submission) (Worker, error) {
 
 // nextID also forgets the oldest workers. The newest is always kept, so no ID is used twice.
 func (s *server) nextID() (WorkerID, error) {
-	numbers, err := s.numbers()
+	numbers, err := s.home.numbers()
 	if len(numbers) == 0 {
 		return workerID(1), err
 	}
 	for _, n := range numbers[:max(len(numbers)-keptWorkers, 0)] {
-		if !s.alive(workerID(n)) {
-			_ = os.RemoveAll(s.workerPath(workerID(n), ""))
+		if !s.home.alive(workerID(n)) {
+			_ = os.RemoveAll(s.home.workerPath(workerID(n), ""))
 		}
 	}
 	return workerID(numbers[len(numbers)-1] + 1), err
 }
 
 func (s *server) launch(cmd *exec.Cmd, r *record) error {
-	if err := makePrivate(s.workerPath(r.ID, "")); err != nil {
+	if err := makePrivate(s.home.workerPath(r.ID, "")); err != nil {
 		return err
 	}
-	log, err := os.Create(s.workerPath(r.ID, logFile))
+	log, err := os.Create(s.home.workerPath(r.ID, logFile))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	summary, err := os.Create(s.workerPath(r.ID, summaryFile))
+	summary, err := os.Create(s.home.workerPath(r.ID, summaryFile))
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *server) launch(cmd *exec.Cmd, r *record) error {
 	}
 	if err == nil {
 		r.PID, r.StartedAt = cmd.Process.Pid, time.Now().UTC()
-		if err = store(s.workerPath(r.ID, recordFile), *r); err != nil { // nobody could find it to stop it
+		if err = store(s.home.workerPath(r.ID, recordFile), *r); err != nil { // nobody could find it to stop it
 			_, _ = cmd.Process.Kill(), cmd.Wait()
 		}
 	}
@@ -133,7 +133,7 @@ func (s *server) await(cmd *exec.Cmd, r record, lock *os.File) {
 	if code := cmd.ProcessState.ExitCode(); code >= 0 {
 		r.ExitCode = &code
 	}
-	if err := store(s.workerPath(r.ID, recordFile), r); err != nil {
+	if err := store(s.home.workerPath(r.ID, recordFile), r); err != nil {
 		s.logf("cannot record the end of %s: %v", r.ID, err)
 	}
 	s.logf("%s ended: %v", r.ID, cmd.ProcessState)

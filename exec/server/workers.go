@@ -19,6 +19,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -57,7 +58,7 @@ const (
 	Finished State = "finished" // it ran out of work, or made its one attempt
 	Stopped  State = "stopped"  // it was told to
 	Failed   State = "failed"   // an error, a limit or the cost cap ended it
-	Died     State = "died"     // it was killed or it crashed, and left no last word
+	Died     State = "died"     // it was killed or it crashed, and printed no summary or error
 )
 
 // Live reports whether the worker's process exists.
@@ -143,7 +144,8 @@ func (h Home) workers(want func(WorkerID) bool) ([]Worker, error) {
 
 // Worker returns the one that a user means by its ID or its number. The empty text means the newest.
 func (h Home) Worker(typed string) (Worker, error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		workers, err := h.Workers()
 		if len(workers) > 0 {
 			return workers[0], nil
@@ -165,7 +167,7 @@ func noWorker(typed string) error {
 
 func (h Home) alive(id WorkerID) bool {
 	lock := flock.New(h.workerPath(id, summaryFile), flock.SetFlag(os.O_RDONLY))
-	free, err := lock.TryRLock() // shared, so that two who ask at once do not see each other
+	free, err := lock.TryRLock() // shared, so that one reader's lock is not taken for the worker's by another
 	_ = lock.Close()
 	return err == nil && !free
 }
@@ -180,7 +182,8 @@ func (h Home) worker(id WorkerID) (w Worker, err error) {
 	w.ID = id
 	_, notAsked := os.Stat(h.workerPath(id, stopFile))
 	if alive {
-		if w.State = Running; notAsked == nil {
+		w.State = Running
+		if notAsked == nil {
 			w.State = Stopping
 		}
 		return w, nil
@@ -199,7 +202,8 @@ func (h Home) worker(id WorkerID) (w Worker, err error) {
 	case w.Summary == nil && notAsked == nil:
 		w.State = Stopped
 	case w.Summary == nil:
-		if w.State, w.Detail = Failed, h.lastError(id); w.Detail == "" {
+		w.State, w.Detail = Failed, h.lastError(id)
+		if w.Detail == "" {
 			w.State, w.Detail = Died, "killed or crashed; the next run saves its work"
 		}
 	case w.Summary.StopReason == exec.StopReason(refs.FaultInterrupted):
@@ -231,7 +235,7 @@ func (h Home) ReadLog(ctx context.Context, id WorkerID, follow bool, emit func(l
 	}
 	defer func() { _ = log.Close() }()
 	for pending := ""; ; {
-		more := follow && h.alive(id) // first, so that its last words are not missed
+		more := follow && h.alive(id) // first, so that what it writes before it ends is not missed
 		data, err := io.ReadAll(log)
 		pending += string(data)
 		if err != nil || !more {
@@ -242,14 +246,14 @@ func (h Home) ReadLog(ctx context.Context, id WorkerID, follow bool, emit func(l
 			emit(pending[:whole])
 			pending = pending[whole:]
 		}
-		if err := refs.Sleep(ctx, 2*pollEvery); err != nil {
+		if err := retry.Sleep(ctx, 2*pollEvery); err != nil {
 			return err
 		}
 	}
 }
 
 // StopWorker has a worker stop its agents, keep their work and release its claims, and waits for
-// that. One that takes longer than it ever should is killed, and the next run saves its work.
+// that. One that takes longer than stopGrace is killed, and the next run saves its work.
 func (h Home) StopWorker(ctx context.Context, w Worker) (Worker, error) {
 	if !w.State.Live() {
 		return w, nil
@@ -271,7 +275,7 @@ func (h Home) StopWorker(ctx context.Context, w Worker) (Worker, error) {
 				return w, err
 			}
 		}
-		if err := refs.Sleep(ctx, pollEvery); err != nil {
+		if err := retry.Sleep(ctx, pollEvery); err != nil {
 			return w, err
 		}
 	}

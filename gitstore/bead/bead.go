@@ -232,7 +232,7 @@ func (b *Bead) Row() Fields {
 	return row
 }
 
-// whole is [Bead.Row] with all else that a first line must hold to stand for the whole file.
+// whole is [Bead.Row] plus the internal keys that a first line needs in order to replace the whole file.
 func (b *Bead) whole() Fields {
 	row := b.Row()
 	if len(b.Reopened) > 0 {
@@ -255,7 +255,8 @@ func Comment(on ID, author, text string, at time.Time) Fields {
 func CleanLabels(typed []string) []string {
 	var labels []string
 	for _, label := range typed {
-		if label = strings.TrimSpace(label); label != "" {
+		label = strings.TrimSpace(label)
+		if label != "" {
 			labels = append(labels, label)
 		}
 	}

@@ -134,10 +134,11 @@ func Append(file []byte, c Change) ([]byte, error) {
 	if c.At.IsZero() {
 		c.At = time.Now()
 	}
-	if c.At = c.At.UTC(); !c.At.After(b.UpdatedAt) {
+	c.At = c.At.UTC()
+	if !c.At.After(b.UpdatedAt) {
 		c.At = b.UpdatedAt.Add(time.Microsecond)
 	}
-	// Unsetting what is absent says nothing, and would only make the line harder to read.
+	// Unsetting an absent field changes nothing, and would only make the line harder to read.
 	c.Unset = slices.DeleteFunc(slices.Clone(c.Unset), func(key Key) bool { return b.Fields[key] == nil })
 	if file, _, err = appendLine(file, c); err != nil {
 		return nil, fmt.Errorf("cannot change '%s': %w", b.ID, err)

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// encoder and decoder are the cache's format. They are written out because decoding is most of the
+// encoder and decoder are the cache's format. They are written by hand because decoding is most of the
 // work of listing, and this way it copies no text.
 type encoder []byte
 

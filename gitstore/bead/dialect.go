@@ -27,9 +27,9 @@ var derivedKeys = []Key{"_type", "content_hash", "source_repo", "source_repo_pat
 // otherTimeKeys are bd's times that we do not interpret.
 var otherTimeKeys = []Key{KeyDeletedAt, "started_at", "due_at", "compacted_at"}
 
-// adopt turns a row of another tracker into a bead. The same row gives the same bead however it
-// was spelt: its spacing, escapes, time offsets and key order leave no trace.
-func adopt(row Fields) (*Bead, error) {
+// convertRow turns a row of another tracker into a bead. The result does not depend on
+// the row's spacing, escapes, time offsets or key order.
+func convertRow(row Fields) (*Bead, error) {
 	if err := checkVersion(row); err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func adopt(row Fields) (*Bead, error) {
 	for _, key := range derivedKeys {
 		delete(row, key)
 	}
-	respell(row, otherTimeKeys...)
+	canonicalise(row, otherTimeKeys...)
 	unalias(row)
 	if blank(row[KeyPriority]) {
 		row[KeyPriority] = Value(0) // bd once left out a priority of 0
@@ -53,7 +53,7 @@ func adopt(row Fields) (*Bead, error) {
 		row[KeyID] = Value(fmt.Sprintf("bd-%012x", xxhash.Sum64String(row.Text(KeyTitle)+created.String())>>16))
 	}
 	row[KeyID] = Value(strings.TrimSpace(idText(row[KeyID])))
-	if err := cmp.Or(adoptEdges(row), adoptComments(row)); err != nil {
+	if err := cmp.Or(convertEdges(row), convertComments(row)); err != nil {
 		return nil, err
 	}
 	f := newFold()
@@ -75,8 +75,8 @@ func idText(value json.RawMessage) string {
 	return textOf(value)
 }
 
-// respell gives each value one spelling, and puts the given keys in UTC if they are times.
-func respell(f Fields, times ...Key) {
+// canonicalise encodes each value in one fixed way, and puts the given keys in UTC if they are times.
+func canonicalise(f Fields, times ...Key) {
 	for key, value := range f {
 		switch value[0] {
 		case '"':
@@ -129,7 +129,7 @@ func unalias(row Fields) {
 	}
 }
 
-func adoptEdges(row Fields) error {
+func convertEdges(row Fields) error {
 	id := ID(row.Text(KeyID))
 	items, ok := list(row[KeyDependencies])
 	if !ok {
@@ -143,7 +143,7 @@ func adoptEdges(row Fields) error {
 		} else if edge[keyTarget] == nil { // bd's 'show --json' lists the beads themselves
 			edge = Dependency(id, ID(idText(edge[KeyID])), Relation(cmp.Or(edge.Text("dependency_type"), edge.Text("type"))))
 		}
-		respell(edge, KeyCreatedAt)
+		canonicalise(edge, KeyCreatedAt)
 		edge[keyOwner], edge["type"] = Value(id), Value(edgeOf(edge).Relation)
 		edges = append(edges, edge)
 	}
@@ -171,7 +171,7 @@ func adoptEdges(row Fields) error {
 	return nil
 }
 
-func adoptComments(row Fields) error {
+func convertComments(row Fields) error {
 	items, ok := list(row[KeyComments])
 	if !ok {
 		return fmt.Errorf("'%s' must be a list", KeyComments)
@@ -191,7 +191,7 @@ func adoptComments(row Fields) error {
 		if text := comment[KeyText]; text == nil || text[0] != '"' {
 			return fmt.Errorf("a comment needs a '%s'", KeyText)
 		}
-		respell(comment, KeyCreatedAt)
+		canonicalise(comment, KeyCreatedAt)
 		comments[i] = comment
 	}
 	row[KeyComments] = encodeList(comments)

@@ -27,7 +27,8 @@ func (b *Bead) Export() (row Fields, replaced bool) {
 	row = b.whole()
 	original := Fields{}
 	replace := func(key Key, with json.RawMessage) {
-		if original[key] = row[key]; row[key] == nil {
+		original[key] = row[key]
+		if row[key] == nil {
 			original[key] = json.RawMessage("null")
 		}
 		row[key] = with
@@ -39,7 +40,8 @@ func (b *Bead) Export() (row Fields, replaced bool) {
 		replace(KeyStatus, Value(Deferred)) // which, like any custom status, is neither ready nor finished
 	}
 	if !slices.Contains(bdTypes, b.Type) {
-		if replace(KeyType, Value(Task)); b.Type.Bookkeeping() {
+		replace(KeyType, Value(Task))
+		if b.Type.Bookkeeping() {
 			replace("pinned", Value(true))
 		}
 	}

@@ -34,7 +34,7 @@ func (f Fields) Time(key Key) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("'%s' must be a time with a zone, such as 2026-01-31T09:00:00Z, not %.40s", key, f[key])
 }
 
-// normalise checks the fields that we interpret, and gives each value its one spelling.
+// normalise checks the fields that we interpret, and encodes each value in one fixed way.
 func normalise(f Fields) (err error) {
 	for _, key := range f.keys() {
 		value := f[key]
@@ -53,7 +53,8 @@ func normalise(f Fields) (err error) {
 			f[key] = strconv.AppendInt(nil, int64(priority), 10)
 		case slices.Contains(timeKeys, key):
 			var t time.Time
-			if t, err = f.Time(key); t.IsZero() {
+			t, err = f.Time(key)
+			if t.IsZero() {
 				f[key] = nil
 			} else {
 				f[key] = Value(t)

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// write is one line's word on one field or member. A nil value removes it.
+// write is the value that one line gives to one field or member. A nil value removes it.
 type write struct {
 	at     time.Time
 	change bool // from a change line, which outranks a whole line of the same instant
@@ -24,7 +24,8 @@ func (l latest[K]) put(key K, w write) {
 	old, seen := l[key]
 	order := w.at.Compare(old.at)
 	if order == 0 && w.change != old.change {
-		if order = -1; w.change {
+		order = -1
+		if w.change {
 			order = 1
 		}
 	}
@@ -59,8 +60,8 @@ type fold struct {
 	edges    latest[edgeKey]
 	comments latest[commentKey]
 	reopened []string
-	// deletion is kept apart from the status, so that only a restoring, and not just any later
-	// status from another clone, brings a deleted bead back.
+	// deletion is kept apart from the status, so that a later status from another clone does not
+	// bring a deleted bead back. Only restoring it does.
 	deletion latest[Key]
 	// importsOnly leaves out the changes that were made here.
 	importsOnly bool
@@ -73,7 +74,8 @@ func newFold() *fold {
 }
 
 func (f *fold) apply(c Change, change bool) error {
-	if c.At = c.At.UTC(); c.At.Year() < 1 || c.At.Year() > 9000 {
+	c.At = c.At.UTC()
+	if c.At.Year() < 1 || c.At.Year() > 9000 {
 		return fmt.Errorf("the year %d is out of range", c.At.Year())
 	}
 	if c.At.After(f.newest) {
@@ -150,7 +152,7 @@ func (f *fold) bead() (*Bead, error) {
 	if !f.newest.IsZero() {
 		b.Fields[KeyUpdatedAt] = Value(f.newest)
 	}
-	f.settleStatus(b.Fields)
+	f.reconcileStatus(b.Fields)
 	if err := b.fillHead(); err != nil {
 		return nil, err
 	}
@@ -168,16 +170,17 @@ func (f *fold) bead() (*Bead, error) {
 	return b, nil
 }
 
-// settleStatus makes the fields that go with a status agree with it after a merge.
-func (f *fold) settleStatus(fields Fields) {
+// reconcileStatus makes the fields that go with a status agree with it after a merge.
+func (f *fold) reconcileStatus(fields Fields) {
 	if deletedAt := f.deletion[KeyDeletedAt].value; deletedAt != nil {
-		if fields[KeyStatus] = Value(Deleted); fields[KeyDeletedAt] == nil {
+		fields[KeyStatus] = Value(Deleted)
+		if fields[KeyDeletedAt] == nil {
 			fields[KeyDeletedAt] = deletedAt
 		}
 	}
 	status := Status(fields.Text(KeyStatus))
 	older := func(key Key) bool { return f.fields[key].at.Before(f.fields[KeyStatus].at) }
-	// A status set by itself, as by hand, is not the work of the commit that once closed the bead.
+	// If the status was set without a closing commit, as by hand, an earlier closing commit no longer applies.
 	if status != Closed || older(KeyClosedVia) {
 		delete(fields, KeyClosedVia)
 	}

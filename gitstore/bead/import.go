@@ -22,7 +22,7 @@ const (
 	Clashes            // the ID is that of another bead
 )
 
-// ownKeys are the fields that bd drops, so that their absence from a row says nothing.
+// ownKeys are the fields that bd drops. A row that lacks one does not clear it.
 var ownKeys = []Key{KeyVerify, KeyRole, KeyBlockReason}
 
 // Import adds a bead from another tracker, or else records what has changed there since the last
@@ -31,7 +31,8 @@ var ownKeys = []Key{KeyVerify, KeyRole, KeyBlockReason}
 func (b *Batch) Import(theirs *Bead) (*Bead, Outcome, error) {
 	content, err := b.content(theirs.ID)
 	if errors.Is(err, ErrNotFound) {
-		if b.after[theirs.ID] = firstLine(theirs.whole()); len(b.after[theirs.ID]) > MaxFileSize {
+		b.after[theirs.ID] = firstLine(theirs.whole())
+		if len(b.after[theirs.ID]) > MaxFileSize {
 			return nil, Added, errTooLarge
 		}
 		return theirs, Added, nil
@@ -66,7 +67,8 @@ func (b *Batch) Import(theirs *Bead) (*Bead, Outcome, error) {
 	if err != nil {
 		return nil, Unchanged, fmt.Errorf("cannot change '%s': %w", theirs.ID, err)
 	}
-	if b.after[theirs.ID] = content; difference(ours, merged).Empty() {
+	b.after[theirs.ID] = content
+	if difference(ours, merged).Empty() {
 		return merged, Overridden, nil
 	}
 	return merged, Updated, nil
@@ -108,7 +110,7 @@ func difference(from, to *Bead) Change {
 
 func same(text string) string { return text }
 
-// absent returns those of some that others lacks.
+// absent returns the elements of some that are not in others.
 func absent[T any, K comparable](some, others []T, identity func(T) K) []T {
 	known := make(map[K]bool, len(others))
 	for _, other := range others {

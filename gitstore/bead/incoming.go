@@ -109,14 +109,16 @@ func (in *Incoming) Read(name string, r io.Reader) error {
 	lines, size := bufio.NewReaderSize(decoded(r), 1<<16), 0
 	for place := (Place{name, 1}); ; place.Line++ {
 		line, err := readLine(lines)
-		if size += len(line); size > MaxImportSize {
+		size += len(line)
+		if size > MaxImportSize {
 			return fmt.Errorf("%s: %w", name, errImportTooLarge)
 		}
 		last := errors.Is(err, io.EOF)
 		if last {
 			err = nil
 		}
-		if line = trimLine(line); err == nil && len(line) > 0 {
+		line = trimLine(line)
+		if err == nil && len(line) > 0 {
 			err = in.add(place, line)
 		}
 		if err != nil {
@@ -132,7 +134,8 @@ func (in *Incoming) Read(name string, r io.Reader) error {
 func readLine(r *bufio.Reader) (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
-		if part, err = r.ReadSlice('\n'); len(line)+len(part) > MaxFileSize {
+		part, err = r.ReadSlice('\n')
+		if len(line)+len(part) > MaxFileSize {
 			return nil, errTooLarge
 		}
 		line = append(line, part...)
@@ -157,7 +160,7 @@ func (in *Incoming) add(place Place, line []byte) error {
 		in.Skipped = append(in.Skipped, Skip{place, "", fmt.Sprintf("a %.40s, not an issue", kind)})
 		return nil
 	}
-	b, err := adopt(row)
+	b, err := convertRow(row)
 	if err != nil {
 		return err
 	}
@@ -165,7 +168,7 @@ func (in *Incoming) add(place Place, line []byte) error {
 	return nil
 }
 
-// keep chooses between rows of one ID, as a merge leaves them, without regard to their order.
+// keep adds a row. Of two rows with one ID, which a merge can leave, the newer wins in either order.
 func (in *Incoming) keep(a Arrival) {
 	i, repeated := in.index[a.ID]
 	if !repeated {

@@ -49,7 +49,8 @@ func (f *fold) file(file []byte) error {
 	number := 0
 	for line := range bytes.Lines(file) {
 		number++
-		if line = trimLine(line); len(line) == 0 {
+		line = trimLine(line)
+		if len(line) == 0 {
 			continue
 		}
 		if err := f.line(line); err != nil {
@@ -130,7 +131,8 @@ func (f *fold) whole(row Fields) error {
 		return err
 	}
 	var err error
-	if c.At, err = row.Time(KeyUpdatedAt); err == nil && c.At.IsZero() {
+	c.At, err = row.Time(KeyUpdatedAt)
+	if err == nil && c.At.IsZero() {
 		c.At, err = row.Time(KeyCreatedAt)
 	}
 	return cmp.Or(err, f.apply(c, false))

@@ -98,7 +98,8 @@ func (f *folder) resolve(name string) (string, error) {
 	end, err := filepath.EvalSymlinks(full)
 	if err != nil {
 		err = errDangling
-		if end, _ = os.Readlink(full); !filepath.IsAbs(end) {
+		end, _ = os.Readlink(full)
+		if !filepath.IsAbs(end) {
 			end = filepath.Join(filepath.Dir(full), end)
 		}
 	}
@@ -111,7 +112,8 @@ func (f *folder) resolve(name string) (string, error) {
 
 // copy takes in a file or folder whose path holds no link. above lists the folders being copied.
 func (f *folder) copy(source, target string, above []string) error {
-	if f.entries++; f.entries > maxFiles {
+	f.entries++
+	if f.entries > maxFiles {
 		return fmt.Errorf("it would write more than the limit of %d files and folders", maxFiles)
 	}
 	if !isDir(filepath.Join(f.dir, source)) {
@@ -164,7 +166,8 @@ func (f *folder) read(name string) (file, error) {
 	if !info.Mode().IsRegular() {
 		return file{}, fmt.Errorf("'%s' is not a regular file", name)
 	}
-	if f.size += info.Size(); f.size > maxBytes {
+	f.size += info.Size()
+	if f.size > maxBytes {
 		return file{}, fmt.Errorf("with '%s' it would write more than the limit of %d MiB", name, maxBytes>>20)
 	}
 	data, err := os.ReadFile(filepath.Join(f.dir, name))

@@ -31,7 +31,7 @@ type record struct {
 	// Files holds what was written, so that what the user has changed since can be told apart.
 	Files map[string]fingerprint `json:"files"`
 	// Pending holds what is about to be written. It is on disk only while that happens, or if the
-	// process was killed meanwhile, and lets the next run know those files for the plugin's.
+	// process was killed meanwhile, and tells the next run that those files are the plugin's.
 	Pending map[string]fingerprint `json:"pending,omitempty"`
 }
 
@@ -48,7 +48,7 @@ type lock struct {
 
 func (t tree) readLock() (lock, error) {
 	var l lock
-	stored, state := t.look(LockFile)
+	stored, state := t.read(LockFile)
 	if state == absent {
 		return l, nil
 	}

@@ -141,7 +141,7 @@ func (p *plan) removeAllBut(wanted map[string]file) {
 			p.Notes = append(p.Notes, fmt.Sprintf("left '%s' alone: %v", name, err))
 			continue
 		}
-		content, now := p.tree.look(at)
+		content, now := p.tree.read(at)
 		_, stays := wanted[at]
 		switch ours := p.old.wrote(name, now); {
 		case p.present[at] != absent || now == absent:
@@ -159,7 +159,7 @@ func (p *plan) removeAllBut(wanted map[string]file) {
 func (p *plan) write(wanted map[string]file) {
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		next := wanted[name]
-		content, now := p.tree.look(name)
+		content, now := p.tree.read(name)
 		ours, same := p.present[name] != absent, now == next.fingerprint()
 		switch {
 		case now == absent:

@@ -140,7 +140,8 @@ func (s Source) read(ctx context.Context, repo *gitstore.Repo) (*contents, error
 		commit, err = repo.Export(ctx, s.Location, s.Ref, dir)
 		err = hint.With(err, "check the address, the ref and your access with 'git ls-remote %s'", s.public().Location)
 	case Folder:
-		if dir = s.Location; !filepath.IsAbs(dir) {
+		dir = s.Location
+		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(repo.Root, dir)
 		}
 		if !isDir(dir) {

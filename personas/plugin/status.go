@@ -47,13 +47,13 @@ func Installed(root string) ([]Status, error) {
 	return all, nil
 }
 
-// find is look for a path from the lock file.
+// find locates and reads a path from the lock file.
 func (t tree) find(name string) (file, fingerprint) {
 	at, err := t.locate(name)
 	if err != nil {
 		return file{}, unknown
 	}
-	return t.look(at)
+	return t.read(at)
 }
 
 // Restore writes those of the named files of a plugin that are missing and of which the project

@@ -62,7 +62,8 @@ func (t tree) locate(name string) (string, error) {
 		}
 		found = inside
 	}
-	if found = path.Join(found, path.Base(name)); reserved(found) {
+	found = path.Join(found, path.Base(name))
+	if reserved(found) {
 		return "", fmt.Errorf("'%s' belongs to the project, and a plugin may not write it", found)
 	}
 	return found, nil
@@ -80,8 +81,8 @@ func (f file) fingerprint() fingerprint {
 	return fingerprint(fmt.Sprintf("%016x", xxhash.Sum64(bytes.ReplaceAll(f.data, []byte("\r\n"), []byte("\n")))))
 }
 
-// look returns what is at a located path now.
-func (t tree) look(name string) (file, fingerprint) {
+// read returns what is at a located path now.
+func (t tree) read(name string) (file, fingerprint) {
 	info, err := os.Lstat(t.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return file{}, absent

@@ -16,18 +16,19 @@ const (
 
 type prompt struct{ parts []string }
 
-func (p *prompt) say(text string) { p.parts = append(p.parts, text) }
+func (p *prompt) add(text string) { p.parts = append(p.parts, text) }
 
 // section adds nothing if the body is blank.
 func (p *prompt) section(heading, body string, limit int) {
-	if body = strings.TrimSpace(body); body != "" {
-		p.say("# " + heading + "\n\n" + fit(body, limit))
+	body = strings.TrimSpace(body)
+	if body != "" {
+		p.add("# " + heading + "\n\n" + truncate(body, limit))
 	}
 }
 
 func (p *prompt) String() string { return strings.Join(p.parts, "\n\n") + "\n" }
 
-func fit(text string, limit int) string {
+func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -43,8 +44,8 @@ func fence(language, text string) string {
 	return mark + language + "\n" + strings.TrimRight(strings.ToValidUTF8(text, "\uFFFD"), "\n") + "\n" + mark
 }
 
-// fitDiff cuts the largest files of a diff first, so that one generated file cannot crowd out the rest.
-func fitDiff(diff string, limit int) string {
+// truncateDiff cuts the largest files of a diff first, so that one generated file cannot crowd out the rest.
+func truncateDiff(diff string, limit int) string {
 	if len(diff) <= limit {
 		return diff
 	}
@@ -57,15 +58,16 @@ func fitDiff(diff string, limit int) string {
 	slices.Sort(sizes)
 	share, room := 0, limit
 	for i, size := range sizes {
-		if share = room / (len(sizes) - i); size > share {
+		share = room / (len(sizes) - i)
+		if size > share {
 			break
 		}
 		room -= size
 	}
 	for i, file := range files {
 		if header, _, _ := strings.Cut(file, "\n"); len(file) > max(share, len(header)) {
-			files[i] = fit(file, max(share, len(header))) + " Read this file in the current directory."
+			files[i] = truncate(file, max(share, len(header))) + " Read this file in the current directory."
 		}
 	}
-	return fit(strings.Join(files, boundary), 2*limit) // even the headers may be too many
+	return truncate(strings.Join(files, boundary), 2*limit) // even the headers may be too many
 }
