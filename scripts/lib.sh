@@ -36,6 +36,13 @@ variants() {
 	echo git
 }
 
+# trim_paths gives -trimpath to every go command, those that tests and tools start included.
+# Without it they would compile all dependencies a second time.
+trim_paths() {
+	GOFLAGS="$(go env GOFLAGS) -trimpath"
+	export GOFLAGS
+}
+
 # go_tool PACKAGE VERSION installs a program in build/tools, unless it is there in that version.
 go_tool() {
 	go version -m "build/tools/${1##*/}" 2>/dev/null | grep -q "^.mod.*[[:space:]]$2[[:space:]]" && return

@@ -3,12 +3,13 @@
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/lib.sh
+trim_paths
 
 go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint v2.15.0
 for tags in $(variants); do
 	echo "Linting the $tags variant."
-	go vet -trimpath -tags "$tags,agents" ./...
-	GOFLAGS="$(go env GOFLAGS) -trimpath" build/tools/golangci-lint run --build-tags "$tags,agents" ./...
+	go vet -tags "$tags,agents" ./...
+	build/tools/golangci-lint run --build-tags "$tags,agents" ./...
 done
 go mod tidy -diff
-go run -trimpath ./cmd/git-ddx manual | diff -u docs/commands.md - || die "docs/commands.md is out of date; run 'make docs'"
+go run ./cmd/git-ddx manual | diff -u docs/commands.md - || die "docs/commands.md is out of date; run 'make docs'"

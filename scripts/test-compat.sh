@@ -13,7 +13,7 @@ released=$top/build/compat/$release
 scratch=$(mktemp -d)
 out=$released.$$
 trap 'rm -rf "$scratch" "$out"' EXIT
-export GOFLAGS="$(go env GOFLAGS) -trimpath"
+trim_paths
 
 # build_release makes the released program, its API and its test runner.
 build_release() {

@@ -3,14 +3,15 @@
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/lib.sh
+trim_paths
 default=$(variants | head -n 1)
 
 # The packages that start goroutines or are called from several, and the scripts that run attempts side by side.
-race_packages='./exec/... ./refs/... ./gitstore/...'
+race_packages=$(go list ./exec/... ./refs/... ./gitstore/... | grep -v /e2e)
 race_scripts='.*parallel.*|work_(conflict|hangs|interrupt|pool)|team_(drain|fence|race)|server.*'
 
 # go_test TAGS ARGUMENT...
-go_test() { go test -count=1 -trimpath -timeout 30m -parallel "$(script_jobs)" -tags "$@"; }
+go_test() { go test -count=1 -timeout 30m -parallel "$(script_jobs)" -tags "$@"; }
 
 # Debian's git is too old for reftable and relative worktrees, so the newest is tested as well.
 test_new_git() {
