@@ -2,6 +2,8 @@ package gitstore
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,11 +19,10 @@ type Checkout struct {
 	config  []string
 	env     []string
 	inherit *os.File
-	branch  string
 }
 
 func (c Checkout) call(args ...string) call {
-	return call{dir: c.Root, args: args, config: c.config, env: c.env, inherit: c.inherit, branch: c.branch}
+	return call{dir: c.Root, args: args, config: c.config, env: c.env, inherit: c.inherit}
 }
 
 func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
@@ -32,7 +33,7 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 func (c Checkout) Branch(ctx context.Context) (string, error) {
 	// Reading the file saves a process. With reftable it names the branch ".invalid".
 	head, _ := os.ReadFile(filepath.Join(c.GitDir, "HEAD"))
-	if name, ok := strings.CutPrefix(string(head), "ref: refs/heads/"); ok && c.GitDir != "" && !strings.HasPrefix(name, ".") {
+	if name, ok := strings.CutPrefix(string(head), "ref: refs/heads/"); ok && !strings.HasPrefix(name, ".") {
 		return strings.TrimSuffix(name, "\n"), nil
 	}
 	out, err := c.git(ctx, "symbolic-ref", "--quiet", "HEAD")
@@ -63,12 +64,6 @@ func (c Checkout) Unfinished() string {
 	return ""
 }
 
-// IndexLocked reports whether some git is changing the index, and perhaps the files, at this moment.
-func (c Checkout) IndexLocked() bool {
-	_, err := os.Stat(filepath.Join(c.GitDir, "index.lock"))
-	return err == nil
-}
-
 // Dirty lists the modified, staged and untracked files, below the given directories if any.
 func (c Checkout) Dirty(ctx context.Context, dirs ...string) ([]string, error) {
 	status := c.call(append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, dirs...)...)
@@ -81,11 +76,35 @@ func (c Checkout) Dirty(ctx context.Context, dirs ...string) ([]string, error) {
 	return paths, err
 }
 
-// CommitDir commits, on the checked-out branch, everything below one directory, but for the files excepted, and nothing else, leaving whatever else is
-// staged as it was. It skips pre-commit hooks, which are free to stash and stage other files.
+// errSwitched reports a checkout that has left the branch which a command was meant for.
+var errSwitched = errors.New("you switched branches meanwhile")
+
+// CommitDir commits the files below one directory, apart from the excepted ones, on the checked-out
+// branch. Whatever else is staged stays as it was. It skips pre-commit hooks, which are free to stash
+// and stage other files. While a git command of the user's is under way, the error matches ErrLocked.
 func (c Checkout) CommitDir(ctx context.Context, branch, dir, message string, except ...string) error {
-	c.branch = branch
 	paths := append([]string{"--", dir}, excluding(except)...)
+	return c.exclusively(ctx, writeCommands, func(lock *indexLock) error {
+		switch now, err := c.Branch(ctx); {
+		case err != nil:
+			return err
+		case now != branch:
+			return errSwitched
+		case exists(c.intentFile()):
+			return fmt.Errorf("%w: a move of '%s' was interrupted", ErrLocked, branch)
+		}
+		if err := lock.onCopy().commitOnly(context.WithoutCancel(ctx), paths, message); err != nil {
+			return err
+		}
+		if err := lock.install(); err != nil {
+			return unsettled(err)
+		}
+		lock.outlast(ctx, writeCommands)
+		return nil
+	})
+}
+
+func (c Checkout) commitOnly(ctx context.Context, paths []string, message string) error {
 	if _, err := c.git(ctx, append([]string{"add", "--all", "--sparse"}, paths...)...); err != nil {
 		return err
 	}
@@ -95,9 +114,6 @@ func (c Checkout) CommitDir(ctx context.Context, branch, dir, message string, ex
 	}
 	commit := c.call(append([]string{"commit", "--quiet", "--no-verify", "--cleanup=whitespace", "--file=-", "--only"}, paths...)...)
 	commit.stdin = message
-	if err := commit.stillOnBranch(ctx); err != nil {
-		return err
-	}
 	_, err := commit.run(ctx)
 	return err
 }

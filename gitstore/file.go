@@ -13,7 +13,7 @@ func ReplaceFile(name string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	temporary := filepath.Join(filepath.Dir(name), "."+rand.Text()+".tmp")
+	temporary := temporaryName(name)
 	err := os.WriteFile(temporary, data, 0o666)
 	if err == nil {
 		err = os.Rename(temporary, name)
@@ -22,6 +22,10 @@ func ReplaceFile(name string, data []byte) error {
 		_ = os.Remove(temporary)
 	}
 	return err
+}
+
+func temporaryName(beside string) string {
+	return filepath.Join(filepath.Dir(beside), "."+rand.Text()+".tmp")
 }
 
 // MakeIgnoredDir creates a directory that git ignores whatever the project's own rules say.

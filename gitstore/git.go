@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 // NestedEnv is set for every git process that git-ddx starts. Our hooks do nothing under it.
@@ -90,8 +92,6 @@ type call struct {
 	args   []string
 	env    []string
 	stdin  string
-	// branch, if set, is the one that must be checked out for the command to make sense.
-	branch string
 	// inherit is an open file for git to hold as long as it runs, or nil.
 	inherit *os.File
 	// prompts keeps git on our terminal, where it can ask for a password and Ctrl-C reaches it.
@@ -109,6 +109,7 @@ func (c call) settings() []string {
 	return append([]string{
 		"maintenance.auto=false",                                             // after every commit and fetch it would cost a process; see Repo.Maintain
 		"core.filesRefLockTimeout=" + wait, "core.packedRefsTimeout=" + wait, // other workers and 'git gc' lock refs too
+		"reftable.lockTimeout=30000", // one lock covers every ref, and a move holds it while it writes files
 	}, c.config...)
 }
 
@@ -139,31 +140,13 @@ func (c call) command(ctx context.Context) *exec.Cmd {
 
 // run returns stdout without its final newline. Editors take the index lock for moments at a time,
 // so a command that finds it taken tries again for about two seconds.
-func (c call) run(ctx context.Context) (string, error) {
-	for wait := 50 * time.Millisecond; ; wait *= 2 {
-		out, err := c.once(ctx)
-		if wait > 2*time.Second || !errors.Is(err, ErrLocked) {
-			return out, err
-		}
-		// The lock may be that of 'git switch', which lets go of the index just before it moves HEAD.
-		time.Sleep(wait)
-		if err := c.stillOnBranch(ctx); err != nil {
-			return "", err
-		}
-	}
-}
-
-// errSwitched reports a checkout that has left the branch which a command was meant for.
-var errSwitched = errors.New("you switched branches meanwhile")
-
-func (c call) stillOnBranch(ctx context.Context) error {
-	if c.branch == "" {
-		return nil
-	}
-	if now, err := (Checkout{Root: c.dir}).Branch(ctx); err != nil || now == c.branch {
+func (c call) run(ctx context.Context) (out string, err error) {
+	policy := retry.Policy{First: 50 * time.Millisecond, Max: time.Second, Tries: 7}
+	err = policy.Do(ctx, retry.On(ErrLocked), func() (err error) {
+		out, err = c.once(ctx)
 		return err
-	}
-	return errSwitched
+	})
+	return out, err
 }
 
 func (c call) once(ctx context.Context) (string, error) {

@@ -1,7 +1,7 @@
 package gitstore
 
 import (
-	"cmp"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
-// A checked-out branch moves as it does when git receives a push to it: first the files and the
-// index, then the ref. 'git merge --ff-only' is not safe beside a person at work. It reads the index
-// long before it locks it, and so undoes a 'git add' or 'git switch' of that moment, and it moves
-// whichever branch is checked out by then.
+// A checked-out branch moves under two locks, the index's and the ref's, so that the user's git
+// sees the files, the index and the ref either all before the move or all after it.
+// 'git merge --ff-only' is not safe beside a person at work. It reads the index long before it locks
+// it, and so undoes a 'git add' of that moment, and it moves whichever branch is checked out by then.
 
 // BusyError reports a branch that cannot move without disturbing what the user is doing.
 type BusyError struct {
@@ -32,7 +31,7 @@ func (e *BusyError) Error() string { return fmt.Sprintf("cannot move '%s': %s", 
 
 // MoveBranch moves a branch from old to next, together with the working tree that has it checked
 // out, if any. It returns ErrMoved if the branch is not at old, and a *BusyError if the user's
-// uncommitted work is in the way.
+// uncommitted work is in the way. That error matches ErrLocked if waiting is all that is needed.
 func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) error {
 	unlock, err := r.LockFiles(ctx)
 	if err != nil {
@@ -44,69 +43,134 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, old, next OID) err
 	if err != nil {
 		return err
 	}
-	m := move{repo: r, Checkout: r.Checkout, name: branch, old: old, next: next, checkedOut: holder != nil}
+	m := move{repo: r, checkout: r.Checkout, branch: branch, old: old, next: next, checkedOut: holder != nil}
 	if m.checkedOut {
-		m.Checkout = *holder
-		if op := holder.Unfinished(); op != "" {
-			return &BusyError{Branch: branch, Reason: "a " + op + " is in progress"}
-		}
+		m.checkout = *holder
 	}
-	if err := r.settleAbandoned(ctx, m.Checkout); err != nil {
+	if err := r.expect(m.ref(), old); err != nil {
 		return err
 	}
-	ref := "refs/heads/" + branch
-	if err := r.expect(ref, old); err != nil {
+	err = m.run(ctx)
+	if err == nil || errors.Is(err, errUnsettled) {
 		return err
 	}
-	if err = m.run(ctx); err == nil {
-		return nil
-	}
-	if moved := r.expect(ref, old); moved != nil {
+	if moved := r.expect(m.ref(), old); moved != nil {
 		return moved
-	}
-	if now, _ := m.Branch(ctx); m.checkedOut && now != branch {
-		return fmt.Errorf("%s: %w", ref, ErrMoved)
 	}
 	return m.busy(ctx, err)
 }
 
 // move is one change of a branch, as it concerns one working tree.
 type move struct {
-	Checkout
 	repo      *Repo
-	name      string // of the branch
+	checkout  Checkout
+	branch    string
 	old, next OID
-	// checkedOut is set if the working tree had the branch when the move began. If not, a
-	// 'git switch' may be on its way there.
+	// checkedOut is set if the working tree had the branch when the move began.
 	checkedOut bool
 }
 
+func (m move) ref() string { return "refs/heads/" + m.branch }
+
+// under returns the move with its git commands working on the lock's copy of the index.
+func (m move) under(lock *indexLock) move {
+	m.checkout = lock.onCopy()
+	return m
+}
+
 func (m move) run(ctx context.Context) error {
-	intent, err := m.announce()
-	if err != nil {
+	if err := m.repo.settle(ctx, m.checkout); err != nil {
 		return err
 	}
-	mover := m
-	mover.inherit, mover.branch = intent, m.name
-	if m.checkedOut {
-		err = mover.updateFiles(ctx)
+	if !m.checkedOut {
+		return m.runElsewhere(ctx)
 	}
-	index := m.index()
-	if err == nil {
-		_, err = mover.git(ctx, "update-ref", "-m", "git-ddx", "refs/heads/"+m.name, string(m.next), string(m.old))
+	if err := m.verify(ctx); err != nil {
+		return err
 	}
-	// A hook's background process may have inherited the lock too.
-	_, _ = syscall.Flock(int(intent.Fd()), syscall.LOCK_UN), intent.Close()
-	switch {
-	case untouched(err):
-	case err != nil:
-		return cmp.Or(m.settle(ctx), err)
-	case !m.checkedOut || m.disturbed(ctx, index):
-		_ = m.settle(ctx) // the branch has moved; if this fails, the next run tries again
-		return nil
+	return m.checkout.exclusively(ctx, writeCommands, func(lock *indexLock) error { return m.under(lock).runLocked(ctx, lock) })
+}
+
+// runElsewhere moves a branch that is not checked out. The index lock keeps a 'git switch' from
+// checking the old commit out under the new one.
+func (m move) runElsewhere(ctx context.Context) error {
+	swap := func() error {
+		if err := m.verify(ctx); err != nil {
+			return err
+		}
+		return m.repo.SwapRef(m.ref(), m.old, m.next)
 	}
-	_ = os.Remove(m.intentFile())
+	err := m.checkout.exclusively(ctx, switchCommands, func(lock *indexLock) error {
+		defer lock.outlast(ctx, switchCommands)
+		return swap()
+	})
+	if errors.Is(err, ErrLocked) && len(m.checkout.runningCommands(switchCommands)) == 0 {
+		return swap() // the lock is that of a long command on another branch
+	}
 	return err
+}
+
+// verify checks that the working tree is still as the move found it, and has nothing half done.
+func (m move) verify(ctx context.Context) error {
+	if op := m.checkout.Unfinished(); op != "" && m.checkedOut {
+		return &BusyError{Branch: m.branch, Reason: "a " + op + " is in progress"}
+	}
+	now, err := m.checkout.Branch(ctx)
+	if err == nil && (now == m.branch) != m.checkedOut {
+		return fmt.Errorf("%s: %w", m.ref(), ErrMoved)
+	}
+	return err
+}
+
+func (m move) runLocked(ctx context.Context, lock *indexLock) error {
+	if err := m.announce(); err != nil {
+		return err
+	}
+	touched, err := m.transact(ctx, lock)
+	if touched {
+		lock.outlast(ctx, writeCommands)
+		// 'git switch -c' needs no index lock, and may have put HEAD on a new branch at the old commit.
+		if now, _ := m.checkout.Branch(ctx); err != nil || now != m.branch {
+			if err := m.undo(ctx, lock); err != nil {
+				return unsettled(err)
+			}
+		}
+	}
+	_ = os.Remove(m.checkout.intentFile())
+	return err
+}
+
+// transact locks the branch and HEAD, updates the files, installs the index and commits the ref. In
+// that order, a 'git commit' that has read the new HEAD has also read the new index. It reports
+// whether it may have changed a file.
+func (m move) transact(ctx context.Context, lock *indexLock) (touched bool, err error) {
+	// Git aborts the transaction when its input ends, as it does if we die.
+	transaction := &coprocess{call: m.checkout.call("update-ref", "-m", "git-ddx", "-z", "--stdin")}
+	defer transaction.close()
+	prepare := fmt.Sprintf("start\x00update %s\x00%s\x00%s\x00prepare\x00", m.ref(), m.next, m.old)
+	if err := transaction.ask(prepare, untilLine("prepare: ok")); err != nil {
+		return false, err
+	}
+	if err := m.verify(ctx); err != nil {
+		return false, err
+	}
+	if err := m.updateFiles(ctx); err != nil {
+		return !inTheWay(err) && !printed(err, "resolve your current index"), err
+	}
+	if err := lock.install(); err != nil {
+		return true, err
+	}
+	return true, transaction.ask("commit\x00", untilLine("commit: ok"))
+}
+
+// untilLine reads a coprocess's answer up to the given line.
+func untilLine(last string) func(*bufio.Reader) error {
+	return func(out *bufio.Reader) (err error) {
+		for line := ""; err == nil && line != last+"\n"; {
+			line, err = out.ReadString('\n')
+		}
+		return err
+	}
 }
 
 // updateFiles takes the index and the files from old to next, or refuses before it changes any.
@@ -115,12 +179,12 @@ func (m move) updateFiles(ctx context.Context) error {
 	if err := m.spareUntracked(ctx); err != nil {
 		return err
 	}
-	readTree := m.call("read-tree", "-m", "-u", "--no-recurse-submodules", string(m.old), string(m.next))
+	readTree := m.checkout.call("read-tree", "-m", "-u", "--no-recurse-submodules", string(m.old), string(m.next))
 	if _, err := readTree.run(ctx); !printed(err, "not uptodate") {
 		return err
 	}
 	// Perhaps only the file's time has changed.
-	if _, err := m.git(ctx, "update-index", "--refresh"); err != nil && !saidNo(err) {
+	if _, err := m.checkout.git(ctx, "update-index", "--refresh"); err != nil && !saidNo(err) {
 		return err
 	}
 	_, err := readTree.run(ctx)
@@ -132,26 +196,21 @@ func inTheWay(err error) bool {
 	return errors.As(err, new(*overwriteError)) || printed(err, "not uptodate", "would be overwritten", "would be removed", "would lose untracked")
 }
 
-// untouched reports a refusal that comes before anything is changed.
-func untouched(err error) bool {
-	return errors.Is(err, errSwitched) || inTheWay(err) || printed(err, "index.lock': File exists", "resolve your current index")
-}
-
 func (m move) changes() ([]Change, error) { return m.repo.changesBetween(m.old, m.next) }
 
 // busy explains a move that git refused. Git itself names only the first file in the way.
 func (m move) busy(ctx context.Context, err error) error {
-	if !inTheWay(err) && !errors.As(err, new(*GitError)) {
+	if !inTheWay(err) && !errors.Is(err, ErrLocked) && !errors.As(err, new(*GitError)) {
 		return err
 	}
 	if inTheWay(err) {
 		changes, _ := m.changes()
-		dirty, _ := m.Dirty(ctx)
+		dirty, _ := m.checkout.Dirty(ctx)
 		if dirty = slices.DeleteFunc(dirty, func(file string) bool { return !changed(changes, file) }); len(dirty) > 0 {
 			err = &overwriteError{dirty}
 		}
 	}
-	return &BusyError{Branch: m.name, Reason: err.Error(), locked: errors.Is(err, ErrLocked)}
+	return &BusyError{Branch: m.branch, Reason: err.Error(), locked: errors.Is(err, ErrLocked)}
 }
 
 func (r *Repo) expect(ref string, want OID) error {

@@ -13,38 +13,38 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// A full disk, a kill or the user's own 'git switch' can part a move's files from its ref. What it
-// has written would then pass for the user's edits: in the way of every later landing, or committed
-// as a closed bead without its code. So each move is announced in a file first, and one that did not
-// go smoothly is settled: its files are made to agree with whatever HEAD has become.
-
-const (
-	// orphanWait is how long a dead worker's git gets to finish its step.
-	orphanWait = time.Minute
-	// switchGrace covers the moments of a 'git switch' before it locks the index and after it lets go.
-	switchGrace = 100 * time.Millisecond
-)
+// A kill or a full disk can stop a move after it has written some files. Those would pass for the
+// user's edits, so the index lock stays until they have been taken back. The move is announced in a
+// file first, so that the next process knows what to take back.
 
 func (c Checkout) intentFile() string { return filepath.Join(c.GitDir, "ddx-moving") }
 
-// announce records a move. The file that it returns is locked; each git that takes part inherits
-// it, so the lock lasts as long as that git does, even if we die first.
-func (m move) announce() (*os.File, error) {
-	if err := ReplaceFile(m.intentFile(), fmt.Appendln(nil, m.old, m.next, m.checkedOut, m.name)); err != nil {
-		return nil, err
-	}
-	intent, err := os.Open(m.intentFile())
-	if err != nil {
-		return nil, err
-	}
-	return intent, syscall.Flock(int(intent.Fd()), syscall.LOCK_EX)
+func (m move) announce() error {
+	return ReplaceFile(m.checkout.intentFile(), fmt.Appendln(nil, m.old, m.next, m.checkedOut, m.branch))
 }
 
-// SettleMove cleans up in this working tree after a [Repo.MoveBranch] that did not finish, if any.
+func unsettled(cause error) error {
+	return hint.With(fmt.Errorf("%w: %w", errUnsettled, cause), "deal with the cause, and run 'git ddx work' again")
+}
+
+// interrupted reports whether a git-ddx is changing the checkout, or was stopped while it did.
+func (c Checkout) interrupted() bool {
+	if lock := c.openOwnLock(); lock != nil {
+		_ = lock.Close()
+		return true
+	}
+	return exists(c.intentFile())
+}
+
+// SettleMove cleans up after a [Repo.MoveBranch] or [Checkout.CommitDir] that did not finish, if
+// any. It takes back half-written files and removes the locks that were left.
 func (r *Repo) SettleMove(ctx context.Context) error {
-	if _, err := os.Stat(r.intentFile()); errors.Is(err, fs.ErrNotExist) {
+	checkouts := append(r.checkouts(), r.Checkout)
+	if !slices.ContainsFunc(checkouts, Checkout.interrupted) {
 		return nil
 	}
 	unlock, err := r.LockFiles(ctx)
@@ -52,27 +52,65 @@ func (r *Repo) SettleMove(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return r.settleAbandoned(context.WithoutCancel(ctx), r.Checkout)
+	for _, c := range checkouts {
+		err = errors.Join(err, r.settle(context.WithoutCancel(ctx), c))
+	}
+	return err
 }
 
-func (r *Repo) settleAbandoned(ctx context.Context, c Checkout) error {
-	intent, err := os.Open(c.intentFile())
-	if errors.Is(err, fs.ErrNotExist) {
+func (r *Repo) settle(ctx context.Context, c Checkout) error {
+	if !c.interrupted() || !exists(c.Root) {
 		return nil
+	}
+	lock, err := c.lockIndex(ctx, userWait)
+	if err != nil {
+		return err
+	}
+	err = r.settleLocked(ctx, lock)
+	lock.release(err) // it stays only if it was adopted: a user who has removed it wants to go on
+	if err != nil {
+		return unsettled(err)
+	}
+	return nil
+}
+
+func (r *Repo) settleLocked(ctx context.Context, lock *indexLock) error {
+	m := move{repo: r}.under(lock)
+	intent, err := os.ReadFile(m.checkout.intentFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return lock.install()
 	} else if err != nil {
 		return err
 	}
-	defer func() { _ = intent.Close() }()
-	m := move{Checkout: c, repo: r}
-	if _, err := fmt.Fscan(intent, &m.old, &m.next, &m.checkedOut, &m.name); err != nil || !r.Has(m.old) || !r.Has(m.next) {
-		return os.Remove(c.intentFile())
-	}
-	for deadline := time.Now().Add(orphanWait); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if syscall.Flock(int(intent.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-			break
+	_, err = fmt.Sscan(string(intent), &m.old, &m.next, &m.checkedOut, &m.branch)
+	if err == nil && m.checkedOut && r.Has(m.old) && r.Has(m.next) {
+		m.removeRefLocks()
+		if err := m.undo(ctx, lock); err != nil {
+			return err
 		}
 	}
-	return m.settle(ctx)
+	return os.Remove(m.checkout.intentFile())
+}
+
+// removeRefLocks removes the locks of a transaction whose git was killed too. They are known by
+// their time: they were taken right after the move was announced, and have been held ever since.
+func (m move) removeRefLocks() {
+	announced, err := os.Stat(m.checkout.intentFile())
+	if err != nil {
+		return
+	}
+	for _, dir := range []string{m.repo.CommonDir, m.checkout.GitDir} {
+		for _, name := range []string{m.ref(), "HEAD", "reftable/tables.list"} {
+			path := filepath.Join(dir, name+".lock")
+			lock, err := os.Stat(path)
+			if err != nil {
+				continue
+			}
+			if after := lock.ModTime().Sub(announced.ModTime()); after >= 0 && after < 2*staleLock {
+				removeStaleLock(path)
+			}
+		}
+	}
 }
 
 // Has reports whether the repository holds an object.
@@ -82,81 +120,34 @@ func (r *Repo) Has(id OID) bool {
 }
 
 func (m move) head(ctx context.Context) (OID, error) {
-	if m.GitDir == m.repo.GitDir {
+	if m.checkout.GitDir == m.repo.GitDir {
 		return m.repo.Ref("HEAD")
 	}
-	out, err := m.git(ctx, "rev-parse", "HEAD")
+	out, err := m.checkout.git(ctx, "rev-parse", "HEAD")
 	return OID(out), err
 }
 
-// index identifies the index as it is now: git writes it by replacing the file. It is nil if there is none.
-func (m move) index() fs.FileInfo {
-	info, _ := os.Stat(filepath.Join(m.GitDir, "index"))
-	return info
-}
-
-// disturbed reports whether the user has run git, or is running it, since a move wrote the given index.
-func (m move) disturbed(ctx context.Context, written fs.FileInfo) bool {
-	if locked, now := m.IndexLocked(), m.index(); locked || !os.SameFile(now, written) || !now.ModTime().Equal(written.ModTime()) {
-		return true
-	}
-	head, _ := m.head(ctx)
-	return head != m.next
-}
-
-// settle ends an announced move, once the user's git is quiet.
-func (m move) settle(ctx context.Context) error {
-	for quiet, deadline := time.Now(), time.Now().Add(10*time.Second); time.Since(quiet) < switchGrace && time.Now().Before(deadline); {
-		if time.Sleep(switchGrace / 20); m.IndexLocked() {
-			quiet = time.Now()
-		}
-	}
-	if err := m.followHead(ctx); err != nil {
-		return fmt.Errorf("cannot clean up after a half-finished update of your checkout: %w", err)
-	}
-	return os.Remove(m.intentFile())
-}
-
-func (m move) followHead(ctx context.Context) error {
+// undo takes back what the move wrote, unless HEAD has arrived at the new commit.
+func (m move) undo(ctx context.Context, lock *indexLock) error {
 	head, err := m.head(ctx)
-	if err != nil || head == "" {
+	if err != nil || head == "" || head == m.next {
 		return err
 	}
 	changes, changesErr := m.changes()
 	since, sinceErr := m.repo.changesBetween(m.next, head)
 	built, builtErr := m.repo.Contains(head, m.next)
 	backward, backwardErr := m.repo.Contains(m.old, m.next)
-	branch, branchErr := m.Branch(ctx)
-	if err := errors.Join(changesErr, sinceErr, builtErr, backwardErr, branchErr); err != nil {
+	if err := errors.Join(changesErr, sinceErr, builtErr, backwardErr); err != nil || built && !backward {
 		return err
 	}
-	notInHead := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !changed(since, c.Path) })
-	switch arrived := head == m.next || built && !backward; {
-	case !arrived && m.checkedOut:
-		return m.takeBack(ctx, notInHead)
-	case arrived && branch == m.name && len(notInHead) == 0:
-		return m.bringForward(ctx, changes)
+	notInHead := slices.DeleteFunc(changes, func(c Change) bool { return !changed(since, c.Path) })
+	if err := m.takeBack(ctx, notInHead); err != nil {
+		return err
 	}
-	return nil
+	return lock.install()
 }
 
-// bringForward finishes a move whose ref has arrived. A 'git switch', 'stash' or 'reset' that read
-// the old commit has left its index under the new one, where it looks like a staged revert.
-func (m move) bringForward(ctx context.Context, changes []Change) error {
-	err := m.updateFiles(ctx)
-	if inTheWay(err) { // perhaps only what we wrote ourselves
-		if err = m.takeBack(ctx, changes); err == nil {
-			err = m.updateFiles(ctx)
-		}
-	}
-	if untouched(err) {
-		return nil
-	}
-	return err
-}
-
-// takeBack gives each file that the move had reached its content in HEAD again. No step depends on
-// which commit that was a moment ago, because the user may be switching branches.
+// takeBack gives each file that the move had reached its content in HEAD again.
 func (m move) takeBack(ctx context.Context, changes []Change) error {
 	if len(changes) == 0 {
 		return nil
@@ -165,11 +156,15 @@ func (m move) takeBack(ctx context.Context, changes []Change) error {
 	if err != nil {
 		return err
 	}
-	w := Worktree{m.Checkout}
-	if err := w.Unstage(ctx, "HEAD", reached); err != nil {
+	staged, err := m.staged(ctx, changes)
+	if err != nil {
 		return err
 	}
-	out, err := m.git(ctx, "ls-files", "-z", "--deleted")
+	w := Worktree{Checkout: m.checkout}
+	if err := w.Unstage(ctx, "HEAD", slices.Concat(reached, staged)); err != nil {
+		return err
+	}
+	out, err := m.checkout.git(ctx, "ls-files", "-z", "--deleted")
 	if err != nil {
 		return err
 	}
@@ -177,10 +172,22 @@ func (m move) takeBack(ctx context.Context, changes []Change) error {
 	return w.withPaths(ctx, missing, "checkout-index", "--force", "--index", "-z", "--stdin")
 }
 
+// staged lists the changes that the index holds, whatever the user has done to their files since.
+func (m move) staged(ctx context.Context, changes []Change) (paths []string, err error) {
+	out, err := m.checkout.git(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", string(m.next), "--")
+	unlike := slices.Sorted(slices.Values(splitNUL(out)))
+	for _, change := range changes {
+		if !holds(unlike, change.Path) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, err
+}
+
 // removeReached removes what the move wrote, and lists it together with what the move deleted.
 func (m move) removeReached(ctx context.Context, changes []Change) (reached []string, err error) {
-	began, statErr := os.Stat(m.intentFile())
-	out, err := m.git(ctx, "diff", "-z", "--name-only", "--no-renames", string(m.next), "--")
+	began, statErr := os.Stat(m.checkout.intentFile())
+	out, err := m.checkout.git(ctx, "diff", "-z", "--name-only", "--no-renames", string(m.next), "--")
 	if err := errors.Join(statErr, err); err != nil {
 		return nil, err
 	}
@@ -191,11 +198,11 @@ func (m move) removeReached(ctx context.Context, changes []Change) (reached []st
 		if change.New.Mode == ModeSubmodule || !m.reached(change, began.ModTime(), change.New.ID != "" && !holds(unlike, change.Path)) {
 			continue
 		}
-		if err := os.RemoveAll(filepath.Join(m.Root, change.Path)); err != nil {
+		if err := os.RemoveAll(filepath.Join(m.checkout.Root, change.Path)); err != nil {
 			return nil, err
 		}
 		for dir := path.Dir(change.Path); dir != "." && change.Old.ID == ""; dir = path.Dir(dir) {
-			_ = syscall.Rmdir(filepath.Join(m.Root, dir)) // if it is empty
+			_ = syscall.Rmdir(filepath.Join(m.checkout.Root, dir)) // if it is empty
 		}
 		reached = append(reached, change.Path)
 	}
@@ -206,7 +213,7 @@ func (m move) removeReached(ctx context.Context, changes []Change) (reached []st
 // reached reports whether a file is as the move could have left it, and so holds nothing of the
 // user's: gone, or written since the move began with all or the start of its new content.
 func (m move) reached(change Change, began time.Time, complete bool) bool {
-	file := filepath.Join(m.Root, change.Path)
+	file := filepath.Join(m.checkout.Root, change.Path)
 	info, err := os.Lstat(file)
 	switch {
 	case err != nil:

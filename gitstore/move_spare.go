@@ -39,7 +39,7 @@ func (m move) spareUntracked(ctx context.Context) error {
 		}
 	}
 	if len(unlessStaged) > 0 { // git compares a staged file with what is to replace it
-		out, err := m.git(ctx, "ls-files", "-z", "--cached")
+		out, err := m.checkout.git(ctx, "ls-files", "-z", "--cached")
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (m move) spareUntracked(ctx context.Context) error {
 func (m move) occupant(file string) (name string, info fs.FileInfo) {
 	for part := range strings.SplitSeq(file, "/") {
 		name = path.Join(name, part)
-		if info, _ = os.Lstat(filepath.Join(m.Root, name)); info == nil || !info.IsDir() {
+		if info, _ = os.Lstat(filepath.Join(m.checkout.Root, name)); info == nil || !info.IsDir() {
 			break
 		}
 	}
@@ -69,15 +69,15 @@ func (m move) deletes(changes []Change, name string, file fs.FileInfo) bool {
 		if c.New.ID != "" || !strings.EqualFold(c.Path, name) {
 			return false
 		}
-		deleted, err := os.Lstat(filepath.Join(m.Root, c.Path))
+		deleted, err := os.Lstat(filepath.Join(m.checkout.Root, c.Path))
 		return err == nil && os.SameFile(deleted, file)
 	})
 }
 
 // strangersIn returns the first few files below a folder that are not among the changes.
 func (m move) strangersIn(dir string, changes []Change) (found []string) {
-	_ = filepath.WalkDir(filepath.Join(m.Root, dir), func(file string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(m.Root, file)
+	_ = filepath.WalkDir(filepath.Join(m.checkout.Root, dir), func(file string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(m.checkout.Root, file)
 		if err != nil || !entry.IsDir() && !changed(changes, name) {
 			found = append(found, name)
 		}

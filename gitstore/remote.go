@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 var (
@@ -63,7 +65,7 @@ func (r *Repo) network(args ...string) call {
 }
 
 // Fetch updates and prunes exactly the refs that the refspecs name. Its errors match
-// ErrUnreachable, ErrDenied or ErrNoRemoteRef.
+// ErrUnreachable, ErrDenied or ErrNoRemoteRef, unless one of the user's own refs is locked or broken.
 func (r *Repo) Fetch(ctx context.Context, remote string, refspecs []string) error {
 	unlock, err := r.Lock(ctx, "fetch")
 	if err != nil {
@@ -77,20 +79,29 @@ func (r *Repo) Fetch(ctx context.Context, remote string, refspecs []string) erro
 		"--no-recurse-submodules", "--no-write-commit-graph", "--", remote,
 	}, refspecs...)...)
 	// A fetch trips over a worktree that is being added, or a ref that is being moved, at either end.
-	for wait := 25 * time.Millisecond; ; wait *= 3 {
-		_, err = fetch.run(limited)
-		switch {
-		case err == nil || ctx.Err() != nil:
-			return err
-		case printed(err, "couldn't find remote ref"):
-			return fmt.Errorf("%w: %w", ErrNoRemoteRef, err)
-		case denied(err):
-			return fmt.Errorf("%w: %w", ErrDenied, err)
-		case wait > 100*time.Millisecond || limited.Err() != nil:
-			return fmt.Errorf("%w '%s': %w", ErrUnreachable, remote, err)
+	// It also fails for a single broken ref in this clone.
+	again := func(err error) bool {
+		if limited.Err() != nil || printed(err, "couldn't find remote ref") || denied(err) {
+			return false
 		}
-		time.Sleep(wait)
+		r.repairRefs(err)
+		return true
 	}
+	err = retry.Policy{First: 40 * time.Millisecond, Max: time.Second, Tries: 3}.Do(limited, again, func() error {
+		_, err := fetch.run(limited)
+		return err
+	})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case printed(err, "couldn't find remote ref"):
+		return fmt.Errorf("%w: %w", ErrNoRemoteRef, err)
+	case denied(err):
+		return fmt.Errorf("%w: %w", ErrDenied, err)
+	case refLocked(err) || printed(err, "reference broken", "bad object refs/"):
+		return fmt.Errorf("a ref in this clone is locked or broken: %w", err)
+	}
+	return fmt.Errorf("%w '%s': %w", ErrUnreachable, remote, err)
 }
 
 func denied(err error) bool {

@@ -30,10 +30,15 @@ type Repo struct {
 	CommonDir string
 	// Prompts lets fetch and push ask for credentials. Set it only while a person is watching.
 	Prompts bool
+	// OnWarning is told of each damaged ref that is repaired or skipped. Set it before the repository
+	// is used. If it is nil, warnings go to stderr.
+	OnWarning func(error)
 
 	plumbing *plumbing
 	hooksDir string // as it was at Open
 	settings atomic.Pointer[settings]
+
+	warned sync.Map // the texts that Warn has given
 
 	reloading sync.Mutex
 	packs     []string // the names in objects/pack at the last Reload

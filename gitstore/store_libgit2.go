@@ -154,6 +154,9 @@ func (s *libgit2) Ref(name string) (OID, error) {
 	if git.IsErrorCode(err, git.ErrorCodeNotFound) {
 		return "", nil
 	}
+	if err != nil && strings.HasPrefix(name, ownRefs) {
+		return s.git.Ref(name) // git reads a broken ref as absent, and the next write repairs it
+	}
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", name, err)
 	}
@@ -226,10 +229,11 @@ func (s *libgit2) Walk(tip, hide OID, visit func(Commit)) error {
 			return err
 		}
 		if hide != "" {
-			if oid, err = git.NewOid(string(hide)); err != nil {
+			hidden, err := git.NewOid(string(hide))
+			if err != nil {
 				return err
 			}
-			if err := walk.Hide(oid); err != nil {
+			if err := walk.Hide(hidden); err != nil {
 				return err
 			}
 		}
@@ -251,7 +255,8 @@ func (s *libgit2) Walk(tip, hide OID, visit func(Commit)) error {
 func (s *libgit2) Contains(tip, commit OID) (contains bool, err error) {
 	err = s.withObject(commit, func(ancestor *git.Oid) error {
 		oid, err := git.NewOid(string(tip))
-		if contains = tip == commit; err == nil && !contains {
+		contains = tip == commit
+		if err == nil && !contains {
 			contains, err = s.repo.DescendantOf(oid, ancestor)
 		}
 		return err

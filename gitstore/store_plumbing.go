@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 // plumbing is the Store that runs git's plumbing commands. It serves every repository git can open.
@@ -116,39 +115,10 @@ func (s *plumbing) swapRefs(changes []RefChange) error {
 			fmt.Fprintf(&script, "update %s\x00%s\x00%s\x00", c.Name, c.Next, c.Old)
 		}
 	}
-	for {
-		err := s.updates.ask(script.String()+"commit\x00", func(out *bufio.Reader) (err error) {
-			for line := ""; err == nil && line != "commit: ok\n"; {
-				line, err = out.ReadString('\n')
-			}
-			return err
-		})
-		if !printed(err, ".lock': File exists") || !s.breakStaleLocks(changes) {
-			return err
-		}
-	}
-}
-
-// ownRefs is the start of every ref name that only git-ddx writes.
-const ownRefs = "refs/ddx"
-
-// staleLock is how long git waits for a ref's lock, which a live writer holds for microseconds.
-const staleLock = 3 * time.Second
-
-// breakStaleLocks removes the locks that a process killed inside libgit2 left on our own refs.
-func (s *plumbing) breakStaleLocks(changes []RefChange) (broke bool) {
-	unlock, err := s.repo.Lock(context.Background(), "stale-refs")
-	if err != nil {
-		return false
-	}
-	defer unlock()
-	for _, c := range changes {
-		lock := filepath.Join(s.repo.CommonDir, c.Name+".lock")
-		if info, err := os.Stat(lock); err == nil && strings.HasPrefix(c.Name, ownRefs) && time.Since(info.ModTime()) > staleLock/2 {
-			broke = os.Remove(lock) == nil || broke
-		}
-	}
-	return broke
+	repaired := func(err error) bool { return errors.As(err, new(*GitError)) && s.repo.repairRefs(err) }
+	return retry.Policy{Tries: 3}.Do(context.Background(), repaired, func() error {
+		return s.updates.ask(script.String()+"commit\x00", untilLine("commit: ok"))
+	})
 }
 
 func (s *plumbing) Walk(tip, hide OID, visit func(Commit)) error {
@@ -194,7 +164,8 @@ func (s *plumbing) catFile(process *coprocess, name string) (object catObject, e
 			return err
 		}
 		object.id = OID(fields[0])
-		if object.size, err = strconv.ParseInt(fields[2], 10, 64); err != nil || process != s.contents {
+		object.size, err = strconv.ParseInt(fields[2], 10, 64)
+		if err != nil || process != s.contents {
 			return err
 		}
 		withNewline := make([]byte, object.size+1)

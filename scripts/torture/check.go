@@ -31,8 +31,11 @@ var silences = [][2]string{
 			git grep -h . $commit -- numbers | sort | uniq -d | sed "s/^/$commit /"
 		done`},
 	{"the user's files were committed", `git log --format=%H -G user- main -- notes.txt`},
-	{"the checkout holds changes that are not the user's", `git status --porcelain | grep -v -e notes.txt -e user- || true`},
-	{"a lock is left", `find .git -name '*.lock' -o -name ddx-moving -o -name ddx-attempt.json`},
+	{"a commit of the user's holds a file that is not theirs", `git log --no-merges -E --grep='^(tick|user)-' --format= --name-only main |
+		grep -v -e '^ticks.txt$' -e '^user-' -e '^$' || true`},
+	{"a commit of git-ddx's holds the user's file", `git log --no-merges --format=%s main -- ticks.txt | grep -v -e ^tick- -e ^Start || true`},
+	{"the checkout holds changes that are not the user's", `git status --porcelain | grep -v -e notes.txt -e ticks.txt -e user- || true`},
+	{"a lock is left", `find .git -name '*.lock' -o -name ddx-moving -o -name ddx-index -o -name ddx-attempt.json`},
 	{"a worktree is left", `git worktree list | tail -n +$(($2 + 2))`},
 	{"git fsck complains", `git fsck --strict --no-dangling 2>&1 || echo failed`},
 }
@@ -71,6 +74,15 @@ func (r *round) check() error {
 	for _, word := range r.files {
 		if content, _ := os.ReadFile(filepath.Join(r.clones[0], word+".txt")); string(content) != word+"\n" {
 			add("the user's file %s.txt is lost", word)
+		}
+	}
+	subjects, err := r.Sh(r.clones[0], "git log --format=%s main side")
+	if err != nil {
+		return err
+	}
+	for _, tick := range r.ticks {
+		if !slices.Contains(strings.Fields(subjects), tick) {
+			add("the user's commit %s is lost", tick)
 		}
 	}
 	for _, process := range r.processes() {

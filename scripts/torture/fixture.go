@@ -74,7 +74,7 @@ func (r *round) build() error {
 	r.clones = []string{filepath.Join(r.disk, "ann")}
 	// The user's other branch is from before git-ddx, so switching to it takes every bead away.
 	_, err := r.Sh(r.disk, `git init -q ann; cd ann
-		echo start >notes.txt; git add .; git commit -qm Start; git branch side
+		echo start >notes.txt; touch ticks.txt; git add .; git commit -qm Start; git branch side
 		git ddx init; printf %s "$1" >.ddx/config.yaml
 		for n in $(seq $2); do git ddx bead create "Task $n" --id task-$n $([ $((n % 4)) = 0 ] && echo --depends-on task-$((n - 3))); done
 		git add .; git commit -qm 'Write down the work'`, config, fmt.Sprint(beadsPerRound))

@@ -55,10 +55,16 @@ func list(counts map[string]int) string {
 	return strings.Join(parts, ", ")
 }
 
+// kinds counts the kinds of round: with a remote or not, and with a user who commits in a tight loop or not.
+const kinds = 4
+
 func torture(binary string, seed uint64, kills int) error {
 	total := &tally{kills: map[string]int{}, events: map[string]int{}}
-	for number := uint64(0); total.killed() < kills || number < 2; number++ {
-		r := &round{random: rand.New(rand.NewPCG(seed, number)), shared: number%2 == 0, tally: total, quota: min(max(kills/2, 1), 100)}
+	for number := uint64(0); total.killed() < kills || number < kinds; number++ {
+		r := &round{
+			random: rand.New(rand.NewPCG(seed, number)), shared: number%2 == 0, tight: number%kinds >= 2,
+			tally: total, quota: min(max(kills/kinds, 1), 100),
+		}
 		if err := r.run(binary); err != nil {
 			return fmt.Errorf("round %d of seed %d: %w", number+1, seed, err)
 		}
@@ -79,7 +85,7 @@ func proveChecker(seed uint64) error {
 		return err
 	}
 	var violations *violationsError
-	switch err := torture(binary, seed, 20); {
+	switch err := torture(binary, seed, 40); {
 	case errors.As(err, &violations) && strings.Contains(err.Error(), lostWork):
 		fmt.Printf("without the pin the checker fails, as it must: %d violations, the first being that %s\n", len(violations.found), violations.found[0])
 		return os.RemoveAll(violations.dir)

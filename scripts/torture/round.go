@@ -28,6 +28,7 @@ type round struct {
 	*rig.Rig
 	random *rand.Rand
 	shared bool // two clones and a remote, or one repository alone
+	tight  bool // the user also commits about ten times a second
 	quota  int  // kills to make
 	tally  *tally
 
@@ -40,6 +41,7 @@ type round struct {
 	userOrDisk sync.Mutex
 	notes      []string // lines that the user has typed and not committed
 	files      []string // files that the user has made
+	ticks      []string // the tight loop's commits that git reported as made
 }
 
 func (r *round) run(binary string) (err error) {
@@ -100,6 +102,9 @@ func (r *round) storm() {
 		}
 	}
 	every(1500*time.Millisecond, r.user)
+	if r.tight {
+		every(200*time.Millisecond, r.commitTightly)
+	}
 	if r.mounted {
 		every(4*time.Second, r.fillDisk)
 	}
@@ -172,11 +177,29 @@ func (r *round) user(random *rand.Rand) {
 		r.count("git gc")
 		_, _ = r.Sh(r.clones[0], `git gc -q`)
 	default:
+		if r.tight { // 'git commit -a' would take the edit in
+			return
+		}
 		if _, err := r.Sh(r.clones[0], `echo $1 >>notes.txt`, word); err == nil {
 			r.notes = append(r.notes, word)
 			r.count("user edits")
 		}
 	}
+}
+
+// commitTightly commits as an agent in the user's checkout does, with 'git commit -a' or with
+// 'git add' and 'git commit'.
+func (r *round) commitTightly(random *rand.Rand) {
+	r.userOrDisk.Lock()
+	defer r.userOrDisk.Unlock()
+	tick := fmt.Sprintf("tick-%d", random.Uint32())
+	commit := []string{"git commit -qam $1", "git add ticks.txt; git commit -qm $1"}[random.IntN(2)]
+	if _, err := r.Sh(r.clones[0], "echo $1 >>ticks.txt; "+commit, tick); err != nil {
+		r.count("tight commits refused")
+		return
+	}
+	r.ticks = append(r.ticks, tick)
+	r.count("tight commits")
 }
 
 // fillDisk leaves a few free blocks or none, so that writes fail at different points.
