@@ -109,7 +109,7 @@ func (c call) settings() []string {
 	return append([]string{
 		"maintenance.auto=false",                                             // after every commit and fetch it would cost a process; see Repo.Maintain
 		"core.filesRefLockTimeout=" + wait, "core.packedRefsTimeout=" + wait, // other workers and 'git gc' lock refs too
-		"reftable.lockTimeout=30000", // one lock covers every ref, and a move holds it while it writes files
+		"reftable.lockTimeout=" + wait,
 	}, c.config...)
 }
 

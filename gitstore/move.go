@@ -2,6 +2,7 @@ package gitstore
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,9 @@ import (
 	"strings"
 )
 
-// A checked-out branch moves under two locks, the index's and the ref's, so that the user's git
-// sees the files, the index and the ref either all before the move or all after it.
+// A checked-out branch moves under the index lock, from the first file that is written to the end,
+// and under the ref's lock as well while the index and the ref change. So the user's git can commit
+// only what was there before the move, or what is there after it.
 // 'git merge --ff-only' is not safe beside a person at work. It reads the index long before it locks
 // it, and so undoes a 'git add' of that moment, and it moves whichever branch is checked out by then.
 
@@ -123,15 +125,21 @@ func (m move) verify(ctx context.Context) error {
 }
 
 func (m move) runLocked(ctx context.Context, lock *indexLock) error {
+	if err := cmp.Or(m.verify(ctx), m.repo.expect(m.ref(), m.old)); err != nil {
+		return err
+	}
 	if err := m.announce(); err != nil {
 		return err
 	}
-	touched, err := m.transact(ctx, lock)
-	if touched {
+	err := m.updateFiles(ctx)
+	if err == nil {
+		err = m.commit(ctx, lock)
+	}
+	if !untouched(err) {
 		lock.outlast(ctx, writeCommands)
 		// 'git switch -c' needs no index lock, and may have put HEAD on a new branch at the old commit.
 		if now, _ := m.checkout.Branch(ctx); err != nil || now != m.branch {
-			if err := m.undo(ctx, lock); err != nil {
+			if err := m.undo(ctx, lock, true); err != nil {
 				return unsettled(err)
 			}
 		}
@@ -140,27 +148,23 @@ func (m move) runLocked(ctx context.Context, lock *indexLock) error {
 	return err
 }
 
-// transact locks the branch and HEAD, updates the files, installs the index and commits the ref. In
-// that order, a 'git commit' that has read the new HEAD has also read the new index. It reports
-// whether it may have changed a file.
-func (m move) transact(ctx context.Context, lock *indexLock) (touched bool, err error) {
+// commit locks the branch and HEAD, installs the index and moves the ref. In that order, a
+// 'git commit' that has read the new HEAD also reads the new index.
+func (m move) commit(ctx context.Context, lock *indexLock) error {
 	// Git aborts the transaction when its input ends, as it does if we die.
 	transaction := &coprocess{call: m.checkout.call("update-ref", "-m", "git-ddx", "-z", "--stdin")}
 	defer transaction.close()
 	prepare := fmt.Sprintf("start\x00update %s\x00%s\x00%s\x00prepare\x00", m.ref(), m.next, m.old)
 	if err := transaction.ask(prepare, untilLine("prepare: ok")); err != nil {
-		return false, err
+		return err
 	}
 	if err := m.verify(ctx); err != nil {
-		return false, err
-	}
-	if err := m.updateFiles(ctx); err != nil {
-		return !inTheWay(err) && !printed(err, "resolve your current index"), err
+		return err
 	}
 	if err := lock.install(); err != nil {
-		return true, err
+		return err
 	}
-	return true, transaction.ask("commit\x00", untilLine("commit: ok"))
+	return transaction.ask("commit\x00", untilLine("commit: ok"))
 }
 
 // untilLine reads a coprocess's answer up to the given line.
@@ -196,6 +200,9 @@ func inTheWay(err error) bool {
 	return errors.As(err, new(*overwriteError)) || printed(err, "not uptodate", "would be overwritten", "would be removed", "would lose untracked")
 }
 
+// untouched reports a refusal that comes before any file is changed.
+func untouched(err error) bool { return inTheWay(err) || printed(err, "resolve your current index") }
+
 func (m move) changes() ([]Change, error) { return m.repo.changesBetween(m.old, m.next) }
 
 // busy explains a move that git refused. Git itself names only the first file in the way.
@@ -206,7 +213,8 @@ func (m move) busy(ctx context.Context, err error) error {
 	if inTheWay(err) {
 		changes, _ := m.changes()
 		dirty, _ := m.checkout.Dirty(ctx)
-		if dirty = slices.DeleteFunc(dirty, func(file string) bool { return !changed(changes, file) }); len(dirty) > 0 {
+		dirty = slices.DeleteFunc(dirty, func(file string) bool { return !changed(changes, file) })
+		if len(dirty) > 0 {
 			err = &overwriteError{dirty}
 		}
 	}

@@ -85,7 +85,7 @@ func (r *Repo) settleLocked(ctx context.Context, lock *indexLock) error {
 	_, err = fmt.Sscan(string(intent), &m.old, &m.next, &m.checkedOut, &m.branch)
 	if err == nil && m.checkedOut && r.Has(m.old) && r.Has(m.next) {
 		m.removeRefLocks()
-		if err := m.undo(ctx, lock); err != nil {
+		if err := m.undo(ctx, lock, lock.adopted); err != nil {
 			return err
 		}
 	}
@@ -93,10 +93,11 @@ func (r *Repo) settleLocked(ctx context.Context, lock *indexLock) error {
 }
 
 // removeRefLocks removes the locks of a transaction whose git was killed too. They are known by
-// their time: they were taken right after the move was announced, and have been held ever since.
+// their time: they were taken right after the move wrote its index, and have been held ever since.
 func (m move) removeRefLocks() {
-	announced, err := os.Stat(m.checkout.intentFile())
-	if err != nil {
+	announced, intentErr := os.Stat(m.checkout.intentFile())
+	written, indexErr := os.Stat(m.checkout.indexCopyPath())
+	if intentErr != nil || indexErr != nil {
 		return
 	}
 	for _, dir := range []string{m.repo.CommonDir, m.checkout.GitDir} {
@@ -106,7 +107,7 @@ func (m move) removeRefLocks() {
 			if err != nil {
 				continue
 			}
-			if after := lock.ModTime().Sub(announced.ModTime()); after >= 0 && after < 2*staleLock {
+			if !lock.ModTime().Before(announced.ModTime()) && lock.ModTime().Sub(written.ModTime()) < 2*staleLock {
 				removeStaleLock(path)
 			}
 		}
@@ -127,11 +128,16 @@ func (m move) head(ctx context.Context) (OID, error) {
 	return OID(out), err
 }
 
-// undo takes back what the move wrote, unless HEAD has arrived at the new commit.
-func (m move) undo(ctx context.Context, lock *indexLock) error {
+// undo takes back what the move wrote, unless HEAD has arrived at the new commit. If the index has
+// been locked throughout, the files go back to the old commit. Otherwise the user may have committed
+// or switched since, and they go to HEAD.
+func (m move) undo(ctx context.Context, lock *indexLock, lockedThroughout bool) error {
 	head, err := m.head(ctx)
 	if err != nil || head == "" || head == m.next {
 		return err
+	}
+	if lockedThroughout {
+		head = m.old
 	}
 	changes, changesErr := m.changes()
 	since, sinceErr := m.repo.changesBetween(m.next, head)
@@ -141,14 +147,14 @@ func (m move) undo(ctx context.Context, lock *indexLock) error {
 		return err
 	}
 	notInHead := slices.DeleteFunc(changes, func(c Change) bool { return !changed(since, c.Path) })
-	if err := m.takeBack(ctx, notInHead); err != nil {
+	if err := m.takeBack(ctx, notInHead, head); err != nil {
 		return err
 	}
 	return lock.install()
 }
 
-// takeBack gives each file that the move had reached its content in HEAD again.
-func (m move) takeBack(ctx context.Context, changes []Change) error {
+// takeBack gives each file that the move had reached its content in a commit again.
+func (m move) takeBack(ctx context.Context, changes []Change, to OID) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -161,7 +167,7 @@ func (m move) takeBack(ctx context.Context, changes []Change) error {
 		return err
 	}
 	w := Worktree{Checkout: m.checkout}
-	if err := w.Unstage(ctx, "HEAD", slices.Concat(reached, staged)); err != nil {
+	if err := w.Unstage(ctx, to, slices.Concat(reached, staged)); err != nil {
 		return err
 	}
 	out, err := m.checkout.git(ctx, "ls-files", "-z", "--deleted")

@@ -56,7 +56,8 @@ func (m move) spareUntracked(ctx context.Context) error {
 func (m move) occupant(file string) (name string, info fs.FileInfo) {
 	for part := range strings.SplitSeq(file, "/") {
 		name = path.Join(name, part)
-		if info, _ = os.Lstat(filepath.Join(m.checkout.Root, name)); info == nil || !info.IsDir() {
+		info, _ = os.Lstat(filepath.Join(m.checkout.Root, name))
+		if info == nil || !info.IsDir() {
 			break
 		}
 	}

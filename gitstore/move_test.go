@@ -272,14 +272,15 @@ func TestKilledChangeIsSettled(t *testing.T) {
 	}
 	const (
 		kill = "kill -9 $PPID"
-		// The hook runs under the transaction's git, and notes who that is.
-		noteGit = `printf '#!/bin/sh\necho $PPID >.git/transaction\n' >.git/hooks/reference-transaction; chmod +x .git/hooks/reference-transaction`
+		// The hook runs while the transaction's git holds the ref locks.
+		killBoth = `printf '#!/bin/sh\n[ $1 != prepared ] || kill -9 %s $PPID\n' $PPID >.git/hooks/reference-transaction
+			chmod +x .git/hooks/reference-transaction`
 	)
 	formats(t, func(t *testing.T, initArgs ...string) {
 		for _, c := range []struct{ name, when, command, kill, later, subject, status string }{
 			{"before the ref is locked", "before", "update-ref", kill, "", "Old", ""},
 			{"while git writes the files", "before", "read-tree", kill + "; sleep 0.2", "", "Old", ""},
-			{"with its git", "after", "read-tree", kill + " $(cat .git/transaction)", "", "Old", ""},
+			{"with its git", "after", "read-tree", killBoth, "rm .git/hooks/reference-transaction; find .git -name main.lock -o -name tables.list.lock | grep .", "Old", ""},
 			{"with a file half written", "after", "read-tree", kill, "printf ne >added", "Old", ""},
 			{"and the user edits", "after", "read-tree", kill, "echo mine >>changed", "Old", "M changed"},
 			{"and the user removes the lock", "after", "read-tree", kill, "rm .git/index.lock; echo mine >other; git add other", "Old", "M  other"},
@@ -288,7 +289,6 @@ func TestKilledChangeIsSettled(t *testing.T) {
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				l := newLanding(t, plainChange, initArgs...)
-				l.sh(noteGit)
 				l.interpose(c.when, c.command, c.kill)
 				mover := exec.Command(must(os.Executable()), "-test.run=^TestKilledChangeIsSettled$")
 				mover.Env = append(os.Environ(), "DDX_TEST_MOVE="+l.root)
