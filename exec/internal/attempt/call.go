@@ -1,11 +1,13 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -28,7 +30,12 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 		a.journal.Show(func(now *observe.Activity) { now.Doing, now.CostUSD = mask(doing), before+cost })
 	}
 
+	stopWatching, err := quarantine.Watch(a.runner.Project.Repo)
+	if err != nil {
+		return "", err
+	}
 	answer, err := a.runner.Agents.Call(ctx, agent.Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req})
+	err = cmp.Or(err, stopWatching())
 	a.journal.Amend(func(r *refs.Result) {
 		r.InputTokens += answer.InputTokens
 		r.OutputTokens += answer.OutputTokens

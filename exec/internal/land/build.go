@@ -49,6 +49,10 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 		return Candidate{}, err
 	}
 	commit, err := c.Checks.Commit(ctx, message.WithTrailers(text, c.Bead.ID, c.Attempt))
+	// A commit-msg hook may want a form of subject that the agent's commits have, and the bead's title lacks.
+	if other := message.FromFirstCommit(text); other != "" && failure.In(err) != nil {
+		commit, err = c.Checks.Commit(ctx, message.WithTrailers(other, c.Bead.ID, c.Attempt))
+	}
 	return Candidate{commit, tip.Onto}, err
 }
 

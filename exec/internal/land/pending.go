@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -34,7 +35,7 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	}
 	defer unlockFiles()
 	ctx = context.WithoutCancel(ctx)
-	pending, damaged, err := b.pending(ctx)
+	pending, excluded, err := b.pending(ctx)
 	if err != nil || len(pending) == 0 || !b.CheckedOut(ctx) {
 		return nil, err
 	}
@@ -49,11 +50,11 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject := "chore(ddx): update beads"
+	dir, subject := bead.Folder, "chore(ddx): update beads"
 	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
-		subject = "chore(ddx): update beads and settings"
+		dir, subject = config.Dir, "chore(ddx): update beads and settings"
 	}
-	if err := b.repo.CommitDir(ctx, b.Branch, config.Dir, subject, damaged...); err != nil {
+	if err := b.repo.CommitDir(ctx, b.Branch, dir, subject, excluded...); err != nil {
 		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
 	}
 	if after, err := b.Local(); err != nil || after == before {
@@ -62,24 +63,31 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	return pending, nil
 }
 
-// pending lists the changed files under .ddx/, and apart from them the bead files that cannot be
-// read, which must not spread to other clones.
-func (b *Base) pending(ctx context.Context) (sound, damaged []string, err error) {
+// pending lists the changed files under .ddx/ that are to be committed, and apart from them those
+// that are not: settings in quarantine, and damaged beads, which must not spread to other clones.
+func (b *Base) pending(ctx context.Context) (sound, excluded []string, err error) {
 	dirty, err := b.repo.Dirty(ctx, config.Dir)
+	if err != nil {
+		return nil, nil, err
+	}
 	if deleted := b.Configured(); deleted != nil {
 		b.notices.Condition(fmt.Sprintf("nothing under %s/ is committed while %v", config.Dir, deleted))
-		return nil, nil, err
+		return nil, nil, nil
+	}
+	if excluded, err = quarantine.Held(ctx, b.repo); len(excluded) > 0 {
+		b.notices.Condition(quarantine.Explain(excluded))
 	}
 	for _, path := range dirty {
 		var damage *bead.DamagedError
 		if id, isBead := bead.IDAt(path); isBead {
 			if _, err := bead.InWorkingTree(b.repo).Load(id); errors.As(err, &damage) {
 				b.notices.Condition("not committed, because it is damaged: " + damage.Error())
-				damaged = append(damaged, path)
-				continue
+				excluded = append(excluded, path)
 			}
 		}
-		sound = append(sound, path)
+		if !slices.Contains(excluded, path) {
+			sound = append(sound, path)
+		}
 	}
-	return sound, damaged, err
+	return sound, excluded, err
 }

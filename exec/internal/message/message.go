@@ -81,3 +81,13 @@ func WithTrailers(message string, id bead.ID, attempt refs.AttemptID) string {
 func WithoutTrailers(message string, id bead.ID) string {
 	return strings.TrimSpace(strings.TrimSuffix(message+"\n", queue.Trailers(id, "")))
 }
+
+// FromFirstCommit rewrites the message that [Compose] makes of several commits, so that the first
+// commit's subject is its subject. For any other message it returns "".
+func FromFirstCommit(message string) string {
+	_, body, _ := strings.Cut(message, "\n\n")
+	if commits, several := strings.CutPrefix(body, "* "); several && strings.Contains(commits, "\n\n* ") {
+		return commits
+	}
+	return ""
+}

@@ -3,8 +3,10 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -47,7 +50,7 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	if w.Base, err = land.Open(w.Store); err != nil {
 		return nil, err
 	}
-	s, err := w.readSettings()
+	s, err := w.readSettings(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,18 +66,34 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	return w, err
 }
 
-func (w *Worker) readSettings() (*project.Settings, error) {
-	s, err := w.Settings.Read(w.Project.Repo.Root)
-	if err == nil {
-		err = w.Base.Configured()
+// readSettings reads the checkout's settings, less the changes that are in quarantine.
+func (w *Worker) readSettings(ctx context.Context) (*project.Settings, error) {
+	repo := w.Project.Repo
+	s, readErr := w.Settings.Read(repo.Root)
+	held, err := quarantine.Held(ctx, repo) // after the reading, so that no change slips in between
+	if len(held) > 0 {
+		w.Notices.Condition(quarantine.Explain(held))
+		s, readErr = w.readWithout(held)
 	}
-	if err != nil {
+	if err := cmp.Or(err, readErr, w.Base.Configured()); err != nil {
 		return nil, err
 	}
 	for _, warning := range s.Warnings() {
 		w.Notices.Condition(warning)
 	}
 	return s, nil
+}
+
+func (w *Worker) readWithout(held []string) (*project.Settings, error) {
+	root, err := os.MkdirTemp("", "ddx-settings-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(root) }()
+	if err := quarantine.CopySettings(w.Project.Repo, held, root); err != nil {
+		return nil, err
+	}
+	return w.Settings.Read(root)
 }
 
 // Start makes the worker able to claim beads and run programs. The caller must call Stop.
@@ -132,7 +151,7 @@ func (w *Worker) PickUpChanges(ctx context.Context) error {
 		w.Notices.Condition(fmt.Sprintf("your checkout has left '%s', which this worker lands on; beads and settings that you write are picked up once they are on '%[1]s'", w.Base.Branch))
 		return nil
 	}
-	s, err := w.readSettings()
+	s, err := w.readSettings(ctx)
 	if err == nil {
 		err = w.Store.Workspaces.Verify(ctx, s.Config)
 	}
