@@ -35,6 +35,7 @@ build_release() {
 	mv "$out" "$released"
 }
 
+# apidiff does not follow an alias into another package, so an exported type must stay defined where it was.
 compare_api() {
 	build/tools/apidiff -m -incompatible "$released/api" "$module" >"$scratch/changes" 2>"$scratch/log" || { cat "$scratch/log" && die "apidiff failed"; }
 	[ ! -s "$scratch/changes" ] || { cat "$scratch/changes" && die "the API is not compatible with that of $release"; }

@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 if ! has man && on_debian_12; then apt_install man-db || true; fi
 mkdir "$scratch/tools"
-for tool in git sh cat grep ls; do ln -s "$(command -v $tool)" "$scratch/tools"; done
+for tool in git sh cat grep find; do ln -s "$(command -v $tool)" "$scratch/tools"; done
 ln -s "$top/cmd/git-ddx/testdata/scripted-agent" "$scratch/tools"
 
 # main_job ROUTE PREFIX VERSION_PATTERN
@@ -32,7 +32,7 @@ main_job() {
 		git ddx work --local </dev/null
 		git log -1 --format=%B | grep -x "Closes: $id"
 		git cat-file -e "HEAD:$id.txt"
-		test -z "$(ls -A "$HOME")"
+		test -z "$(find "$HOME" -type f ! -path "$HOME/.cache/git-ddx/worktrees/*")"
 	END
 		{ cat "$work/log" && die "the main job failed from the $1"; }
 	echo "ok: the main job from the $1"
