@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// housekeeping holds our defaults for git's settings. Landed snapshots and folded records are
+// housekeeping holds our defaults for git's settings. Landed snapshots and archived records are
 // unreachable objects, which 'git gc --auto' leaves loose. At 6,700 of those it gives up, with a
 // warning on each of the user's commits, so they are packed before that and stay packed.
 var housekeeping = [][2]string{

@@ -167,7 +167,8 @@ func TestStoreRace(t *testing.T) {
 			cmd := exec.Command(os.Args[0], "-test.run=^TestStoreRace$")
 			cmd.Env = append(os.Environ(), "DDX_TEST_RACE_IN="+repo.Root, "DDX_BACKEND="+backends()[min(i, len(backends())-1)])
 			out, err := cmd.Output()
-			if wins[i] = strings.Count(string(out), "won\n"); err != nil {
+			wins[i] = strings.Count(string(out), "won\n")
+			if err != nil {
 				return fmt.Errorf("%w: %s", err, out)
 			}
 			return nil

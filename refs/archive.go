@@ -3,6 +3,7 @@ package refs
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,13 +18,24 @@ import (
 
 // archived is what the archive keeps of one bead, in the file <shard>/<bead>.json.
 type archived struct {
-	Version int      `json:"version"`
-	Results []Result `json:"results"`
-	// Claims are the commits of the claim chains that were folded. A clone whose ref is still at one
+	Version int                `json:"version"`
+	Results []verbatim[Result] `json:"results"`
+	// Claims are the commits of the claim chains that were archived. A clone whose ref is still at one
 	// of them drops it, and does not push it back.
 	Claims []gitstore.OID `json:"claims"`
 	// Landed goes on keeping the bead from being worked on a branch that is too old to have it.
-	Landed *Landed `json:"landed,omitempty"`
+	Landed *verbatim[Landed] `json:"landed,omitempty"`
+
+	// sources are the files that this was read from, whose unknown keys it keeps.
+	sources []json.RawMessage
+}
+
+func (r *archived) results() []Result {
+	results := make([]Result, len(r.Results))
+	for i, result := range r.Results {
+		results[i] = result.value
+	}
+	return results
 }
 
 // archive reads the archive commits that this clone knows: one, or two that have diverged.
@@ -32,6 +44,8 @@ type archive struct {
 	from  pair
 	heads []gitstore.OID
 	roots []gitstore.Tree
+	// junk is set if a side of from is not an archive. That side is left out, and nothing can be archived.
+	junk error
 
 	mu     sync.Mutex
 	shards map[gitstore.OID]gitstore.Tree
@@ -42,6 +56,8 @@ func shardOf(id bead.ID) string { return fmt.Sprintf("%02x", byte(xxhash.Sum64St
 
 func archiveFile(id bead.ID) string { return id.Encode() + ".json" }
 
+func archivedBead(file string) bead.ID { return bead.DecodeID(strings.TrimSuffix(file, ".json")) }
+
 func (l *Ledger) openArchive() (*archive, error) {
 	p, err := l.pair(archiveName)
 	if err != nil {
@@ -51,15 +67,21 @@ func (l *Ledger) openArchive() (*archive, error) {
 		return a, nil
 	}
 	a := &archive{repo: l.repo, from: p, shards: map[gitstore.OID]gitstore.Tree{}}
-	if a.heads, err = l.heads(p); err != nil {
+	sound, failure := l.sound(archiveName, p, func(id gitstore.OID) error {
+		_, err := a.readRoot(id)
+		return err
+	})
+	if errors.Is(failure, errJunk) {
+		a.junk = failure
+		l.skip(failure)
+	} else if failure != nil {
+		return nil, failure
+	}
+	if a.heads, err = l.heads(sound); err != nil {
 		return nil, err
 	}
 	for _, head := range a.heads {
-		commit, err := l.repo.ReadCommit(head)
-		if err != nil {
-			return nil, err
-		}
-		root, err := l.repo.ReadTree(commit.Tree)
+		root, err := a.readRoot(head)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +91,35 @@ func (l *Ledger) openArchive() (*archive, error) {
 	return a, nil
 }
 
-func (a *archive) shard(id gitstore.OID) (tree gitstore.Tree, err error) {
+// readRoot returns the tree of an archive commit, which holds shards and nothing else.
+func (a *archive) readRoot(id gitstore.OID) (gitstore.Tree, error) {
+	commit, err := a.repo.ReadCommit(id)
+	if err != nil {
+		return nil, asJunk("archive", err)
+	}
+	root, err := a.repo.ReadTree(commit.Tree)
+	if err != nil {
+		return nil, asJunk("archive", err)
+	}
+	if len(root) == 0 {
+		return nil, junk("archive")
+	}
+	for name, entry := range root {
+		if entry.Mode != gitstore.ModeTree || len(name) != 2 || strings.Trim(name, "0123456789abcdef") != "" {
+			return nil, junk("archive")
+		}
+	}
+	return root, nil
+}
+
+func (a *archive) shard(id gitstore.OID) (gitstore.Tree, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if tree = a.shards[id]; tree == nil {
-		tree, err = a.repo.ReadTree(id)
-		a.shards[id] = tree
+	if tree := a.shards[id]; tree != nil {
+		return tree, nil
 	}
+	tree, err := a.repo.ReadTree(id)
+	a.shards[id] = tree
 	return tree, err
 }
 
@@ -90,16 +134,24 @@ func (a *archive) bead(id bead.ID) (record archived, err error) {
 		if !ok {
 			continue
 		}
-		var part archived
-		data, err := a.repo.ReadObject(entry.ID)
-		if err == nil {
-			err = decodeRecord("archive", data, &part)
-		}
+		part, err := a.read(id, entry.ID)
 		if err != nil {
-			return archived{}, fmt.Errorf("%s%s: %s: %w", Namespace, archiveName, id, err)
+			return archived{}, err
 		}
 		record.add(part)
 	}
+	return record, nil
+}
+
+func (a *archive) read(id bead.ID, file gitstore.OID) (record archived, err error) {
+	data, err := a.repo.ReadObject(file)
+	if err == nil {
+		err = decodeRecord("archive", data, &record)
+	}
+	if err != nil {
+		return archived{}, fmt.Errorf("%s%s: %s: %w", Namespace, archiveName, id, err)
+	}
+	record.sources = []json.RawMessage{data}
 	return record, nil
 }
 
@@ -113,7 +165,7 @@ func (a *archive) beads() ([]bead.ID, error) {
 				return nil, err
 			}
 			for name := range shard {
-				ids = append(ids, bead.DecodeID(strings.TrimSuffix(name, ".json")))
+				ids = append(ids, archivedBead(name))
 			}
 		}
 	}
@@ -125,63 +177,53 @@ func (a *archive) beads() ([]bead.ID, error) {
 
 func (r *archived) add(other archived) {
 	r.Version, r.Landed = Version, cmp.Or(other.Landed, r.Landed)
-	r.Results = slices.SortedFunc(slices.Values(slices.Concat(r.Results, other.Results)), compareResults)
-	r.Results = slices.CompactFunc(r.Results, func(a, b Result) bool { return a.AttemptID == b.AttemptID })
+	r.Results = slices.SortedFunc(slices.Values(slices.Concat(r.Results, other.Results)), func(a, b verbatim[Result]) int {
+		// Of two copies, the longer comes first and stays: an older release drops keys from the other.
+		return cmp.Or(compareResults(a.value, b.value), cmp.Compare(len(b.json), len(a.json)))
+	})
+	r.Results = slices.CompactFunc(r.Results, func(a, b verbatim[Result]) bool { return a.value.AttemptID == b.value.AttemptID })
 	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Claims, other.Claims))))
+	r.sources = append(r.sources, other.sources...)
 }
 
-func (l *Ledger) archivedResults(id bead.ID) ([]Result, error) {
-	a, err := l.openArchive()
-	if err != nil {
-		return nil, err
-	}
-	ids := []bead.ID{id}
-	if id == "" {
-		if ids, err = a.beads(); err != nil {
-			return nil, err
-		}
-	}
-	var results []Result
-	for _, id := range ids {
-		record, err := a.bead(id)
-		if err != nil {
-			return results, err
-		}
-		results = append(results, record.Results...)
-	}
-	return results, nil
-}
-
-// archivedClaim returns the claim that stands for a chain which is absent, or which has been folded
-// and then pushed back by a stale clone.
-func (l *Ledger) archivedClaim(name string, heads []gitstore.OID) (c Claim, folded bool, err error) {
-	encoded, isClaim := strings.CutPrefix(name, claimsDir)
-	if !isClaim {
-		return Claim{}, len(heads) == 0, nil
+// archiveOf returns what is archived of the bead that a claim ref belongs to. A turn to land has nothing.
+func (l *Ledger) archiveOf(name string) (archived, error) {
+	if !strings.HasPrefix(name, claimsDir) {
+		return archived{}, nil
 	}
 	a, err := l.openArchive()
 	if err != nil {
-		return Claim{}, false, err
+		return archived{}, err
 	}
-	record, err := a.bead(bead.DecodeID(encoded))
-	if c.Landed = record.Landed; len(heads) > 0 {
+	return a.bead(beadOf(name))
+}
+
+// archivedClaim returns the claim that stands for a chain which is absent, or which has been archived
+// and then pushed back by a stale clone. It reports whether the chain is one of those.
+func (l *Ledger) archivedClaim(name string, heads []gitstore.OID) (c Claim, ok bool, err error) {
+	record, err := l.archiveOf(name)
+	if record.Landed != nil {
+		c.Landed = &record.Landed.value
+	}
+	if len(heads) > 0 {
 		c.Rev = heads[0]
 	}
 	return c, !slices.ContainsFunc(heads, func(head gitstore.OID) bool { return !slices.Contains(record.Claims, head) }), err
 }
 
-// folded reports whether a ref's content is in the archive, so that a stale copy of it must not spread.
-func (a *archive) folded(name string, p pair) (bool, error) {
+// holds reports whether a ref's content is in the archive, so that a stale copy of it must not spread.
+func (a *archive) holds(name string, p pair) (bool, error) {
 	parts := strings.Split(name, "/")
 	if len(a.heads) == 0 || len(parts) < 2 {
 		return false, nil
 	}
-	record, err := a.bead(bead.DecodeID(parts[1]))
+	record, err := a.bead(beadOf(name))
 	switch {
 	case err != nil:
 		return false, err
 	case len(parts) == 3:
-		return slices.ContainsFunc(record.Results, func(r Result) bool { return r.AttemptID == AttemptID(bead.DecodeID(parts[2])) }), nil
+		attempt := AttemptID(bead.DecodeID(parts[2]))
+		return slices.ContainsFunc(record.Results, func(r verbatim[Result]) bool { return r.value.AttemptID == attempt }), nil
 	case parts[0]+"/" != claimsDir:
 		return false, nil
 	}
@@ -190,6 +232,9 @@ func (a *archive) folded(name string, p pair) (bool, error) {
 
 // join returns a commit that has all of the archive's heads as ancestors, and the given records too.
 func (a *archive) join(more map[bead.ID]archived) (gitstore.OID, error) {
+	if a.junk != nil {
+		return "", a.junk
+	}
 	if len(a.heads) == 1 && len(more) == 0 {
 		return a.heads[0], nil
 	}
@@ -243,6 +288,9 @@ func (a *archive) write(id bead.ID, more archived) (gitstore.OID, error) {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return "", err
+	}
+	for _, source := range record.sources {
+		data = withUnknown[archived](data, source)
 	}
 	return a.repo.WriteObject(gitstore.KindBlob, data)
 }

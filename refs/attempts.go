@@ -119,42 +119,65 @@ func (l *Ledger) Evidence(id bead.ID, attempt AttemptID, file File) ([]byte, err
 }
 
 // Results returns a bead's attempts, or every bead's if id is empty, oldest first. It covers this
-// clone's, those fetched from others, and the archive. A record that cannot be read is reported in
-// the error and hides no other.
+// clone's, those fetched from others, and the archive. A record that cannot be read hides no other.
+// It is reported in the error or, if it is junk, through [gitstore.Repo.Warn].
 func (l *Ledger) Results(id bead.ID) ([]Result, error) {
-	dir := attemptsDir
-	if id != "" {
-		dir += id.Encode() + "/"
+	a, err := l.openArchive()
+	if err != nil {
+		return nil, err
+	}
+	dir, ids := attemptsDir+id.Encode()+"/", []bead.ID{id}
+	if id == "" {
+		dir = attemptsDir
+		if ids, err = a.beads(); err != nil {
+			return nil, err
+		}
 	}
 	pairs, err := l.pairs(dir)
 	if err != nil {
 		return nil, err
 	}
-	archived, err := l.archivedResults(id)
+	return l.collectResults(pairs, a, ids)
+}
+
+// collectResults reads some attempt refs, and what the archive has of some beads.
+func (l *Ledger) collectResults(attempts map[string]pair, a *archive, ids []bead.ID) ([]Result, error) {
+	var failures []error
 	results := map[AttemptID]Result{}
-	for _, result := range archived {
-		results[result.AttemptID] = result
-	}
-	for name, p := range pairs {
-		result, readErr := l.readResult(name, p)
-		if err = errors.Join(err, readErr); readErr == nil {
-			results[result.AttemptID] = result
+	collect := func(err error, found ...Result) {
+		switch {
+		case errors.Is(err, errJunk):
+			l.skip(err)
+		case err != nil:
+			failures = append(failures, err)
+		default:
+			for _, result := range found {
+				results[result.AttemptID] = result
+			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(results), compareResults), err
+	for _, id := range ids {
+		record, err := a.bead(id)
+		collect(err, record.results()...)
+	}
+	for name, p := range attempts {
+		result, err := l.readResult(name, p)
+		collect(err, result.value)
+	}
+	return slices.SortedFunc(maps.Values(results), compareResults), errors.Join(failures...)
 }
 
 func compareResults(a, b Result) int {
 	return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.AttemptID, b.AttemptID))
 }
 
-func (l *Ledger) readResult(name string, p pair) (result Result, err error) {
+func (l *Ledger) readResult(name string, p pair) (result verbatim[Result], err error) {
 	data, err := l.repo.ReadFile(cmp.Or(p.local, p.remote), string(ResultFile))
 	if err == nil {
 		err = decodeRecord("result", data, &result)
 	}
 	if err != nil {
-		return Result{}, fmt.Errorf("%s: %w", Namespace+name, err)
+		return verbatim[Result]{}, l.blame(name, p, cmp.Or(p.local, p.remote), asJunk("result", err))
 	}
 	return result, nil
 }

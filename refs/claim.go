@@ -109,7 +109,7 @@ type Landed struct {
 }
 
 // message is the claim as a commit message: a line for 'git log', then the record.
-func (c Claim) message() (string, error) {
+func (c Claim) message(earlier []json.RawMessage) (string, error) {
 	subject := "Released"
 	switch {
 	case c.Holder != nil:
@@ -117,28 +117,45 @@ func (c Claim) message() (string, error) {
 	case c.Landed != nil:
 		subject = "Landed as " + c.Landed.Commit.Short()
 	}
-	c.Version = Version
-	record, err := json.Marshal(c)
+	record, err := c.record(earlier)
 	return subject + "\n\n" + string(record), err
 }
 
-func parseClaim(commit gitstore.Commit) (Claim, error) {
+// record is the claim as JSON, with the unknown keys of earlier records. Where they differ, the first wins.
+func (c Claim) record(earlier []json.RawMessage) (json.RawMessage, error) {
+	c.Version = Version
+	record, err := json.Marshal(c)
+	for _, old := range earlier {
+		record = keepUnknown(record, old)
+	}
+	return record, err
+}
+
+// recordIn returns the JSON in a claim's commit.
+func recordIn(commit gitstore.Commit) json.RawMessage {
 	_, record, _ := strings.Cut(commit.Message, "\n\n")
+	return json.RawMessage(record)
+}
+
+func parseClaim(commit gitstore.Commit) (Claim, error) {
 	var c Claim
-	err := decodeRecord("claim", []byte(record), &c)
+	err := decodeRecord("claim", recordIn(commit), &c)
 	c.Rev = commit.ID
 	return c, err
 }
 
 // decodeRecord reads a versioned record. The version is read first and alone, because a newer
 // record may differ in any other way.
-func decodeRecord[T Claim | Result | archived](kind string, data []byte, into *T) error {
+func decodeRecord[T Claim | verbatim[Result] | archived](kind string, data []byte, into *T) error {
 	var header struct{ Version int }
 	if err := json.Unmarshal(data, &header); err != nil || header.Version < 1 {
-		return fmt.Errorf("not a git-ddx %s record", kind)
+		return junk(kind)
 	}
 	if header.Version > Version {
 		return fmt.Errorf("%s format %d is newer than this git-ddx reads (%d); upgrade git-ddx", kind, header.Version, Version)
 	}
-	return json.Unmarshal(data, into)
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%w: %w", junk(kind), err)
+	}
+	return nil
 }

@@ -60,7 +60,7 @@ func (l *Ledger) finishedRefs(finished func(bead.ID) bool) (map[bead.ID]beadRefs
 			return nil, err
 		}
 		for name, p := range pairs {
-			if id := bead.DecodeID(strings.Split(name, "/")[1]); groups[id] != nil {
+			if id := beadOf(name); groups[id] != nil {
 				groups[id][name] = p
 			} else if finished(id) {
 				groups[id] = beadRefs{name: p}
@@ -70,19 +70,23 @@ func (l *Ledger) finishedRefs(finished func(bead.ID) bool) (map[bead.ID]beadRefs
 	return groups, nil
 }
 
-// Foldable counts the finished beads that have not been folded, and their refs.
+// Foldable counts the finished beads that have not been archived, and their refs. While the archive's
+// ref is junk, none can be.
 func (l *Ledger) Foldable(finished func(bead.ID) bool) (beads, refs int, err error) {
+	if a, err := l.openArchive(); err != nil || a.junk != nil {
+		return 0, 0, err
+	}
 	groups, err := l.finishedRefs(finished)
 	for _, group := range groups {
-		if group.unfolded() {
+		if group.needsArchiving() {
 			beads, refs = beads+1, refs+len(group)
 		}
 	}
 	return beads, refs, err
 }
 
-// unfolded is false for a bead that has only results which wait out their retention here.
-func (g beadRefs) unfolded() bool {
+// needsArchiving is false if all that is left of a bead is kept results in this clone, which stay until they expire.
+func (g beadRefs) needsArchiving() bool {
 	for name, p := range g {
 		if !strings.HasPrefix(name, iterationsDir) || p.remote != "" {
 			return true
@@ -91,7 +95,7 @@ func (g beadRefs) unfolded() bool {
 	return false
 }
 
-// PlanFolding plans to fold the finished beads, except the spare most recently active, and to drop
+// PlanFolding plans to archive the finished beads, except the spare most recently active, and to drop
 // their kept results from before cutoff. It changes nothing.
 func (l *Ledger) PlanFolding(finished func(bead.ID) bool, spare int, cutoff time.Time) (*Folding, error) {
 	groups, err := l.finishedRefs(finished)
@@ -118,40 +122,69 @@ func (l *Ledger) PlanFolding(finished func(bead.ID) bool, spare int, cutoff time
 	return f, nil
 }
 
+// add plans one bead. It skips a bead that is held, or that has a record which cannot be read.
 func (f *Folding) add(id bead.ID, group beadRefs, cutoff time.Time) error {
 	l := f.ledger
-	claim, _, err := l.resolve(claimName(id), group[claimName(id)])
-	if err != nil || claim.Live {
+	record, live, err := l.recordToArchive(id, group)
+	if errors.Is(err, errJunk) {
+		l.skip(err)
+		return nil
+	}
+	if err != nil || live {
 		return err
 	}
-	record := archived{Landed: claim.Landed}
 	for name, p := range group {
 		keepHere := false
-		switch {
-		case strings.HasPrefix(name, claimsDir):
-			for _, head := range slices.DeleteFunc([]gitstore.OID{p.local, p.remote}, func(id gitstore.OID) bool { return id == "" }) {
-				err = errors.Join(err, l.repo.Walk(head, "", func(c gitstore.Commit) { record.Claims = append(record.Claims, c.ID) }))
+		if strings.HasPrefix(name, iterationsDir) {
+			commit, err := l.repo.ReadCommit(cmp.Or(p.local, p.remote))
+			if err != nil && !errors.Is(err, gitstore.ErrMissing) {
+				return err
 			}
-		case strings.HasPrefix(name, attemptsDir):
-			var result Result
-			result, err = l.readResult(name, p)
-			record.Results = append(record.Results, result)
-		default:
-			var commit gitstore.Commit
-			commit, err = l.repo.ReadCommit(cmp.Or(p.local, p.remote))
-			if keepHere = commit.Time.After(cutoff); !keepHere {
+			keepHere = commit.Time.After(cutoff)
+			if !keepHere {
 				f.Expired++
 			}
 		}
-		if err != nil {
-			return err
-		}
 		f.remove(name, p, keepHere)
 	}
-	if group.unfolded() {
-		f.records[id], f.Beads, f.Results = record, append(f.Beads, id), append(f.Results, record.Results...)
+	if group.needsArchiving() {
+		f.records[id], f.Beads, f.Results = record, append(f.Beads, id), append(f.Results, record.results()...)
 	}
 	return nil
+}
+
+func (l *Ledger) recordToArchive(id bead.ID, group beadRefs) (record archived, live bool, err error) {
+	chain := group[claimName(id)]
+	claim, heads, err := l.resolve(claimName(id), chain)
+	if err != nil || claim.Live {
+		return record, claim.Live, err
+	}
+	if claim.Landed != nil {
+		earlier, err := l.earlierRecords(claimName(id), claim.Rev, heads)
+		if err != nil {
+			return record, false, err
+		}
+		encoded, err := claim.record(earlier)
+		if err != nil {
+			return record, false, err
+		}
+		record.Landed = &verbatim[Landed]{*claim.Landed, parseObject(encoded)["landed"]}
+	}
+	for _, head := range heads {
+		if err := l.repo.Walk(head, "", func(c gitstore.Commit) { record.Claims = append(record.Claims, c.ID) }); err != nil {
+			return record, false, err
+		}
+	}
+	for name, p := range group {
+		if strings.HasPrefix(name, attemptsDir) {
+			result, err := l.readResult(name, p)
+			if err != nil {
+				return record, false, err
+			}
+			record.Results = append(record.Results, result)
+		}
+	}
+	return record, false, nil
 }
 
 func (f *Folding) remove(name string, p pair, keepHere bool) {
@@ -191,7 +224,7 @@ func (f *Folding) Apply(ctx context.Context) error {
 	}
 	for batch := range slices.Chunk(f.remote, pushBatch) {
 		if err := l.repo.Push(ctx, l.Remote(), batch, false); err != nil {
-			return errors.Join(gitstore.ErrMoved, errors.New("the remote did not delete the folded refs: "+gitstore.Reason(err)))
+			return errors.Join(gitstore.ErrMoved, errors.New("the remote did not delete the archived refs: "+gitstore.Reason(err)))
 		}
 	}
 	if len(f.remote) == 0 {

@@ -8,6 +8,7 @@ package refs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -144,8 +145,9 @@ func (l *Ledger) tracking() string { return l.route.Load().tracking() }
 type pair struct{ local, remote gitstore.OID }
 
 func (l *Ledger) pair(name string) (p pair, err error) {
-	if p.local, err = l.repo.Ref(Namespace + name); err == nil && l.Remote() != "" {
-		p.remote, err = l.repo.Ref(l.tracking() + name)
+	p.local, err = l.repo.Ref(Namespace + name)
+	if to := l.route.Load(); err == nil && to.remote != "" {
+		p.remote, err = l.repo.Ref(to.tracking() + name)
 	}
 	return p, err
 }
@@ -160,14 +162,22 @@ func (l *Ledger) pairs(dir string) (map[string]pair, error) {
 	for name, id := range local {
 		found[dir+name] = pair{local: id}
 	}
-	if l.Remote() == "" {
-		return found, nil
+	if to := l.route.Load(); to.remote != "" {
+		remote, err := l.repo.Refs(to.tracking() + dir)
+		if err != nil {
+			return nil, err
+		}
+		for name, id := range remote {
+			found[dir+name] = pair{found[dir+name].local, id}
+		}
 	}
-	remote, err := l.repo.Refs(l.tracking() + dir)
-	for name, id := range remote {
-		found[dir+name] = pair{found[dir+name].local, id}
+	for name, p := range found {
+		if !wellNamed(name) {
+			l.skip(l.blame(name, p, cmp.Or(p.local, p.remote), fmt.Errorf("%w ref name", errJunk)))
+			delete(found, name)
+		}
 	}
-	return found, err
+	return found, nil
 }
 
 // heads returns the commits that the next one on a chain must have as parents: none, the later of
@@ -188,17 +198,19 @@ func (l *Ledger) heads(p pair) ([]gitstore.OID, error) {
 // resolve returns the claim that is in force. After a divergence that is the remote's, unless the
 // remote's is free and ours records something that was done offline.
 func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
+	p = l.withoutJunkTurn(name, p)
 	heads, err := l.heads(p)
 	if err != nil {
-		return Claim{}, nil, err
+		_, failure := l.sound(name, p, l.checkClaim)
+		return Claim{}, nil, cmp.Or(failure, err)
 	}
-	if c, folded, err := l.archivedClaim(name, heads); err != nil || folded {
+	if c, archived, err := l.archivedClaim(name, heads); err != nil || archived {
 		return c, heads, err
 	}
 	claims := make([]Claim, len(heads))
 	for i, head := range heads {
 		if claims[i], err = l.readClaim(head); err != nil {
-			return Claim{}, nil, fmt.Errorf("%s: %w", Namespace+name, err)
+			return Claim{}, nil, l.blame(name, p, head, err)
 		}
 	}
 	theirs, ours := claims[0], claims[len(claims)-1]
@@ -208,10 +220,28 @@ func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
 	return theirs, heads, nil
 }
 
+// withoutJunkTurn leaves out a turn to land that cannot be read. Safety does not rest on the turn,
+// and it must not hold up every landing. Any other ref is returned as it is.
+func (l *Ledger) withoutJunkTurn(name string, p pair) pair {
+	if !strings.HasPrefix(name, landingDir) {
+		return p
+	}
+	p, failure := l.sound(name, p, l.checkClaim)
+	if failure != nil {
+		l.skip(failure)
+	}
+	return p
+}
+
+func (l *Ledger) checkClaim(id gitstore.OID) error {
+	_, err := l.readClaim(id)
+	return err
+}
+
 func (l *Ledger) readClaim(id gitstore.OID) (Claim, error) {
 	commit, err := l.repo.ReadCommit(id)
 	if err != nil {
-		return Claim{}, err
+		return Claim{}, asJunk("claim", err)
 	}
 	c, err := parseClaim(commit)
 	c.Live = l.live(c.Holder)
@@ -242,11 +272,11 @@ func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	folded, err := l.openArchive()
+	a, err := l.openArchive()
 	if err != nil {
 		return nil, err
 	}
-	ids, err := folded.beads()
+	ids, err := a.beads()
 	for _, id := range ids {
 		if want(id) && pairs[claimName(id)] == (pair{}) {
 			pairs[claimName(id)] = pair{}
@@ -256,6 +286,9 @@ func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 	for name, p := range pairs {
 		if id := bead.DecodeID(strings.TrimPrefix(name, claimsDir)); want(id) {
 			c, _, err := l.resolve(name, p)
+			if errors.Is(err, errJunk) {
+				l.skip(err)
+			}
 			c.Err = err
 			claims[id] = c
 		}

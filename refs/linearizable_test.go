@@ -143,7 +143,8 @@ func (c *client) act(t *testing.T) (in request, out reply, err error) {
 		err = c.lease.Release(t.Context(), refs.Progress{Attempts: c.releases + 1})
 		c.lease = nil
 	}
-	if out.ok = err == nil; errors.Is(err, refs.ErrLost) || errors.As(err, new(*refs.HeldError)) {
+	out.ok = err == nil
+	if errors.Is(err, refs.ErrLost) || errors.As(err, new(*refs.HeldError)) {
 		c.lease, err = nil, nil
 	}
 	return in, out, err

@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 // pushBatch keeps a push's command line well within the system's limit.
@@ -25,10 +26,10 @@ type Exchanged struct {
 	Overruled []bead.ID `json:"overruled"`
 }
 
-// ShareClaims brings this clone's claim refs level with what was last fetched, and pushes the
+// ShareClaims brings this clone's claim refs up to date with what was last fetched, and pushes the
 // records that the remote lacks. Call [Ledger.Fetch] first.
 func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
-	return l.level(ctx, []string{claimsDir, landingDir}, false)
+	return l.exchange(ctx, []string{claimsDir, landingDir}, false)
 }
 
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
@@ -37,36 +38,39 @@ func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
 	if err := l.FetchAll(ctx); err != nil {
 		return Exchanged{}, err
 	}
-	return l.level(ctx, []string{""}, true)
+	return l.exchange(ctx, []string{""}, true)
 }
 
 // ShareEvidence pushes the evidence of a bead's attempts.
 func (l *Ledger) ShareEvidence(ctx context.Context, id bead.ID) error {
-	_, err := l.level(ctx, []string{attemptsDir + id.Encode() + "/", iterationsDir + id.Encode() + "/"}, false)
+	_, err := l.exchange(ctx, []string{attemptsDir + id.Encode() + "/", iterationsDir + id.Encode() + "/"}, false)
 	return err
 }
 
-// level plans and carries out an exchange of the refs in some folders, and plans again after a lost race.
-func (l *Ledger) level(ctx context.Context, dirs []string, mirror bool) (done Exchanged, err error) {
-	for races := 0; l.Online(); races++ {
-		p := levelling{Ledger: l, mirror: mirror, outgoing: map[string]gitstore.OID{}}
-		if err := p.plan(dirs); err != nil {
-			return done, err
-		}
-		if err = l.repo.SwapRefs(p.local); err == nil {
-			done.Withheld = p.withheld
-			done.Received, done.Overruled = done.Received+p.received, append(done.Overruled, p.overruled...)
-			err = l.send(ctx, p.outgoing, &done)
-		}
-		// A batch of local refs fails, with git's own error, if another process moves one of them.
-		if err == nil || IsRemoteError(err) || races >= 20 || !errors.Is(err, gitstore.ErrMoved) && races >= 3 {
-			return done, err
-		}
-		if err := Backoff(ctx, races); err != nil {
-			return done, err
-		}
+// exchange plans and carries out an exchange of the refs in some folders, and plans again after a lost race.
+func (l *Ledger) exchange(ctx context.Context, dirs []string, mirror bool) (done Exchanged, err error) {
+	if !l.Online() {
+		return done, nil
 	}
-	return done, nil
+	err = retry.Races().Limit(20).Do(ctx, retry.On(gitstore.ErrMoved), func() error {
+		var p exchangePlan
+		// A batch of local refs fails, with git's own error, if another process moves one of them.
+		err := retry.Races().Limit(4).Do(ctx, func(error) bool { return true }, func() error {
+			p = exchangePlan{ledger: l, mirror: mirror, outgoing: map[string]gitstore.OID{}}
+			if err := p.plan(dirs); err != nil {
+				return err
+			}
+			return l.repo.SwapRefs(p.local)
+		})
+		if err != nil {
+			return err
+		}
+		done.Withheld = p.withheld
+		done.Received += p.received
+		done.Overruled = append(done.Overruled, p.overruled...)
+		return l.send(ctx, p.outgoing, &done)
+	})
+	return done, err
 }
 
 func (l *Ledger) send(ctx context.Context, records map[string]gitstore.OID, done *Exchanged) error {
@@ -101,9 +105,9 @@ func (l *Ledger) sendBatch(ctx context.Context, names []string, records map[stri
 	return nil
 }
 
-// levelling is the plan of one exchange.
-type levelling struct {
-	*Ledger
+// exchangePlan is the plan of one exchange.
+type exchangePlan struct {
+	ledger  *Ledger
 	mirror  bool // also create the local refs that only the remote has
 	archive *archive
 
@@ -114,12 +118,12 @@ type levelling struct {
 	overruled []bead.ID
 }
 
-func (p *levelling) plan(dirs []string) (err error) {
-	if p.archive, err = p.openArchive(); err != nil {
+func (p *exchangePlan) plan(dirs []string) (err error) {
+	if p.archive, err = p.ledger.openArchive(); err != nil {
 		return err
 	}
 	for _, dir := range dirs {
-		pairs, err := p.pairs(dir)
+		pairs, err := p.ledger.pairs(dir)
 		if err != nil {
 			return err
 		}
@@ -127,7 +131,9 @@ func (p *levelling) plan(dirs []string) (err error) {
 			if refs.local == refs.remote || refs.local == "" && !p.mirror {
 				continue
 			}
-			if err := p.planRef(name, refs); err != nil {
+			if err := p.planRef(name, refs); errors.Is(err, errJunk) {
+				p.ledger.skip(err)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -135,11 +141,14 @@ func (p *levelling) plan(dirs []string) (err error) {
 	return nil
 }
 
-func (p *levelling) planRef(name string, refs pair) error {
-	if folded, err := p.archive.folded(name, refs); err != nil || folded {
-		if folded && refs.local != "" && !strings.HasPrefix(name, iterationsDir) { // those wait out their retention
+func (p *exchangePlan) planRef(name string, refs pair) error {
+	if archived, err := p.archive.holds(name, refs); err != nil || archived {
+		if archived && refs.local != "" && !strings.HasPrefix(name, iterationsDir) { // kept results stay until they expire
 			p.local = append(p.local, gitstore.RefChange{Name: Namespace + name, Old: refs.local})
 		}
+		return err
+	}
+	if err := p.checkRef(name, refs); err != nil {
 		return err
 	}
 	next, err := p.merged(name, refs)
@@ -156,8 +165,32 @@ func (p *levelling) planRef(name string, refs pair) error {
 	return nil
 }
 
+// checkRef returns an error for junk, which must spread in neither direction.
+func (p *exchangePlan) checkRef(name string, refs pair) (err error) {
+	switch dir := strings.SplitAfter(name, "/")[0]; dir {
+	case archiveName:
+		err = p.archive.junk
+	case claimsDir, landingDir:
+		_, err = p.ledger.sound(name, refs, p.ledger.checkClaim)
+	case attemptsDir:
+		_, err = p.ledger.readResult(name, refs)
+	case iterationsDir:
+		_, err = p.ledger.sound(name, refs, func(id gitstore.OID) error {
+			commit, err := p.ledger.repo.ReadCommit(id)
+			if err == nil && len(commit.Parents) == 0 {
+				return junk("result")
+			}
+			return asJunk("result", err)
+		})
+	}
+	if !errors.Is(err, errJunk) { // a newer release's record is passed on
+		return nil
+	}
+	return err
+}
+
 // merged returns the value that a ref should have on both sides, or "" to leave both alone.
-func (p *levelling) merged(name string, refs pair) (gitstore.OID, error) {
+func (p *exchangePlan) merged(name string, refs pair) (gitstore.OID, error) {
 	switch dir := strings.SplitAfter(name, "/")[0]; {
 	case refs.local == "":
 		return refs.remote, nil
@@ -168,7 +201,7 @@ func (p *levelling) merged(name string, refs pair) (gitstore.OID, error) {
 	case refs.remote != "": // written once, so each side keeps its own
 		return "", nil
 	case dir == iterationsDir:
-		if shareable, err := p.shareable(name, refs.local); err != nil || !shareable {
+		if shareable, err := p.ledger.shareable(name, refs.local); err != nil || !shareable {
 			p.withheld++
 			return "", err
 		}
@@ -183,7 +216,7 @@ func (l *Ledger) shareable(iteration string, commit gitstore.OID) (bool, error) 
 	if err != nil || evidence == (pair{}) { // still running
 		return false, err
 	}
-	if result, err := l.readResult(attempt, evidence); err != nil || result.Private {
+	if result, err := l.readResult(attempt, evidence); err != nil || result.value.Private {
 		return false, err
 	}
 	unpublished, err := l.repo.Unpublished(context.Background(), commit+"^", l.Remote())
@@ -206,22 +239,26 @@ func (l *Ledger) Bookkeeping(c gitstore.Commit) (bool, error) {
 		!slices.ContainsFunc(changes, func(c gitstore.Change) bool { return !strings.HasPrefix(c.Path, config.Dir+"/") }), err
 }
 
-func (p *levelling) mergedClaim(name string, refs pair) (gitstore.OID, error) {
-	claim, heads, err := p.resolve(name, refs)
+func (p *exchangePlan) mergedClaim(name string, refs pair) (gitstore.OID, error) {
+	claim, heads, err := p.ledger.resolve(name, refs)
 	switch {
-	case err != nil: // a newer release's record, reported where its bead is shown, must not stop the rest
+	case err != nil: // one record that cannot be read must not stop the rest; it is reported with its bead
 		return "", nil
 	case len(heads) == 1 && claim.Rev == refs.local && claim.Live && !claim.Holder.Offline && !p.mirror:
 		return "", nil // its holder pushes it
 	case len(heads) == 1:
 		return heads[0], nil
 	}
-	ours, err := p.readClaim(refs.local)
+	ours, err := p.ledger.readClaim(refs.local)
 	if err != nil {
 		return "", err
 	}
 	if claim.Rev != refs.local && ours.Live && ours.Holder.Offline {
 		p.overruled = append(p.overruled, bead.DecodeID(strings.TrimPrefix(name, claimsDir)))
 	}
-	return p.commit(claim, heads)
+	earlier, err := p.ledger.earlierRecords(name, claim.Rev, heads)
+	if err != nil {
+		return "", err
+	}
+	return p.ledger.commit(claim, heads, earlier)
 }

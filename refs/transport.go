@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 var (
@@ -78,9 +78,9 @@ func (l *Ledger) PushBranch(ctx context.Context, branch BranchPush) error {
 	return l.push(ctx, nil, branch)
 }
 
-// push fast-forwards refs of the namespace, and branches, all or none. What a failure means is
-// learnt by fetching and not from git's words: the remote has our commits (the reply was lost), or
-// has others (a lost race: ErrMoved or ErrBehind), or has not changed (ErrRefused), or is away.
+// push fast-forwards refs of the namespace, and branches, all or none. After a failure it fetches,
+// because git's message does not say what happened. The remote may have our commits (only the reply
+// was lost), have others (ErrMoved or ErrBehind), be unchanged (ErrRefused), or be unreachable.
 func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, branches ...BranchPush) error {
 	to := l.route.Load()
 	var pushes []gitstore.RefPush
@@ -92,7 +92,9 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 	for _, branch := range branches {
 		pushes, upstreams = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit}), append(upstreams, branch.Upstream)
 	}
-	for tries := 0; ; tries++ {
+	var transient error // the last try's, if the same push could still succeed
+	err := retry.Races().Limit(7).Do(ctx, func(error) bool { return transient != nil }, func() error {
+		transient = nil
 		pushErr := l.repo.Push(ctx, to.remote, pushes, len(branches) > 0)
 		if pushErr == nil || ctx.Err() != nil || errors.Is(pushErr, gitstore.ErrDenied) {
 			return l.explain(pushErr)
@@ -100,19 +102,23 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 		if err := l.fetch(ctx, stemsOf(names), upstreams); err != nil {
 			return err
 		}
-		if settled, err := l.judge(records, branches); settled {
+		if settled, err := l.pushOutcome(records, branches); settled {
 			return err
 		}
-		switch {
-		case !gitstore.Transient(pushErr):
+		if !gitstore.Transient(pushErr) {
 			return l.refusal(pushErr, branches)
-		case tries == 5:
-			return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, l.Remote(), pushErr))
 		}
-		if err := Backoff(ctx, tries+1); err != nil {
-			return err
-		}
+		transient = pushErr
+		return pushErr
+	})
+	switch {
+	case transient == nil || ctx.Err() != nil:
+		return err
+	case strings.Contains(transient.Error(), ".lock': File exists"):
+		return hint.With(fmt.Errorf("%w: a ref on '%s' stays locked: %s", ErrRefused, to.remote, gitstore.Reason(transient)),
+			"if no git is running there, remove that lock file")
 	}
+	return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, to.remote, transient))
 }
 
 // stemsOf returns the top-level folders of the namespace that hold the named refs.
@@ -126,9 +132,9 @@ func stemsOf(names []string) []string {
 	return stems
 }
 
-// judge compares what a failed push wanted with what has just been fetched. It is not settled if
+// pushOutcome compares what a failed push wanted with what has just been fetched. It is not settled if
 // the same push could still succeed.
-func (l *Ledger) judge(records map[string]gitstore.OID, branches []BranchPush) (settled bool, err error) {
+func (l *Ledger) pushOutcome(records map[string]gitstore.OID, branches []BranchPush) (settled bool, err error) {
 	arrived := true
 	compare := func(tracking string, ours gitstore.OID, lost error) error {
 		theirs, err := l.repo.Ref(tracking)
@@ -171,18 +177,8 @@ func (l *Ledger) refusal(pushErr error, branches []BranchPush) error {
 // Backoff waits a random time that grows with the number of races lost, up to two seconds. After
 // the first it does not wait.
 func Backoff(ctx context.Context, lost int) error {
-	if lost == 0 {
-		return ctx.Err()
-	}
-	return Sleep(ctx, rand.N(min(20*time.Millisecond<<min(lost, 8), 2*time.Second)))
+	return retry.Sleep(ctx, retry.Races().Delay(lost+1))
 }
 
 // Sleep waits, or returns the cause of ctx's end.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
+func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }

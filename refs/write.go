@@ -2,11 +2,14 @@ package refs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
 // ErrUnchanged is how the function given to [Ledger.Update] says that nothing need be written.
@@ -41,44 +44,73 @@ func (l *Ledger) writeOrKeep(ctx context.Context, name string, decide func(*Clai
 
 // write is the one way in which a claim changes. A branch update given in with reaches the remote
 // atomically with the record; if that branch has moved the error is ErrBehind.
-func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error, with ...BranchPush) (Claim, error) {
-	for races := 0; ; races++ {
-		p, err := l.pair(name)
-		if err != nil {
-			return Claim{}, err
-		}
-		c, heads, err := l.resolve(name, p)
-		if err != nil {
-			return Claim{}, err
-		}
-		if err := decide(&c); errors.Is(err, ErrUnchanged) {
-			return c, nil
-		} else if err != nil {
-			return c, err
-		}
-		if c.Rev, err = l.commit(c, heads); err != nil {
-			return Claim{}, err
-		}
-		c.Live = l.live(c.Holder)
-		if share {
-			if err = l.push(ctx, map[string]gitstore.OID{name: c.Rev}, with...); err == nil {
-				// The remote has decided. If the local ref cannot follow, the next fetch brings the record.
-				_ = l.advance(name, c.Rev)
-			}
-		} else {
-			err = l.repo.SwapRef(Namespace+name, p.local, c.Rev)
-		}
-		if !errors.Is(err, gitstore.ErrMoved) {
-			return c, err
-		}
-		if err := Backoff(ctx, races); err != nil {
-			return Claim{}, err
-		}
-	}
+func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error, with ...BranchPush) (c Claim, err error) {
+	err = retry.Races().Do(ctx, retry.On(gitstore.ErrMoved), func() (err error) {
+		c, err = l.writeOnce(ctx, name, share, decide, with)
+		return err
+	})
+	return c, err
 }
 
-func (l *Ledger) commit(c Claim, parents []gitstore.OID) (gitstore.OID, error) {
-	message, err := c.message()
+func (l *Ledger) writeOnce(ctx context.Context, name string, share bool, decide func(*Claim) error, with []BranchPush) (Claim, error) {
+	p, err := l.pair(name)
+	if err != nil {
+		return Claim{}, err
+	}
+	c, heads, err := l.resolve(name, p)
+	if err != nil {
+		return Claim{}, err
+	}
+	earlier, err := l.earlierRecords(name, c.Rev, heads)
+	if err != nil {
+		return Claim{}, err
+	}
+	if err := decide(&c); errors.Is(err, ErrUnchanged) {
+		return c, nil
+	} else if err != nil {
+		return c, err
+	}
+	if c.Rev, err = l.commit(c, heads, earlier); err != nil {
+		return Claim{}, err
+	}
+	c.Live = l.live(c.Holder)
+	// Nothing can be pushed over junk, so a turn to land that is junk on the remote is taken here alone.
+	if !share || l.withoutJunkTurn(name, p).remote != p.remote {
+		return c, l.repo.SwapRef(Namespace+name, p.local, c.Rev)
+	}
+	if err := l.push(ctx, map[string]gitstore.OID{name: c.Rev}, with...); err != nil {
+		return c, err
+	}
+	// The remote has decided. If the local ref cannot follow, the next fetch brings the record.
+	_ = l.advance(name, c.Rev)
+	return c, nil
+}
+
+// earlierRecords returns the records that the next one on a chain follows, first the one in force.
+// A chain that has been archived has only its landing left.
+func (l *Ledger) earlierRecords(name string, inForce gitstore.OID, heads []gitstore.OID) (records []json.RawMessage, err error) {
+	for _, head := range heads {
+		commit, err := l.repo.ReadCommit(head)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, recordIn(commit))
+	}
+	if len(heads) == 2 && heads[1] == inForce {
+		slices.Reverse(records)
+	}
+	if len(heads) > 0 {
+		return records, nil
+	}
+	record, err := l.archiveOf(name)
+	if err != nil || record.Landed == nil {
+		return nil, err
+	}
+	return []json.RawMessage{mustEncode(object{"landed": record.Landed.json})}, nil
+}
+
+func (l *Ledger) commit(c Claim, parents []gitstore.OID, earlier []json.RawMessage) (gitstore.OID, error) {
+	message, err := c.message(earlier)
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +123,7 @@ func (l *Ledger) commit(c Claim, parents []gitstore.OID) (gitstore.OID, error) {
 
 // advance fast-forwards a local ref, and leaves alone one that is ahead or has diverged.
 func (l *Ledger) advance(name string, next gitstore.OID) error {
-	for {
+	return retry.Races().Do(context.Background(), retry.On(gitstore.ErrMoved), func() error {
 		old, err := l.repo.Ref(Namespace + name)
 		if err != nil {
 			return err
@@ -101,8 +133,6 @@ func (l *Ledger) advance(name string, next gitstore.OID) error {
 				return err
 			}
 		}
-		if err := l.repo.SwapRef(Namespace+name, old, next); !errors.Is(err, gitstore.ErrMoved) {
-			return err
-		}
-	}
+		return l.repo.SwapRef(Namespace+name, old, next)
+	})
 }

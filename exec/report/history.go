@@ -44,7 +44,7 @@ func endOf(r refs.Result) time.Time {
 // byAgent tells an attempt from an event such as a person's commit.
 func byAgent(r refs.Result) bool { return r.Harness != "" }
 
-// history is every recorded attempt, beside the beads as they stand now.
+// history holds all recorded attempts at some beads, beside those beads as they stand now.
 type history struct {
 	results []refs.Result // oldest first
 	byBead  map[bead.ID][]refs.Result

@@ -49,7 +49,8 @@ func findBead(p exec.Project, typed string) (bead.ID, error) {
 
 // ParseSince reads a local date or time, or a length of time before now. The empty text is the zero time.
 func ParseSince(text string, now time.Time) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, nil
 	}
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())

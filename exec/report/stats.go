@@ -97,7 +97,7 @@ func (f *Figures) count(h history, r refs.Result) {
 		return
 	}
 	f.Runs++
-	switch h.fate(r) {
+	switch h.outcome(r) {
 	case passed:
 		f.Passed++
 	case failed:
@@ -112,17 +112,17 @@ func (f *Figures) divide() {
 	f.PerPass, f.PerClosed = f.Spent.per(f.Passed), f.closedCost.per(f.Closed)
 }
 
-// fate is what became of an implementer's work.
-type fate int
+// outcome is what became of an implementer's work.
+type outcome int
 
 const (
-	unjudged fate = iota
+	unjudged outcome = iota
 	passed
 	failed
 )
 
-// fate follows a run through the attempts that took its result up, to the last word on it.
-func (h history) fate(run refs.Result) fate {
+// outcome follows a run through the attempts that took its result up, to the last word on it.
+func (h history) outcome(run refs.Result) outcome {
 	closer, closed := h.closer(run.BeadID)
 	last := unjudged
 	for _, r := range h.byBead[run.BeadID] {

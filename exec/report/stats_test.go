@@ -44,7 +44,8 @@ func TestStatsJudgeEachRunOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for i := range c.story {
 				r := &c.story[i]
-				if r.BeadID, r.AttemptID = "app-1", refs.AttemptID(rune('a'+i)); r.By == "" {
+				r.BeadID, r.AttemptID = "app-1", refs.AttemptID(rune('a'+i))
+				if r.By == "" {
 					r.Harness = "agent"
 				}
 			}

@@ -72,7 +72,7 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 	if err != nil {
 		return s, err
 	}
-	items, err := view.Items()
+	items, err := view.Unfinished()
 	if err != nil {
 		return s, err
 	}
@@ -82,23 +82,38 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 	if s.NeedsYou, err = brokenFiles(p, view); err != nil {
 		return s, err
 	}
-	results, err := p.Ledger.Results("")
-	if err != nil { // the queue is worth seeing even so
-		warn(err.Error())
+	h, err := recentHistory(p, view, items, since, warn)
+	if err != nil {
+		return s, err
 	}
-	h := newHistory(results, items)
 	s.Recent = h.recent(since)
 	for _, item := range items {
-		if item.State != queue.Closed {
-			if err := s.place(p, view, h, item); err != nil {
-				return s, err
-			}
+		if err := s.place(p, view, h, item); err != nil {
+			return s, err
 		}
 	}
 	s.addWorkers(h, since, warn)
 	slices.SortStableFunc(s.NeedsYou, func(a, b Need) int { return cmp.Compare(a.Kind.rank(), b.Kind.rank()) })
 	s.Follow(p)
 	return s, nil
+}
+
+// recentHistory has the attempts at the open beads, and at those that were worked on since a time.
+func recentHistory(p exec.Project, view *queue.View, open []*queue.Item, since time.Time, warn func(string)) (history, error) {
+	isOpen := make(map[bead.ID]bool, len(open))
+	for _, item := range open {
+		isOpen[item.ID] = true
+	}
+	results, err := p.Ledger.RecentResults(since, func(id bead.ID) bool { return isOpen[id] })
+	if err != nil { // the queue is worth seeing even so
+		warn(err.Error())
+	}
+	attempted := map[bead.ID]bool{}
+	for _, r := range results {
+		attempted[r.BeadID] = true
+	}
+	items, err := view.Among(attempted)
+	return newHistory(results, items), err
 }
 
 // place puts an open bead in the one list where it belongs.
@@ -123,7 +138,8 @@ func (s *Status) place(p exec.Project, view *queue.View, h history, item *queue.
 			why += ": " + detail
 		}
 	}
-	if entry.Why = why; why == "" {
+	entry.Why = why
+	if why == "" {
 		s.Ready = append(s.Ready, entry)
 	} else {
 		s.Waiting = append(s.Waiting, entry)

@@ -63,8 +63,8 @@ func cacheOf(repo *gitstore.Repo) cache {
 	return cache(repo.StatePath("cache", fmt.Sprintf("beads-%016x", xxhash.Sum64String(repo.Root))))
 }
 
-// reader fingerprints this program, since another release may read the same files differently.
-func reader() string {
+// programStamp fingerprints this program, since another release may read the same files differently.
+func programStamp() string {
 	var stat unix.Stat_t
 	if program, err := os.Executable(); err == nil {
 		_ = unix.Stat(program, &stat)
@@ -79,7 +79,7 @@ func (c cache) load() []cached {
 		return nil
 	}
 	d := decoder{rest: text[8:]}
-	if d.text() != reader() {
+	if d.text() != programStamp() {
 		return nil
 	}
 	rows := c.rows(uint64(d.number()))
@@ -120,7 +120,7 @@ func (c cache) save(entries []*cached) {
 		return
 	}
 	e := make(encoder, 8, 256*len(entries)+8)
-	e.text(reader())
+	e.text(programStamp())
 	e.numbers(int64(xxhash.Sum64(rows)), int64(len(entries)))
 	for _, entry := range entries {
 		e.text(entry.name)

@@ -54,7 +54,8 @@ func (d *Dir) List() (Listing, error) {
 	var loading sync.WaitGroup
 	loading.Go(func() { entries = store.load() })
 	files, err := stampAll(dir)
-	if loading.Wait(); err != nil {
+	loading.Wait()
+	if err != nil {
 		return Listing{}, err
 	}
 	unread := match(files, entries)

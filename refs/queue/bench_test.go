@@ -79,3 +79,26 @@ func readyJSON(f fixture) {
 	}
 	require.NoError(f, err)
 }
+
+// BenchmarkDeepParents should take time in proportion to the depth. The deepest bead comes first.
+func BenchmarkDeepParents(b *testing.B) {
+	for _, depth := range []int{1_000, 4_000} {
+		b.Run(fmt.Sprint(depth), func(b *testing.B) {
+			var file strings.Builder
+			for i := range depth {
+				fmt.Fprintf(&file, `{"id":"app-%d","title":"Part","created_at":"2026-01-01T00:00:00.%06dZ",`+
+					`"dependencies":[{"depends_on_id":"app-%d","type":"parent-child"}]}`+"\n", i, i, i+1)
+			}
+			f := newFixture(b)
+			f.load(file.String())
+			for b.Loop() {
+				view, err := f.View()
+				require.NoError(b, err)
+				for i := range depth {
+					_, err := view.Item(bead.ID(fmt.Sprint("app-", i)))
+					require.NoError(b, err)
+				}
+			}
+		})
+	}
+}

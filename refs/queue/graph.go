@@ -123,7 +123,8 @@ func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 		return g, err
 	}
 	ends := func(d Dependency) (near, far bead.ID) {
-		if near, far = d.Ends(); reverse {
+		near, far = d.Ends()
+		if reverse {
 			return far, near
 		}
 		return near, far
@@ -153,7 +154,8 @@ func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 			if err != nil {
 				return g, err
 			}
-			if g.Nodes = append(g.Nodes, node); root == "" && node.State == Closed {
+			g.Nodes = append(g.Nodes, node)
+			if root == "" && node.State == Closed {
 				continue
 			}
 			g.Edges = append(g.Edges, onward[node.ID]...)

@@ -16,7 +16,7 @@ import (
 
 // Closing is a commit that closes a bead.
 type Closing struct {
-	Key    string // see keyring
+	Key    string // see closingKeys
 	Commit gitstore.OID
 	Time   time.Time
 	// Reverted is set if a revert, not itself reverted, undid the commit.
@@ -73,13 +73,14 @@ func (h *history) closings(id bead.ID) []Closing {
 	return found
 }
 
-// undone ends because a revert is recorded only against its own ancestors.
+// undone reports whether a commit has a revert that is not itself reverted. The recursion ends,
+// because a revert is recorded only against its own ancestors.
 func (h *history) undone(commit string) bool {
 	return slices.ContainsFunc(h.about(undoes, commit), func(f []string) bool { return !h.undone(f[fieldCommit]) })
 }
 
-// historian derives histories, each from the last, so that a new tip costs only its new commits.
-type historian struct {
+// historyCache derives each history from the last one, so that a new tip costs only its new commits.
+type historyCache struct {
 	repo *gitstore.Repo
 
 	mu   sync.Mutex
@@ -88,7 +89,7 @@ type historian struct {
 	cut string
 }
 
-func (h *historian) at(tip gitstore.OID) (*history, error) {
+func (h *historyCache) at(tip gitstore.OID) (*history, error) {
 	if tip == "" {
 		return &history{}, nil
 	}
@@ -113,12 +114,12 @@ func (h *historian) at(tip gitstore.OID) (*history, error) {
 	return next, nil
 }
 
-func (h *historian) derive(from *history, tip gitstore.OID) (*history, error) {
+func (h *historyCache) derive(from *history, tip gitstore.OID) (*history, error) {
 	lines, err := h.reachable(from, tip)
 	if err != nil {
 		return nil, err
 	}
-	keys := keyring{repo: h.repo, known: &history{lines: lines}, added: map[bead.ID][]sighting{}}
+	keys := closingKeys{repo: h.repo, known: &history{lines: lines}, added: map[bead.ID][]newClosing{}}
 	var reverts []gitstore.Commit
 	err = h.repo.Walk(tip, from.tip, func(c gitstore.Commit) {
 		for _, id := range Closes(c.Message) {
@@ -145,7 +146,7 @@ func (h *historian) derive(from *history, tip gitstore.OID) (*history, error) {
 }
 
 // reachable returns the lines of a history whose commits tip has too.
-func (h *historian) reachable(from *history, tip gitstore.OID) ([]string, error) {
+func (h *historyCache) reachable(from *history, tip gitstore.OID) ([]string, error) {
 	if from.tip == "" {
 		return nil, nil
 	}
@@ -164,7 +165,8 @@ func (h *historian) reachable(from *history, tip gitstore.OID) ([]string, error)
 		commit := strings.Split(line, "\t")[fieldCommit]
 		stays := !left[commit]
 		if !stays {
-			if checks++; checks > 50 {
+			checks++
+			if checks > 50 {
 				return nil, errors.New("far from the cached history")
 			}
 			var err error
@@ -180,7 +182,7 @@ func (h *historian) reachable(from *history, tip gitstore.OID) ([]string, error)
 }
 
 // addReverts adds a line for each listed commit that each revert undoes.
-func (h *historian) addReverts(lines []string, reverts []gitstore.Commit) ([]string, error) {
+func (h *historyCache) addReverts(lines []string, reverts []gitstore.Commit) ([]string, error) {
 	if len(reverts) == 0 {
 		return lines, nil
 	}
@@ -191,11 +193,11 @@ func (h *historian) addReverts(lines []string, reverts []gitstore.Commit) ([]str
 	}
 	for _, revert := range reverts {
 		for _, target := range revertTargets(revert.Message) {
-			suspects, err := h.suspects(revert, target, subjects)
+			undone, err := h.undoneBy(revert, target, subjects)
 			if err != nil {
 				return nil, err
 			}
-			for _, commit := range suspects {
+			for _, commit := range undone {
 				if earlier, err := h.repo.Contains(revert.ID, commit); err != nil {
 					return nil, err
 				} else if earlier && commit != revert.ID {
@@ -207,20 +209,20 @@ func (h *historian) addReverts(lines []string, reverts []gitstore.Commit) ([]str
 	return lines, nil
 }
 
-// suspects returns the listed commits that a revert of target undoes: target itself, what it merged,
+// undoneBy returns the listed commits that a revert of target undoes: target itself, what it merged,
 // or, if a rebase has since replaced target, the commits with the subject that the revert quotes.
-func (h *historian) suspects(revert gitstore.Commit, target gitstore.OID, subjects map[gitstore.OID]string) ([]gitstore.OID, error) {
+func (h *historyCache) undoneBy(revert gitstore.Commit, target gitstore.OID, subjects map[gitstore.OID]string) ([]gitstore.OID, error) {
 	quoted := revert.Subject()
 	if first, last := strings.Index(quoted, `"`), strings.LastIndex(quoted, `"`); first < last {
 		quoted = quoted[first+1 : last]
 	}
 	quoted = Fingerprint(quoted)
-	var named, namesakes []gitstore.OID
+	var named, sameSubject []gitstore.OID
 	for commit, subject := range subjects {
 		if strings.HasPrefix(string(commit), string(target)) {
 			named = append(named, commit)
 		} else if subject == quoted {
-			namesakes = append(namesakes, commit)
+			sameSubject = append(sameSubject, commit)
 		}
 	}
 	commit, err := h.repo.ReadCommit(target)
@@ -228,7 +230,7 @@ func (h *historian) suspects(revert gitstore.Commit, target gitstore.OID, subjec
 		if len(named) > 0 {
 			return named, nil
 		}
-		return namesakes, nil
+		return sameSubject, nil
 	}
 	if err == nil && len(commit.Parents) > 1 {
 		err = h.repo.Walk(target, commit.Parents[0], func(c gitstore.Commit) {
@@ -237,23 +239,23 @@ func (h *historian) suspects(revert gitstore.Commit, target gitstore.OID, subjec
 			}
 		})
 	}
-	if err != nil || len(named) > 0 || len(namesakes) == 0 {
+	if err != nil || len(named) > 0 || len(sameSubject) == 0 {
 		return named, err
 	}
 	if present, err := h.repo.Contains(revert.ID, target); err != nil || present {
 		return nil, err
 	}
-	return namesakes, nil
+	return sameSubject, nil
 }
 
-func (h *historian) cacheFile() string { return h.repo.StatePath("cache", "history") }
+func (h *historyCache) cacheFile() string { return h.repo.StatePath("cache", "history") }
 
 // stamp ties a cache to its content, its format and the depth of the clone.
-func (h *historian) stamp(content string) string {
+func (h *historyCache) stamp(content string) string {
 	return Fingerprint("history 3", h.cut, content)
 }
 
-func (h *historian) load() *history {
+func (h *historyCache) load() *history {
 	data, _ := os.ReadFile(h.cacheFile())
 	stamp, content, _ := strings.Cut(string(data), "\n")
 	if stamp != h.stamp(content) {
@@ -263,7 +265,7 @@ func (h *historian) load() *history {
 	return &history{gitstore.OID(lines[0]), lines[1:]}
 }
 
-func (h *historian) save() {
+func (h *historyCache) save() {
 	content := strings.Join(append([]string{string(h.last.tip)}, h.last.lines...), "\n")
 	_ = gitstore.ReplaceFile(h.cacheFile(), []byte(h.stamp(content)+"\n"+content)) // it only saves time
 }

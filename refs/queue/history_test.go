@@ -209,7 +209,7 @@ func TestHistoryCacheIsNeverStale(t *testing.T) {
 	f = openFixture(t, f.repo.Root)
 	f.requireStates(Ready, Closed)
 
-	file := f.historian.cacheFile()
+	file := f.historyCache.cacheFile()
 	good, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.Contains(t, string(good), "a-2")

@@ -53,12 +53,14 @@ func (e *editor) edit() {
 	case n < 16:
 		label := fmt.Sprint("l", n%3)
 		u := Update{RemoveLabels: []string{label}}
-		if want.labels[label] = !slices.Contains(item.Labels, label); want.labels[label] {
+		want.labels[label] = !slices.Contains(item.Labels, label)
+		if want.labels[label] {
 			u = Update{AddLabels: []string{label}}
 		}
 		err = e.Update(ctx, item.ID, u)
 	case n < 20:
-		if want.links[other] = !slices.Contains(item.Edges, bead.Edge{On: other, Relation: "related"}); want.links[other] {
+		want.links[other] = !slices.Contains(item.Edges, bead.Edge{On: other, Relation: "related"})
+		if want.links[other] {
 			err = e.Link(ctx, item.ID, "related", other)
 		} else {
 			err = e.Unlink(ctx, item.ID, "", string(other))

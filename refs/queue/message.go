@@ -25,7 +25,8 @@ const (
 func values(message, prefix string) []string {
 	var found []string
 	for line := range strings.Lines(message) {
-		if line = strings.TrimSpace(line); len(line) >= len(prefix) && strings.EqualFold(line[:len(prefix)], prefix) {
+		line = strings.TrimSpace(line)
+		if len(line) >= len(prefix) && strings.EqualFold(line[:len(prefix)], prefix) {
 			found = append(found, strings.TrimSpace(line[len(prefix):]))
 		}
 	}

@@ -9,16 +9,16 @@ import (
 
 // Queue is a repository's beads. It is safe for concurrent use; the views that it returns are not.
 type Queue struct {
-	repo      *gitstore.Repo
-	ledger    *refs.Ledger
-	dir       *bead.Dir
-	commits   *bead.Commits
-	historian *historian
+	repo         *gitstore.Repo
+	ledger       *refs.Ledger
+	dir          *bead.Dir
+	commits      *bead.Commits
+	historyCache *historyCache
 }
 
 // New returns the repository's queue.
 func New(repo *gitstore.Repo, ledger *refs.Ledger) *Queue {
-	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historian{repo: repo}}
+	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historyCache{repo: repo}}
 }
 
 // View returns the queue as the working tree has it.
@@ -43,7 +43,7 @@ func (q *Queue) ViewAt(commit gitstore.OID) (*View, error) {
 }
 
 func (q *Queue) view(source bead.Source, tip gitstore.OID) (*View, error) {
-	history, err := q.historian.at(tip)
+	history, err := q.historyCache.at(tip)
 	if err != nil {
 		return nil, err
 	}

@@ -81,11 +81,13 @@ func (v *View) describe(h *bead.Head, claim refs.Claim) (*Item, error) {
 	if item.HeldBy, err = v.holders(h); err != nil {
 		return nil, err
 	}
-	if item.State, item.Why = v.claimed(h, claim, status); item.State != "" {
+	item.State, item.Why = v.claimed(h, claim, status)
+	if item.State != "" {
 		return item, nil
 	}
 	item.Why, err = v.notReady(item, status)
-	if item.State = Created; item.Why == "" {
+	item.State = Created
+	if item.Why == "" {
 		item.State = Ready
 	}
 	return item, err
@@ -145,7 +147,8 @@ func (v *View) notReady(item *Item, status bead.Status) (string, error) {
 	case len(item.HeldBy) > 0:
 		names := make([]string, len(item.HeldBy))
 		for i, id := range item.HeldBy {
-			if names[i] = string(id); v.damaged[id] != nil {
+			names[i] = string(id)
+			if v.damaged[id] != nil {
 				names[i] += " (damaged)"
 			}
 		}
@@ -172,37 +175,56 @@ func (v *View) notReady(item *Item, status bead.Status) (string, error) {
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
-// holders lists what a bead and its unfinished ancestors wait for. Each ancestor is visited once,
-// so that a cycle of parents ends.
+// holders lists what a bead and its unfinished ancestors wait for.
 func (v *View) holders(h *bead.Head) ([]bead.ID, error) {
-	var held []bead.ID
+	held, ancestors, err := v.climb(h)
+	if err != nil {
+		return nil, err
+	}
+	// Remember each ancestor's answer, from the top down, so that no chain is climbed more than twice.
+	for _, ancestor := range slices.Backward(ancestors) {
+		if v.held[ancestor], _, err = v.climb(ancestor); err != nil {
+			delete(v.held, ancestor)
+			return nil, err
+		}
+	}
+	return held, nil
+}
+
+// climb returns a bead's holders, and those of its ancestors whose own are not remembered yet. It
+// visits each ancestor once, so that a cycle of parents ends.
+func (v *View) climb(h *bead.Head) (held []bead.ID, ancestors []*bead.Head, err error) {
 	var seen map[*bead.Head]bool
 	for pending := []*bead.Head{h}; len(pending) > 0; pending = pending[1:] {
-		if known, ok := v.held[pending[0]]; ok {
+		at := pending[0]
+		if known, ok := v.held[at]; ok {
 			held = append(held, known...)
 			continue
 		}
-		for _, edge := range pending[0].Edges {
-			if edge.On == pending[0].ID { // bd drops such an edge
+		if at != h {
+			ancestors = append(ancestors, at)
+		}
+		for _, edge := range at.Edges {
+			if edge.On == at.ID { // bd drops such an edge
 				continue
 			}
 			more, parent, err := v.heldThrough(edge)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
-			if held = append(held, more...); parent != nil && !seen[parent] {
-				if seen == nil {
-					seen = map[*bead.Head]bool{}
-				}
-				seen[parent], pending = true, append(pending, parent)
+			held = append(held, more...)
+			if parent == nil || seen[parent] {
+				continue
 			}
+			if seen == nil {
+				seen = map[*bead.Head]bool{}
+			}
+			seen[parent] = true
+			pending = append(pending, parent)
 		}
 	}
 	slices.Sort(held)
-	if held = slices.Compact(held); len(seen) > 1 { // spares its descendants the climb
-		v.held[h] = held
-	}
-	return held, nil
+	return slices.Compact(held), ancestors, nil
 }
 
 // heldThrough returns the beads that an edge waits for, or the parent whose waits it passes on.

@@ -91,6 +91,11 @@ func (v *View) Unfinished() ([]*Item, error) {
 	return v.items(func(h *bead.Head) bool { return v.status(h) != bead.Closed })
 }
 
+// Among returns those of some beads that are not deleted, in the queue's order.
+func (v *View) Among(ids map[bead.ID]bool) ([]*Item, error) {
+	return v.items(func(h *bead.Head) bool { return ids[h.ID] })
+}
+
 func (v *View) items(want func(*bead.Head) bool) ([]*Item, error) {
 	if err := v.list(); err != nil {
 		return nil, err

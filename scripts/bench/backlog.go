@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const backlogBeads = 10_000
 
-// backlog has gc fold the records of 10,000 closed beads at once, in a clone that has fetched none of them.
+// backlog has gc archive the records of 10,000 closed beads at once, in a clone that has fetched none of them.
 // They are copies of one real landing's, since landing that many takes hours.
 func (b bench) backlog() error {
 	dir, err := b.shared("backlog", 1, 1, "share: all")
@@ -23,7 +24,7 @@ func (b bench) backlog() error {
 	if _, err := b.Sh(clone, `git ddx work --local; tail -n +2 "$1" | git ddx bead import -; git ddx sync`, export); err != nil {
 		return err
 	}
-	if err := b.copyRecords(remote); err != nil {
+	if err := b.copyRecords(remote, time.Now().Year()); err != nil {
 		return err
 	}
 	const count = `git -C "$1" for-each-ref refs/ddx | wc -l`
@@ -46,8 +47,9 @@ func (b bench) backlog() error {
 	return err
 }
 
-// copyRecords gives every other bead the claim and the evidence that app-0 has on a remote.
-func (b bench) copyRecords(remote string) error {
+// copyRecords gives every other bead the claim and the evidence that app-0 has in a repository.
+// The copies say that their attempts were made in the given year.
+func (b bench) copyRecords(remote string, year int) error {
 	out, err := b.Sh(remote, `ref=$(git for-each-ref --format='%(refname)' refs/ddx/attempts); echo "${ref##*/}"
 		git log -1 --format=%ct%n%B%x00 refs/ddx/claims/app-0; git show "$ref:result.json"`)
 	if err != nil {
@@ -63,7 +65,7 @@ func (b bench) copyRecords(remote string) error {
 	err = writeStream(remote, func(records stream) {
 		for n := 1; n < backlogBeads; n++ {
 			id, copied := fmt.Sprint("app-", n), fmt.Sprintf("%s%08x", attempt[:len(attempt)-8], n)
-			rename := strings.NewReplacer("app-0", id, attempt, copied)
+			rename := strings.NewReplacer("app-0", id, attempt, copied, fmt.Sprintf(`_at": "%d`, time.Now().Year()), fmt.Sprintf(`_at": "%d`, year))
 			records.commit("refs/ddx/claims/"+id, seconds, rename.Replace(claim))
 			records.commit("refs/ddx/attempts/"+id+"/"+copied, seconds, id+": success")
 			records.file("result.json", rename.Replace(result))

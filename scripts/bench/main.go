@@ -1,5 +1,5 @@
 // Command bench generates fixtures and prints each of git-ddx's speeds beside a git baseline from
-// the same run. Its arguments choose among the suites; with none it runs the first three.
+// the same run. Its arguments choose among the suites; with none it runs the first four.
 package main
 
 import (
@@ -41,12 +41,14 @@ func run(binary string, thousands int, chosen []string) error {
 		"loop":    b.loop,
 		"hooks":   b.hooks,
 		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
+		"status":  b.status,
+		"long":    b.long,
 		"team":    b.team,
 		"backlog": b.backlog,
 		"refs":    func() error { return b.refs(thousands) },
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"tracker", "loop", "hooks"}
+		chosen = []string{"tracker", "loop", "hooks", "status"}
 	}
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {

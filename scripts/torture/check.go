@@ -18,9 +18,9 @@ type violationsError struct {
 
 func (e *violationsError) Error() string { return strings.Join(e.found, "\n") }
 
-// silences are scripts that print nothing in a sound clone. They use git, and git-ddx only to ask
+// invariants are scripts that print nothing in a sound clone. They use git, and git-ddx only to ask
 // what it believes. $1 is the number of beads, and $2 the most worktrees that the pool may keep.
-var silences = [][2]string{
+var invariants = [][2]string{
 	{"a bead did not land exactly once", `git log --format=%B main | sed -n 's/^Closes: //p' | sort >"$RIG/landed"
 		seq $1 | sed s/^/task-/ | sort | diff - "$RIG/landed" || true`},
 	{"closed is not the same as landed", `git ddx bead list --state closed | cut -d' ' -f1 | sort | diff - "$RIG/landed" || true`},
@@ -45,7 +45,7 @@ func (r *round) check() error {
 	add := func(format string, args ...any) { v.found = append(v.found, fmt.Sprintf(format, args...)) }
 	var reachable []string
 	for _, clone := range r.clones {
-		for _, s := range silences {
+		for _, s := range invariants {
 			if out, err := r.Sh(clone, s[1], fmt.Sprint(beadsPerRound), fmt.Sprint(workersPerClone*jobsPerWorker)); err != nil {
 				return err
 			} else if out != "" {

@@ -18,36 +18,36 @@ var steps = []string{
 	"commit", "diff-tree", "read-tree", "agent", "check", "review",
 }
 
-// fuse kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.
-const fuse = `fuse() { [ "$KILL_STEP" = "$1" ] && [ "$KILL_WHEN" = "$2" ] && [ $(($$ / 3 % 2)) = 0 ] && kill -9 $PPID; true; }
+// killpoint kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.
+const killpoint = `killpoint() { [ "$KILL_STEP" = "$1" ] && [ "$KILL_WHEN" = "$2" ] && [ $(($$ / 3 % 2)) = 0 ] && kill -9 $PPID; true; }
 `
 
 // gitShim stands before git on the workers' PATH.
-const gitShim = "#!/bin/sh\n" + fuse + `case " $* " in *" $KILL_STEP "*) ;; *) exec "$RIG/bin/git" "$@" ;; esac
-fuse "$KILL_STEP" before
+const gitShim = "#!/bin/sh\n" + killpoint + `case " $* " in *" $KILL_STEP "*) ;; *) exec "$RIG/bin/git" "$@" ;; esac
+killpoint "$KILL_STEP" before
 "$RIG/bin/git" "$@"
 status=$?
-fuse "$KILL_STEP" after
+killpoint "$KILL_STEP" after
 exit $status
 `
 
 // agent writes a file that only this run could have written, and then notes that it did, outside the
 // repository. Some beads also take the next free number, which two that run at once both pick.
-const agent = "#!/bin/sh\n" + fuse + `if [ "$DDX_ROLE" = code-reviewer ]; then
-	fuse review "$KILL_WHEN"
+const agent = "#!/bin/sh\n" + killpoint + `if [ "$DDX_ROLE" = code-reviewer ]; then
+	killpoint review "$KILL_WHEN"
 	[ $(($$ % 5)) = 0 ] && verdict=REQUEST_CHANGES
 	echo "{\"verdict\":\"${verdict:-APPROVE}\",\"summary\":\"\",\"findings\":[]}"
 	exit
 fi
 setsid sleep 600 &
-fuse agent before
+killpoint agent before
 mkdir -p work numbers && echo "$DDX_ATTEMPT_ID" >"work/$DDX_ATTEMPT_ID" && echo "work/$DDX_ATTEMPT_ID" >>"$RIG/written" || exit
 case $DDX_BEAD_ID in *[05]) echo $(($(cat numbers/* 2>/dev/null | sort -n | tail -n 1) + 1)) >"numbers/$DDX_BEAD_ID" || exit ;; esac
-fuse agent after
+killpoint agent after
 `
 
 // check fails if two beads have one number.
-const check = "#!/bin/sh\n" + fuse + `fuse check "$KILL_WHEN"
+const check = "#!/bin/sh\n" + killpoint + `killpoint check "$KILL_WHEN"
 [ -z "$(cat numbers/* 2>/dev/null | sort | uniq -d)" ]
 `
 
@@ -68,7 +68,8 @@ func (r *round) build() error {
 	); err != nil {
 		return err
 	}
-	if r.mounted = exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", r.disk).Run() == nil; !r.mounted {
+	r.mounted = exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", r.disk).Run() == nil
+	if !r.mounted {
 		r.tally.events["rounds without a full disk, for want of the right to mount one"]++
 	}
 	r.clones = []string{filepath.Join(r.disk, "ann")}

@@ -52,8 +52,8 @@ func (r *round) run(binary string) (err error) {
 	if err := r.build(); err != nil {
 		return err
 	}
-	r.storm()
-	if err := r.calm(); err != nil {
+	r.disrupt()
+	if err := r.finish(); err != nil {
 		return err
 	}
 	r.tally.beads += beadsPerRound
@@ -78,8 +78,8 @@ func (r *round) cleanUp(failure error) error {
 	return os.RemoveAll(r.Dir)
 }
 
-// storm runs workers and everything that troubles them, until the round has had its kills.
-func (r *round) storm() {
+// disrupt runs workers and everything that troubles them, until the round has had its kills.
+func (r *round) disrupt() {
 	ctx, stop := context.WithTimeout(context.Background(), roundLimit)
 	defer stop()
 	var all sync.WaitGroup
@@ -103,7 +103,7 @@ func (r *round) storm() {
 	}
 	every(1500*time.Millisecond, r.user)
 	if r.tight {
-		every(200*time.Millisecond, r.commitTightly)
+		every(100*time.Millisecond, r.commitTightly)
 	}
 	if r.mounted {
 		every(4*time.Second, r.fillDisk)
@@ -114,7 +114,7 @@ func (r *round) storm() {
 	all.Wait()
 }
 
-// worker runs one worker until it is killed or ends, and reports whether the storm is over.
+// worker runs one worker until it is killed or ends, and reports whether the round has had enough.
 func (r *round) worker(clone string, random *rand.Rand) (over bool) {
 	step, when := steps[random.IntN(len(steps))], []string{"before", "after"}[random.IntN(2)]
 	life := 5 * time.Second
@@ -224,8 +224,8 @@ func (r *round) dropRemote(random *rand.Rand) {
 	_ = os.Symlink("hub.git", link)
 }
 
-// calm does only what people do on an ordinary day: they run 'git ddx work', and push their commits.
-func (r *round) calm() error {
+// finish does only what people do on an ordinary day: they run 'git ddx work', and push their commits.
+func (r *round) finish() error {
 	script := "git ddx work --local"
 	order := r.clones
 	if r.shared {
@@ -235,7 +235,7 @@ func (r *round) calm() error {
 	}
 	for _, clone := range order {
 		out, err := r.Sh(clone, "exec 2>&1; "+script)
-		if r.log("calm in %s\n%s", filepath.Base(clone), out); err != nil {
+		if r.log("finishing in %s\n%s", filepath.Base(clone), out); err != nil {
 			return err
 		}
 	}

@@ -9,38 +9,40 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
-// keyring gives each closing the key by which a reopening names it. A key survives rebases and
+// closingKeys gives each closing the key by which a reopening names it. A key survives rebases and
 // cherry-picks: it is the attempt that landed the commit, or else a fingerprint of the commit. A
-// person's commit that is made on top of its like closes the bead anew, so its key is numbered.
-type keyring struct {
+// person may make a second commit with the same fingerprint on top of the first. That closes the
+// bead again, so its key gets a number.
+type closingKeys struct {
 	repo  *gitstore.Repo
 	known *history
-	added map[bead.ID][]sighting
+	added map[bead.ID][]newClosing
 }
 
-// sighting is a closing whose key has not been numbered yet.
-type sighting struct {
+// newClosing is a closing whose key has not been numbered yet.
+type newClosing struct {
 	Closing
 	subject  string
 	byPerson bool
 }
 
-func (k keyring) add(id bead.ID, c gitstore.Commit) {
-	s := sighting{Closing: Closing{Key: string(closedIn(c.Message, id)), Commit: c.ID, Time: c.Time}, subject: Fingerprint(c.Subject())}
-	if s.byPerson = s.Key == ""; s.byPerson {
+func (k closingKeys) add(id bead.ID, c gitstore.Commit) {
+	s := newClosing{Closing: Closing{Key: string(closedIn(c.Message, id)), Commit: c.ID, Time: c.Time}, subject: Fingerprint(c.Subject())}
+	s.byPerson = s.Key == ""
+	if s.byPerson {
 		s.Key = Fingerprint(c.Author.Email, c.Time.String(), c.Message)
 	}
 	k.added[id] = append(k.added[id], s)
 }
 
 // lines returns the history's line for each closing that was added.
-func (k keyring) lines() (lines []string, err error) {
-	for id, sightings := range k.added {
+func (k closingKeys) lines() (lines []string, err error) {
+	for id, newClosings := range k.added {
 		all := k.known.closings(id)
-		for _, s := range sightings {
+		for _, s := range newClosings {
 			all = append(all, s.Closing)
 		}
-		for _, s := range sightings {
+		for _, s := range newClosings {
 			if s.byPerson {
 				if s.Key, err = k.numbered(s.Closing, all); err != nil {
 					return nil, err
@@ -52,7 +54,7 @@ func (k keyring) lines() (lines []string, err error) {
 	return lines, nil
 }
 
-func (k keyring) numbered(c Closing, all []Closing) (string, error) {
+func (k closingKeys) numbered(c Closing, all []Closing) (string, error) {
 	below := map[gitstore.OID]bool{}
 	for _, other := range all {
 		if other.Commit == c.Commit || !strings.HasPrefix(other.Key, c.Key) {
