@@ -137,7 +137,7 @@ func (l *loop) wait(ctx context.Context) {
 	var interrupt <-chan struct{}
 	if !l.stopped() {
 		interrupt = ctx.Done()
-		if l.polling() {
+		if l.polling() && l.hasFreeJob() {
 			poll = time.After(l.setbacks.untilNextPoll())
 		}
 	}
