@@ -2,15 +2,16 @@ package exec
 
 import (
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
 // Running returns what this clone's live attempts are doing, oldest first.
-func Running(p Project) []Activity { return evidence.Running(p) }
+func Running(p Project) []Activity { return convert(evidence.Running(project.Project(p)), activityOf) }
 
 // ReadEvidence returns one file of an attempt, with an agent's log as a transcript. The error
 // matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
 func ReadEvidence(p Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
-	return evidence.Read(p, id, attempt, file)
+	return evidence.Read(project.Project(p), id, attempt, file)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -41,7 +42,7 @@ type Reply struct {
 // Run makes one call to an agent, with no bead, no worktree and no record. An error means that no
 // agent ran.
 func Run(ctx context.Context, p Project, call Call, o Options, observer Observer) (Reply, error) {
-	direct, err := agent.PrepareDirect(p, o, observe.NewNotices(observer), call.Persona, call.Prompt)
+	direct, err := agent.PrepareDirect(project.Project(p), project.Options(o), observe.NewNotices(relay{observer}), call.Persona, call.Prompt)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -4,23 +4,23 @@ import (
 	"context"
 
 	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
-	"github.com/git-ddx/git-ddx/exec/internal/worker"
 )
 
 // Work attempts ready beads until none is left or something stops it. An error means that it could
 // not begin, and has changed nothing; what stops it later is in the summary. When ctx ends, it stops
 // the agents, keeps their work and releases the claims.
 func Work(ctx context.Context, p Project, o Options, observer Observer) (Summary, error) {
-	w, err := worker.Open(ctx, p, o, observer)
+	w, err := open(ctx, p, o, observer)
 	if err != nil {
 		return Summary{}, err
 	}
-	return scheduler.Work(ctx, w)
+	summary, err := scheduler.Work(ctx, w)
+	return summaryOf(summary), err
 }
 
 // Check reports what would keep [Work] from beginning, and changes nothing.
 func Check(ctx context.Context, p Project, o Options, observer Observer) error {
-	w, err := worker.Open(ctx, p, o, observer)
+	w, err := open(ctx, p, o, observer)
 	if err != nil {
 		return err
 	}
@@ -30,27 +30,10 @@ func Check(ctx context.Context, p Project, o Options, observer Observer) error {
 // Try makes one attempt at the bead that a user means by typed, even if it is cooling down. An
 // error means that no attempt was made.
 func Try(ctx context.Context, p Project, typed string, o Options, observer Observer) (Outcome, error) {
-	w, err := worker.Open(ctx, p, o, observer)
+	w, err := open(ctx, p, o, observer)
 	if err != nil {
 		return Outcome{}, err
 	}
-	return scheduler.Try(ctx, w, typed)
-}
-
-// PlanWork changes nothing and does not use the network, so it knows claims as they were last fetched.
-func PlanWork(ctx context.Context, p Project, o Options, observer Observer) (Plan, error) {
-	w, err := worker.Open(ctx, p, o, observer)
-	if err != nil {
-		return Plan{}, err
-	}
-	return scheduler.PlanWork(w)
-}
-
-// PlanTry returns the attempt that [Try] would make, with its exact prompt, and changes nothing.
-func PlanTry(ctx context.Context, p Project, typed string, o Options, observer Observer) (Step, error) {
-	w, err := worker.Open(ctx, p, o, observer)
-	if err != nil {
-		return Step{}, err
-	}
-	return scheduler.PlanTry(ctx, w, typed)
+	outcome, err := scheduler.Try(ctx, w, typed)
+	return Outcome(outcome), err
 }

@@ -18,6 +18,8 @@ type Envelope struct {
 	Done     []*bead.Bead // its closed dependencies
 	Patterns []Pattern
 	Checks   []string
+	// Flaky names the checks that passed only when they were run again.
+	Flaky []string
 	// MayEditDDx lifts the rule against changing git-ddx's own files.
 	MayEditDDx bool
 }
@@ -26,6 +28,8 @@ type Envelope struct {
 type Retry struct {
 	Findings []refs.Finding
 	Setback  string
+	// Account is what the last implementer said, and CutShort what stopped it if it did not finish.
+	Account, CutShort string
 	// Applied is set if the last result is in the worktree.
 	Applied bool
 	// Diff is the last result, if it no longer applies.
@@ -72,6 +76,10 @@ func (e Envelope) Review(diff string, ignored []string, earlier []refs.Finding) 
 	e.describe(&p)
 	if checks := e.commands(); checks != "" {
 		p.section("Checks that have passed on this tree", checks, maxField)
+	}
+	if len(e.Flaky) > 0 {
+		p.section("Checks that failed at first", "These failed, and passed when they were run again on the same tree. They may be flaky by themselves. "+
+			"Request changes only if this change is what makes them so.\n\n"+fence("sh", strings.Join(e.Flaky, "\n")), maxNote)
 	}
 	p.section("Findings of the last review, which this change should settle", listFindings(earlier), maxFindings)
 	if diff == "" {
@@ -135,7 +143,13 @@ func (r Retry) describe(p *prompt) {
 		p.add("# The last attempt did not land\n\n" + fence("text", truncate(r.Setback, maxField)))
 	}
 	p.section("Findings of the last review: settle every one", listFindings(r.Findings), maxFindings)
+	if r.Account != "" {
+		p.add("# The last implementer's last words\n\n" + fence("text", truncate(r.Account, maxField)))
+	}
 	switch {
+	case r.Applied && r.CutShort != "":
+		p.add("The last attempt was cut short: " + truncate(r.CutShort, maxNote) + ". Its work so far is already in the worktree, uncommitted. " +
+			"Look at it with `git status` and `git diff HEAD`, and carry on from there. Do not start again.")
 	case r.Applied:
 		p.add("The last attempt's change is already in the worktree, uncommitted. Correct and complete it.")
 	case r.Diff != "":

@@ -16,6 +16,8 @@ type Claim struct {
 	Version int     `json:"version"`
 	Holder  *Holder `json:"holder"`
 	Progress
+	// Charges outlast the bead's progress, because they count towards every clone's budget for the day.
+	Charges Charges `json:"charges,omitempty"`
 
 	// Live is set while Holder's lease lasts and, if it is a worker of this clone, that worker lives.
 	Live bool `json:"-"`
@@ -66,9 +68,23 @@ type Progress struct {
 	Setback string  `json:"setback,omitempty"`
 	Kept    *Kept   `json:"kept,omitempty"`
 	Landed  *Landed `json:"landed,omitempty"`
+	// Account is what the last implementer said of its work.
+	Account string `json:"account,omitempty"`
+	// SpentUSD is the metered cost of the attempts so far.
+	SpentUSD float64 `json:"spent_usd,omitempty"`
+	// Mending is set while the bead is being tried on a base that fails its checks.
+	Mending *Mending `json:"mending,omitempty"`
 	// Parked is the reason for which the loop has left the bead to a person.
 	Parked   string `json:"parked,omitempty"`
 	Declined bool   `json:"declined,omitempty"`
+}
+
+// Mending marks attempts that count only for as long as the base fails.
+type Mending struct {
+	// Base is the commit that was first found to fail.
+	Base gitstore.OID `json:"base"`
+	// Before is the progress that the bead gets back when the base passes.
+	Before Progress `json:"before"`
 }
 
 // Stage is what a kept result needs next.
@@ -94,6 +110,8 @@ type Kept struct {
 	Harness string       `json:"harness,omitempty"`
 	Model   string       `json:"model,omitempty"`
 	Power   config.Power `json:"power,omitempty"`
+	// CutShort says what stopped the implementer, if it did not finish.
+	CutShort string `json:"cut_short,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }

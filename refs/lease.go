@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -90,6 +91,7 @@ type Lease struct {
 	token  AttemptID
 	term   time.Duration
 	mu     sync.Mutex
+	charge atomic.Pointer[float64]
 }
 
 // Terms say who claims, and for how long.
@@ -97,6 +99,8 @@ type Terms struct {
 	Worker WorkerID // empty for a person
 	Token  AttemptID
 	Term   time.Duration
+	// ExpectedUSD is what the attempt is charged until it has a cost of its own.
+	ExpectedUSD float64
 	// Admit may refuse a claim that is free, or amend its progress. It runs again after a lost race.
 	Admit func(*Claim) error
 }
@@ -139,6 +143,7 @@ func (l *Ledger) acquire(ctx context.Context, name string, terms Terms) (*Lease,
 				return err
 			}
 		}
+		c.Charges = c.Charges.with(terms.Token, terms.ExpectedUSD)
 		now := time.Now().UTC()
 		c.Holder = &Holder{
 			Person: who, Host: host, Worker: terms.Worker, Token: terms.Token,
@@ -162,6 +167,9 @@ func (s *Lease) held(change func(*Claim)) func(*Claim) error {
 			return ErrLost
 		case c.Holder.Token != s.token:
 			return fmt.Errorf("%w by %s", ErrLost, c.Holder)
+		}
+		if usd := s.charge.Load(); usd != nil {
+			c.Charges = c.Charges.with(s.token, *usd)
 		}
 		change(c)
 		return nil

@@ -62,6 +62,7 @@ const (
 	FaultCostCap      Fault = "cost_cap"
 	FaultInterrupted  Fault = "interrupted"
 	FaultSetup        Fault = "setup"
+	FaultBase         Fault = "base" // a check or a commit hook fails without the change too
 	FaultNetwork      Fault = "network"
 	FaultRefused      Fault = "refused"     // the remote, or a pre-push hook, refused the landing
 	FaultOffline      Fault = "offline"     // the result's branch cannot be pushed for now
@@ -98,6 +99,8 @@ type Review struct {
 	Harness string       `json:"harness,omitempty"`
 	Model   string       `json:"model,omitempty"`
 	Power   config.Power `json:"power,omitempty"`
+	// CostUSD is the part of the attempt's metered cost that went to reviewing.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
 // Result is the record of one attempt, as stored in result.json and printed by 'try --json'.
@@ -138,4 +141,19 @@ type Result struct {
 	StartedAt  time.Time `json:"started_at"`
 	DurationMS int64     `json:"duration_ms"`
 	Review     *Review   `json:"review,omitempty"`
+	Checks     *Checks   `json:"checks,omitempty"`
+}
+
+// Checks is what was out of the ordinary about an attempt's checks.
+type Checks struct {
+	// Flaky names each check that failed and then passed on the same tree, once for each time.
+	Flaky []string `json:"flaky,omitempty"`
+}
+
+// FlakyChecks returns Checks.Flaky, if there is any.
+func (r Result) FlakyChecks() []string {
+	if r.Checks == nil {
+		return nil
+	}
+	return r.Checks.Flaky
 }

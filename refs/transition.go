@@ -83,16 +83,40 @@ func ReleaseStale() Transition {
 	})
 }
 
-// ReleaseDead frees a bead that a dead worker's attempt holds. landed is where that attempt's
-// result went, or nil.
-func ReleaseDead(attempt AttemptID, landed *Landed) Transition {
+// Remains are what a dead worker's attempt has left.
+type Remains struct {
+	Attempt AttemptID
+	// Landed is where its result went, or nil.
+	Landed *Landed
+	// Unfinished is the work of an implementer that was still running, or nil, and LastWords what it last said.
+	Unfinished *Kept
+	LastWords  string
+	CostUSD    float64
+}
+
+// ReleaseDead frees a bead that a dead worker's attempt holds.
+func ReleaseDead(r Remains) Transition {
 	return infallible(func(c *Claim) {
-		if c.Holder == nil || c.Holder.Token != attempt {
+		if c.Holder == nil || c.Holder.Token != r.Attempt {
 			return
 		}
-		c.Holder = nil
-		if landed != nil {
-			c.Progress = Progress{Landed: landed}
+		c.Holder, c.Charges, c.SpentUSD = nil, c.Charges.with(r.Attempt, r.CostUSD), c.SpentUSD+r.CostUSD
+		switch {
+		case r.Landed != nil:
+			c.Progress = Progress{Landed: r.Landed}
+		case r.Unfinished != nil && (c.Kept == nil || c.Kept.Attempt != r.Attempt):
+			c.Kept, c.Account = r.Unfinished, r.LastWords
+		}
+	})
+}
+
+// BaseMended gives a bead back the counts, the tier and the result that it had before it met a failing base.
+func BaseMended() Transition {
+	return infallible(func(c *Claim) {
+		if c.Mending != nil && !c.Live {
+			spent := c.SpentUSD
+			c.Progress = c.Mending.Before
+			c.SpentUSD = spent
 		}
 	})
 }
@@ -102,7 +126,7 @@ func ClearCooldown() Transition {
 	return infallible(func(c *Claim) { c.RetryAfter = time.Time{} })
 }
 
-// Unpark gives a bead that the loop has left to a person a full count of attempts again.
+// Unpark gives a bead that the loop has left to a person a full count of attempts, and a full budget, again.
 func Unpark() Transition {
 	return infallible(func(c *Claim) {
 		if c.Parked != "" || c.Declined {
@@ -113,6 +137,7 @@ func Unpark() Transition {
 
 func (p *Progress) resetCounts() {
 	p.Attempts, p.Idle, p.Conflicts, p.RetryAfter, p.Parked, p.Declined = 0, 0, 0, time.Time{}, "", false
+	p.SpentUSD = 0
 }
 
 // Restart starts a reopened bead at the lowest tier. A result that waited to land becomes one to

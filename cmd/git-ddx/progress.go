@@ -158,6 +158,8 @@ func nextStep(r refs.Result, next refs.Progress) string {
 	switch {
 	case next.Declined:
 		return "declined, and left for you"
+	case next.Parked != "" && next.Attempts == 0:
+		return "parked, and left for you"
 	case next.Parked != "":
 		return "parked after " + ui.Count(next.Attempts, "attempt") + ", and left for you"
 	case r.Fault != "" && r.PreserveRef != "":
@@ -168,6 +170,8 @@ func nextStep(r refs.Result, next refs.Progress) string {
 		return ""
 	case next.RetryAfter.After(time.Now()):
 		return "next: try again after " + next.RetryAfter.Local().Format("15:04")
+	case next.Kept != nil && next.Kept.CutShort != "":
+		return "next: carry on from the work so far"
 	case r.Status == refs.LandConflict:
 		return "next: do it again on the new base"
 	}

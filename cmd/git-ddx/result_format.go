@@ -2,13 +2,16 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -82,17 +85,21 @@ func (c *cli) stopped(reason exec.StopReason, cause error) exitCode {
 		c.notef("interrupted")
 		return exitInterrupted
 	case refs.FaultBusy:
+		if errors.Is(cause, gitstore.ErrLocked) {
+			c.fail(hint.With(cause, "finish that git command, or remove the lock if none is running; then run 'git ddx work'"))
+			return exitUnfinished
+		}
 		c.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
 		return exitUnfinished
 	case refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultOffline:
 		return exitUnfinished
 	case refs.FaultCostCap, refs.FaultRateLimit, refs.FaultQuota:
 		code = exitLimit
-	case refs.Fault(exec.Failing):
+	case refs.Fault(exec.Failing), refs.FaultBase:
 		code = exitUnfinished
 	}
 	c.fail(cause)
-	if refs.Fault(reason) == refs.FaultCostCap {
+	if refs.Fault(reason) == refs.FaultCostCap && hint.Of(cause) == "" {
 		c.hintf("run it again, or raise --max-cost; finished work is kept and will not be paid for twice")
 	}
 	return code

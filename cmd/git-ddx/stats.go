@@ -71,6 +71,14 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 		c.out.Printf("\n")
 		c.out.Table(closed)
 	}
+	if len(s.FlakyChecks) > 0 {
+		flaky := [][]string{c.headings("flakes", "last in", "flakiest checks")}
+		for _, check := range firstOf(s.FlakyChecks, 5) {
+			flaky = append(flaky, []string{strconv.Itoa(check.Flakes), ui.Line(report.ShortID(check.Last)), ui.Line(check.Check)})
+		}
+		c.out.Printf("\n")
+		c.out.Table(flaky)
+	}
 	var notes []string
 	if len(s.Tiers) > 1 {
 		notes = append(notes, "A tier saves money while it spends less per pass than the one above it.")

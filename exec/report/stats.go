@@ -17,6 +17,8 @@ type Stats struct {
 	Figures
 	// Tiers is in order of power.
 	Tiers []Tier `json:"tiers"`
+	// FlakyChecks has the flakiest first.
+	FlakyChecks []FlakyCheck `json:"flaky_checks"`
 }
 
 // Tier is the figures of one implementer.
@@ -62,7 +64,7 @@ func StatsOf(p exec.Project, since time.Time, warn func(string)) (Stats, error) 
 }
 
 func (h history) stats(since time.Time) Stats {
-	s := Stats{Tiers: []Tier{}}
+	s := Stats{Tiers: []Tier{}, FlakyChecks: h.flakyChecks(since)}
 	if !since.IsZero() {
 		s.Since = new(since.UTC().Truncate(time.Second))
 	}

@@ -93,6 +93,7 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 		}
 	}
 	s.addWorkers(h, since, warn)
+	s.addStop(p)
 	slices.SortStableFunc(s.NeedsYou, func(a, b Need) int { return cmp.Compare(a.Kind.rank(), b.Kind.rank()) })
 	s.Follow(p)
 	return s, nil

@@ -1,9 +1,7 @@
 // Package config reads a project's settings.
 package config
 
-import (
-	"time"
-)
+import "time"
 
 // Version is the newest config format that this release reads.
 const Version = 1
@@ -82,6 +80,10 @@ type Config struct {
 	Providers       map[string]Provider `yaml:"providers"`
 	Setup           string              `yaml:"setup"`
 	Checks          List                `yaml:"checks"`
+	CheckRetries    int                 `yaml:"check_retries"`
+	CheckJobs       int                 `yaml:"check_jobs"`
+	Preflight       bool                `yaml:"preflight"`
+	Budget          Budget              `yaml:"budget"`
 	Review          Review              `yaml:"review"`
 	Land            Land                `yaml:"land"`
 	Share           Share               `yaml:"share"`
@@ -149,6 +151,7 @@ func defaults() Config {
 		Review:          ReviewAgent,
 		Land:            LandAuto,
 		Share:           ShareClaims,
+		CheckRetries:    1,
 		MaxAttempts:     4,
 		Cooldown:        Duration(15 * time.Minute),
 		Timeout:         Duration(30 * time.Minute),

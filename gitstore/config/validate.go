@@ -23,6 +23,10 @@ func (c *Config) validate() error {
 	switch {
 	case c.MaxAttempts < 1:
 		return errors.New("'max_attempts' must be at least 1")
+	case c.CheckRetries < 0 || c.CheckRetries > 10:
+		return errors.New("'check_retries' must be from 0 to 10")
+	case c.CheckJobs < 0:
+		return errors.New("'check_jobs' must be at least 1, or 0 for no limit")
 	case c.Timeout == 0:
 		return errors.New("'timeout' must be longer than 0")
 	case time.Duration(c.Lease) < time.Second:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
@@ -24,7 +25,6 @@ type Place interface {
 
 // Caller makes all of a run's calls.
 type Caller struct {
-	Budget  *Budget
 	Limits  *route.Limits
 	Notices *observe.Notices
 }
@@ -35,6 +35,9 @@ type Call struct {
 	Tier     route.Tier
 	Place    Place
 	Request  harness.Request
+	// Money is what is set aside for the attempt that makes the call, and Review says that it is a reviewer's.
+	Money  *budget.Reservation
+	Review bool
 }
 
 // Answer is what an agent said last, and what the call cost. It is filled in even after a failure.
@@ -48,15 +51,18 @@ type Answer struct {
 
 // Call runs an agent. Its error is a *failure.Failure, or the cause of ctx's end.
 func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
-	var err error
-	if call.Request.BudgetUSD, err = c.Budget.Remaining(); err != nil {
-		return Answer{}, err
+	job := JobOf(call.Tier.Tier, call.Review)
+	if call.Settings.Metered(call.Tier.Tier) {
+		var err error
+		if call.Request.BudgetUSD, err = call.Money.Begin(job); err != nil {
+			return Answer{}, err
+		}
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, call.Settings.Timeout(), failure.ErrTimeout)
 	defer cancel()
 	outcome, err := call.Place.RunAgent(limited, call.Tier.Agent, call.Request)
 	answer := answerOf(outcome)
-	c.Budget.add(answer.MeteredUSD)
+	call.Money.End(job, answer.MeteredUSD, err == nil && outcome.Failure == nil && limited.Err() == nil)
 	if answer.CostUnknown {
 		c.Notices.Once(outcome.Usage.Unpriced)
 	}
@@ -69,6 +75,11 @@ func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
 		err = c.blame(call, outcome.Failure)
 	}
 	return answer, err
+}
+
+// JobOf names a kind of call for the budget.
+func JobOf(tier config.Tier, review bool) budget.Job {
+	return budget.Job{Review: review, Harness: tier.Harness, Model: tier.Model}
 }
 
 func answerOf(outcome harness.Outcome) Answer {
@@ -102,7 +113,7 @@ func (c *Caller) blame(call Call, f *harness.Failure) *failure.Failure {
 	case harness.Server:
 		return setAside(refs.FaultServer, "cannot reach its provider", 2*time.Minute)
 	case harness.Budget:
-		return failure.External(refs.FaultCostCap, fmt.Errorf("the cost cap of $%g is reached: %s", c.Budget.Limit, said))
+		return failure.External(refs.FaultCostCap, fmt.Errorf("the run has used up its share of the cost cap, $%.2f: %s", call.Request.BudgetUSD, said))
 	case harness.Credentials:
 		return failure.External(refs.FaultCredentials, hint.With(fmt.Errorf("%s has no valid credentials: %s", tier.Harness, said),
 			"log in to %s or set its API key, then run 'git ddx run --text hello' to try it", tier.Harness))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
@@ -23,7 +24,7 @@ type Direct struct {
 // PrepareDirect chooses the tier for a prompt, which is put to the named persona if there is one.
 func PrepareDirect(p project.Project, o project.Options, notices *observe.Notices, personaName, prompt string) (*Direct, error) {
 	o.NoReview = true
-	caller := &Caller{Budget: &Budget{Limit: o.MaxCost}, Limits: &route.Limits{}, Notices: notices}
+	caller := &Caller{Limits: &route.Limits{}, Notices: notices}
 	s, err := project.NewSource(p, o, caller.Limits).Read(p.Repo.Root)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,11 @@ func PrepareDirect(p project.Project, o project.Options, notices *observe.Notice
 		}
 	}
 	tier, err := s.Router.Implementer(persona.Power)
-	return &Direct{caller, Call{Settings: s, Tier: tier, Request: harness.Request{
+	if err != nil {
+		return nil, err
+	}
+	money, err := budget.New(o.MaxCost, 1).Reserve(budget.Request{})
+	return &Direct{caller, Call{Settings: s, Tier: tier, Money: money, Request: harness.Request{
 		Prompt: personas.Direct(persona, prompt), Role: config.Implementer, Log: io.Discard, Progress: func(string, float64) {},
 	}}}, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
@@ -26,6 +27,7 @@ type Attempt struct {
 	id       refs.AttemptID
 	tip      land.Tip
 	lease    *refs.Lease
+	money    *budget.Reservation
 	envelope personas.Envelope
 	journal  *evidence.Journal
 	logs     evidence.Folder
@@ -35,6 +37,8 @@ type Attempt struct {
 	checks    *checks.Runner
 	// kept is the implementer's result, once there is one, at the stage that it has reached.
 	kept *refs.Kept
+	// handover is what the implementer leaves for the next one.
+	handover handover
 }
 
 // Report is how an attempt ended.
@@ -42,6 +46,8 @@ type Report struct {
 	Result refs.Result
 	// Failure is nil if the result landed.
 	Failure *failure.Failure
+	// Advanced is set if an implementer that was cut short had got further than the last one.
+	Advanced bool
 	// Err is a failure to store the evidence or to release the claim.
 	Err error
 }
@@ -92,7 +98,10 @@ func (a *Attempt) begin(ctx context.Context) (err error) {
 	if a.workspace, err = a.runner.Store.TakeWorkspace(ctx, a.settings, a.tip.Commit); err != nil {
 		return err
 	}
-	a.checks = &checks.Runner{Settings: a.settings, Workspace: a.workspace, Bead: a.plan.Bead, Attempt: a.id, Logs: a.logs, Doing: a.journal.Doing}
+	a.checks = &checks.Runner{
+		Repo: a.runner.Project.Repo, Settings: a.settings, Memory: a.runner.Checks, Workspace: a.workspace,
+		Bead: a.plan.Bead, Attempt: a.id, Logs: a.logs, Doing: a.journal.Doing,
+	}
 	return a.journal.Attach(a.workspace)
 }
 
@@ -129,10 +138,17 @@ func (a *Attempt) check(ctx context.Context, candidate land.Candidate) error {
 }
 
 func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work) (land.Landing, error) {
+	a.settleMoney()
 	a.journal.Enter(observe.Landing)
 	return a.runner.Base.Land(ctx, land.Request{
 		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID,
 		// Included files must stay until the evidence is written: after a crash they tell what to mask.
 		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
 	})
+}
+
+// settleMoney gives back what no agent will spend now, and charges the claim with what was spent.
+func (a *Attempt) settleMoney() {
+	a.money.Release()
+	a.lease.Charge(a.journal.Result().CostUSD)
 }

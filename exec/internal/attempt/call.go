@@ -34,7 +34,8 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	if err != nil {
 		return "", err
 	}
-	answer, err := a.runner.Agents.Call(ctx, agent.Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req})
+	answer, err := a.runner.Agents.Call(ctx, agent.Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly})
+	a.lease.Charge(a.money.Expected())
 	err = cmp.Or(err, stopWatching())
 	a.journal.Amend(func(r *refs.Result) {
 		r.InputTokens += answer.InputTokens

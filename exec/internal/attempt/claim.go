@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/agent"
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
@@ -30,6 +32,8 @@ type Runner struct {
 	Observer observe.Observer
 	Notices  *observe.Notices
 	Agents   *agent.Caller
+	Budget   *budget.Budget
+	Checks   *checks.Memory
 	Store    *evidence.Store
 	Base     *land.Base
 	// From is the commit that agents start on, if not the base's tip.
@@ -57,29 +61,43 @@ func (r *Runner) Stop() {
 	r.identity.Close(r.holding.Load() == 0)
 }
 
-// Claim claims a plan's bead. view is the queue at tip, which the plan was made from.
+// Claim sets money aside for a plan, and claims its bead. view is the queue at tip, which the plan was made from.
 func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (*Attempt, error) {
 	if err := r.wantedUpstream(tip, plan.Bead.ID); err != nil {
 		return nil, err
 	}
 	id := refs.NewAttemptID()
-	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
-	claiming, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
-	defer cancel()
-	r.holding.Add(1)
-	terms := refs.Terms{Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), Admit: refs.AdmitIfUnchanged(plan.Claim)}
-	lease, claim, err := r.Project.Ledger.Acquire(claiming, plan.Bead.ID, terms)
-	if errors.Is(err, refs.ErrChanged) || errors.As(err, new(*refs.HeldError)) {
-		r.holding.Add(-1)
-		return nil, ErrTaken
-	} else if err != nil {
-		return nil, err // the push may have arrived, so the claim counts as held
+	money, err := r.Budget.Reserve(plan.budgetRequest(id))
+	if err != nil {
+		return nil, err
 	}
-	result := newResult(plan, id, *claim.Holder, cmp.Or(r.From, tip.Commit))
+	lease, holder, err := r.acquire(ctx, plan, id, money.Expected())
+	if err != nil {
+		money.Release()
+		return nil, err
+	}
+	result := newResult(plan, id, holder, cmp.Or(r.From, tip.Commit))
 	return &Attempt{
-		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, envelope: envelopeFor(plan, view), kept: plan.Resumed,
+		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, money: money, envelope: envelopeFor(plan, view), kept: plan.Resumed,
 		journal: evidence.NewJournal(result, r.Store.Workspaces.ProcsID(), r.Observer), logs: evidence.FolderOf(r.Project.Repo, id),
 	}, nil
+}
+
+func (r *Runner) acquire(ctx context.Context, plan Plan, id refs.AttemptID, expectedUSD float64) (*refs.Lease, refs.Holder, error) {
+	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	r.holding.Add(1)
+	lease, claim, err := r.Project.Ledger.Acquire(ctx, plan.Bead.ID, refs.Terms{
+		Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), ExpectedUSD: expectedUSD, Admit: refs.AdmitIfUnchanged(plan.Claim),
+	})
+	if errors.Is(err, refs.ErrChanged) || errors.As(err, new(*refs.HeldError)) {
+		r.holding.Add(-1)
+		return nil, refs.Holder{}, ErrTaken
+	} else if err != nil {
+		return nil, refs.Holder{}, err // the push may have arrived, so the claim counts as held
+	}
+	return lease, *claim.Holder, nil
 }
 
 // wantedUpstream refuses a bead that the upstream has settled in commits which the base could not take in.

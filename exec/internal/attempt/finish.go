@@ -11,6 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/internal/redbase"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -23,10 +24,20 @@ const finishTimeout = 2 * time.Minute
 func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *failure.Failure) Report {
 	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
 	defer cancel()
-	outcome := policy.Outcome{Result: a.journal.Result(), Finished: a.kept}
+	a.settleMoney()
+	outcome := policy.Outcome{
+		Result: a.journal.Result(), Finished: a.kept, Unfinished: a.handover.unfinished, Advanced: a.handover.advanced, Account: a.handover.account,
+	}
+	if a.checks != nil && len(a.checks.Flaky()) > 0 {
+		outcome.Checks = &refs.Checks{Flaky: a.checks.Flaky()}
+	}
 	var landedPin gitstore.OID
 	if failed != nil {
-		failed = a.refine(failed)
+		failed = a.refine(a.onRedBase(ctx, failed))
+		outcome.TimedOut = errors.Is(failed, failure.ErrTimeout)
+		if failed.RedBase != nil {
+			outcome.RedBase = failed.RedBase.Commit
+		}
 		outcome.Status, outcome.Fault, outcome.Detail = failed.Status, failed.Fault, a.settings.Masker.Mask(clip.Text(failed.Error(), 2000))
 		outcome.Setback = strings.TrimSpace(outcome.Detail + "\n\n" + a.settings.Masker.Mask(failed.Output))
 	} else {
@@ -55,7 +66,30 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 		a.workspace.Release()
 	}
 	a.runner.Observer.Finished(result, progress)
-	return Report{result, failed, err}
+	return Report{Result: result, Failure: failed, Advanced: outcome.Advanced, Err: err}
+}
+
+// onRedBase decides whether a failure that the base has too counts against the bead. It does for
+// the one bead that finds out, since mending the base may be its job. That is never so for a result
+// which has passed the checks before.
+func (a *Attempt) onRedBase(ctx context.Context, f *failure.Failure) *failure.Failure {
+	if f.RedBase == nil {
+		return f
+	}
+	branch := a.runner.Base.Branch
+	news, err := redbase.Report(ctx, a.runner.Project.Repo, branch, *f.RedBase)
+	if err != nil {
+		return failure.External(refs.FaultEnvironment, err)
+	}
+	if passedBefore := a.kept != nil && a.kept.Stage == refs.Approved; passedBefore || !news && !a.plan.MayMendBase {
+		uncounted := redbase.Explain(branch, f.RedBase.Cause)
+		uncounted.Output = f.Output
+		return uncounted
+	}
+	counted := *f
+	counted.Cause = fmt.Errorf("%w; it fails on '%s' without this change too", f.Cause, branch)
+	counted.Output = "Nothing can land until that passes. If mending it is part of this bead, mend it. If it is not, say so and leave it.\n\n" + f.Output
+	return &counted
 }
 
 // refine gives a failure the status that fits how far the attempt had come.

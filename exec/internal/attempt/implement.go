@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
@@ -36,6 +38,14 @@ type work struct {
 	ignored []string
 }
 
+// handover is what an implementer leaves for the next one, should its result not land.
+type handover struct {
+	account string
+	// unfinished is its work, if it was cut short. advanced is set if that is more than it started from.
+	unfinished *refs.Kept
+	advanced   bool
+}
+
 // implement runs the agent, and keeps whatever it left before anything else is decided.
 func (a *Attempt) implement(ctx context.Context) (work, error) {
 	start, earlier, err := a.prepare(ctx)
@@ -59,6 +69,10 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	if err == nil {
 		done.violations, err = a.workspace.Violations(context.WithoutCancel(ctx), snapshot, changes)
 	}
+	a.handover = handover{account: clip.Text(strings.TrimSpace(answer), evidence.MaxAccount)}
+	if runErr != nil && err == nil && len(changes) > 0 && len(done.violations) == 0 {
+		a.handover = a.cutShort(failure.Classify(ctx, runErr), changes, earlier.Applied)
+	}
 	switch {
 	case runErr != nil || err != nil:
 		return done, cmp.Or(runErr, err)
@@ -67,14 +81,27 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	case result.ResultRev == "":
 		return done, a.changedNothing(ctx, answer)
 	}
-	a.kept = &refs.Kept{
-		Attempt: a.id, Commit: result.ResultRev, Stage: refs.Unreviewed, Brief: policy.Fingerprint(a.plan.Bead),
-		Harness: result.Harness, Model: result.Model, Power: result.Power,
-	}
+	a.kept = evidence.KeptOf(result, refs.Unreviewed)
+	a.kept.Brief = policy.Fingerprint(a.plan.Bead)
 	if a.settings.Config.Review == config.ReviewAgent {
 		done.ignored, err = a.workspace.NewlyIgnored(ctx, start, began)
 	}
 	return done, err
+}
+
+// cutShort makes the changes of an implementer that did not finish the next one's starting point.
+func (a *Attempt) cutShort(why *failure.Failure, changes []gitstore.Change, startedFromKept bool) handover {
+	h := handover{
+		account:    cmp.Or(a.handover.account, a.logs.LastWords(a.settings.Masker)),
+		unfinished: evidence.KeptOf(a.journal.Result(), refs.Rework),
+		advanced:   true,
+	}
+	h.unfinished.CutShort = a.settings.Masker.Mask(clip.LastLine(why.Error()))
+	if startedFromKept {
+		before, err := validate.ChangesIn(a.runner.Project.Repo, a.plan.Claim.Kept.Commit)
+		h.advanced = err == nil && !slices.Equal(before, changes)
+	}
+	return h
 }
 
 // prepare readies the workspace, with the last attempt's result in it if that still applies. It

@@ -3,6 +3,8 @@ package attempt
 import (
 	"cmp"
 
+	"github.com/git-ddx/git-ddx/exec/internal/agent"
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
@@ -28,6 +30,9 @@ type Plan struct {
 	// Resumed is the earlier result that the attempt can finish without an implementer, or nil.
 	Resumed *refs.Kept
 
+	// MayMendBase is set if the attempt counts even when the base is already known to fail.
+	MayMendBase bool
+
 	Role        config.Role
 	Persona     personas.Persona
 	Implementer route.Tier
@@ -52,9 +57,6 @@ func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (
 		err = s.NoAgent
 	}
 	if err != nil {
-		return p, err
-	}
-	if _, err := r.Agents.Budget.Remaining(); err != nil {
 		return p, err
 	}
 	if s.Config.Review == config.ReviewAgent {
@@ -92,3 +94,17 @@ func (p Plan) Author() config.Tier {
 
 // OnlyLands reports whether the attempt would call no agent, because its result is approved already.
 func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == refs.Approved }
+
+// budgetRequest lists the calls that the attempt may have to pay for.
+func (p Plan) budgetRequest(id refs.AttemptID) budget.Request {
+	request := budget.Request{Attempt: id}
+	for i, tier := range []route.Tier{p.Implementer, p.Reviewer} {
+		if tier.Agent != nil && p.Settings.Metered(tier.Tier) {
+			request.Metered = append(request.Metered, agent.JobOf(tier.Tier, i == 1))
+		}
+	}
+	if limit := p.Settings.Rules().BeadBudget; limit > 0 {
+		request.BeadLeft = max(limit-p.Claim.SpentUSD, 0.01)
+	}
+	return request
+}

@@ -57,12 +57,12 @@ func mentionedPaths(b *bead.Bead) (paths []string) {
 // retryOf returns what earlier attempts leave for the next implementer. Applied means that the
 // caller is to apply the kept result.
 func retryOf(ctx context.Context, p project.Project, progress refs.Progress) (retry personas.Retry, err error) {
-	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback}
+	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback, Account: progress.Account}
 	kept := progress.Kept
 	if kept == nil || !p.Ledger.Has(kept.Commit) {
 		return retry, nil
 	}
-	retry.Applied = kept.Stage != refs.Conflicted
+	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted, kept.CutShort
 	if !retry.Applied {
 		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
 	}
@@ -90,6 +90,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 	}
 	diff, err := repo.Diff(ctx, candidate.Onto, candidate.Commit, ours...)
 	envelope := a.envelope
+	envelope.Flaky = a.checks.Flaky()
 	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
 	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), err
 }

@@ -39,10 +39,12 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 	if err != nil {
 		return err
 	}
+	spentBefore := a.journal.Result().CostUSD
 	verdict, err := a.obtainVerdict(ctx, candidate.Commit, prompt)
 	if err != nil {
 		return err
 	}
+	verdict.CostUSD = a.journal.Result().CostUSD - spentBefore
 	a.journal.Amend(func(r *refs.Result) { r.Review = &verdict })
 	switch {
 	case verdict.Verdict != refs.Approve:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
@@ -46,4 +47,15 @@ func CopyHere(p project.Project, result refs.Result) error {
 		}
 	}
 	return nil
+}
+
+// MaxAccount is how much of what an implementer said reaches the next one.
+const MaxAccount = 16 << 10
+
+// LastWords returns the end of the implementer's log, as a transcript.
+func (f Folder) LastWords(masker *secret.Masker) string {
+	const length = 2 << 10
+	data, _ := os.ReadFile(f.Path(refs.AgentLogFile))
+	text := strings.TrimSpace(masker.Mask(harness.Readable(string(data))))
+	return strings.ToValidUTF8(text[max(len(text)-length, 0):], "")
 }

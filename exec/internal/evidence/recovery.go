@@ -52,10 +52,35 @@ func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace
 	if err != nil {
 		return fmt.Errorf("cannot save the work that a dead worker left in %s: %w", ws.Root, err)
 	}
-	if err := st.Project.Ledger.ApplyHere(ctx, e.Result.BeadID, refs.ReleaseDead(e.Result.AttemptID, landed)); err != nil {
+	remains, err := st.remainsOf(s, e, landed)
+	if err != nil {
+		return err
+	}
+	if err := st.Project.Ledger.ApplyHere(ctx, e.Result.BeadID, refs.ReleaseDead(remains)); err != nil {
 		return err
 	}
 	return ws.ClearJournal()
+}
+
+// remainsOf returns what the next attempt takes over from a dead one whose work has been saved.
+func (st *Store) remainsOf(s *project.Settings, e entry, landed *refs.Landed) (refs.Remains, error) {
+	result := e.Result
+	remains := refs.Remains{Attempt: result.AttemptID, Landed: landed, CostUSD: e.costUSD()}
+	pin, err := st.Project.Repo.Ref(refs.IterationRef(result.BeadID, result.AttemptID))
+	if pin != "" {
+		result.ResultRev = pin
+		remains.Unfinished, remains.LastWords = KeptOf(result, refs.Rework), FolderOf(st.Project.Repo, result.AttemptID).LastWords(s.Masker)
+		remains.Unfinished.CutShort = "its worker died"
+	}
+	return remains, err
+}
+
+// costUSD includes what a running agent had reported, unless that is known not to be billed.
+func (e entry) costUSD() float64 {
+	if e.Result.UnbilledUSD > 0 {
+		return e.Result.CostUSD
+	}
+	return max(e.Result.CostUSD, e.Activity.CostUSD)
 }
 
 // landingOf returns where an attempt's result landed before its worker died, or nil.
@@ -110,9 +135,7 @@ func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Jo
 	case result.PreserveRef != "":
 		st.Notices.Event(fmt.Sprintf("a worker died during %s; its work is kept at %s", result.BeadID, result.PreserveRef))
 	}
-	if result.UnbilledUSD == 0 {
-		result.CostUSD = max(result.CostUSD, e.Activity.CostUSD)
-	}
+	result.CostUSD = e.costUSD()
 	result.CostUnknown = result.CostUnknown || phase == observe.Implementing || phase == observe.Reviewing
 	return st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
 }

@@ -63,6 +63,11 @@ func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, summ
 	return snapshot, nil
 }
 
+// KeptOf describes the snapshot that a result names, for its bead's claim.
+func KeptOf(r refs.Result, stage refs.Stage) *refs.Kept {
+	return &refs.Kept{Attempt: r.AttemptID, Commit: r.ResultRev, Stage: stage, Harness: r.Harness, Model: r.Model, Power: r.Power}
+}
+
 // Record turns an attempt's files into its evidence ref. landedPin is the snapshot of a result that
 // has landed, whose iteration ref is then dropped.
 func (st *Store) Record(ctx context.Context, s *project.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {

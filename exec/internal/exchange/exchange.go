@@ -9,46 +9,20 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
 	"github.com/git-ddx/git-ddx/exec/internal/worker"
-	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // Synced is what [Sync] did.
 type Synced struct {
-	Remote   string `json:"remote"`
-	Branch   string `json:"branch"`
-	Upstream string `json:"upstream"`
 	// Committed lists the pending files under .ddx/ that were committed.
-	Committed []string `json:"committed"`
-	// These count commits of the branch. Unpushed ones are the user's own, or could not be replayed.
-	Pulled   int `json:"pulled"`
-	Replayed int `json:"replayed"`
-	Pushed   int `json:"pushed"`
-	Unpushed int `json:"unpushed"`
-	// These count refs under refs/ddx/.
-	RefsSent     int `json:"refs_sent"`
-	RefsReceived int `json:"refs_received"`
-	// ResultsWithheld counts the kept results that were not sent: they hold a secret, a huge file or the
-	// user's unpushed commits, or the remote refused them.
-	ResultsWithheld int `json:"results_withheld"`
+	Committed []string
+	Branch    land.Report
+	Refs      refs.Exchanged
 	// Results are the attempts that landed, or tried to land, results which were waiting.
-	Results []refs.Result `json:"results"`
-	// Dropped are the landings made offline that lost to another clone's.
-	Dropped []Dropped `json:"dropped"`
-	// Overruled are the beads claimed offline that another clone had claimed first.
-	Overruled []bead.ID `json:"overruled"`
-	// Error is what kept the sync from finishing, or "".
-	Error string `json:"error"`
-
-	Err error `json:"-"`
-}
-
-// Dropped is a landing that was taken off the branch again.
-type Dropped struct {
-	BeadID      bead.ID `json:"bead_id"`
-	Reason      string  `json:"reason"`
-	PreserveRef string  `json:"preserve_ref"`
+	Results []refs.Result
+	// Err is what kept the sync from finishing.
+	Err error
 }
 
 // Sync commits pending beads, brings the base level with its upstream, lands the results that were
@@ -59,19 +33,14 @@ func Sync(ctx context.Context, w *worker.Worker) (Synced, error) {
 		return Synced{}, err
 	}
 	defer w.Stop()
-	s := Synced{Remote: w.Project.Ledger.Remote(), Branch: w.Base.Branch, Committed: []string{}, Results: []refs.Result{}, Dropped: []Dropped{}, Overruled: []bead.ID{}}
-	if upstream := w.Base.Upstream(); upstream != nil {
-		s.Upstream = upstream.String()
-	}
-	if s.Err = synchronise(ctx, w, &s); s.Err != nil {
-		s.Error = s.Err.Error()
-	}
+	var s Synced
+	s.Err = synchronise(ctx, w, &s)
 	return s, nil
 }
 
 func synchronise(ctx context.Context, w *worker.Worker, s *Synced) error {
 	committed, err := w.Begin(ctx)
-	s.Committed = append(s.Committed, committed...)
+	s.Committed = committed
 	if err != nil {
 		return err
 	}
@@ -80,17 +49,14 @@ func synchronise(ctx context.Context, w *worker.Worker, s *Synced) error {
 		return err
 	}
 	tip, report, err := w.Base.Refresh(ctx, land.Refresh{Purpose: land.ToSync, Settings: w.Settings.Current()})
-	s.Pulled, s.Replayed, s.Pushed, s.Unpushed = report.Pulled, report.Replayed, report.Pushed, report.Unpushed
-	for _, dropped := range report.Dropped {
-		s.Dropped = append(s.Dropped, Dropped{dropped.Bead, dropped.Reason, dropped.PreserveRef})
-	}
+	s.Branch = report
 	if err != nil {
 		return err
 	}
 	if report.Obstacle != "" {
 		return errors.New(report.Obstacle)
 	}
-	if err := landWaiting(ctx, w, tip, s); err != nil || len(s.Results)+len(s.Dropped)+s.Replayed+s.Pushed == 0 {
+	if err := landWaiting(ctx, w, tip, s); err != nil || len(s.Results)+len(report.Dropped)+report.Replayed+report.Pushed == 0 {
 		return err
 	}
 	return exchangeRefs(ctx, w, s)
@@ -98,8 +64,8 @@ func synchronise(ctx context.Context, w *worker.Worker, s *Synced) error {
 
 func exchangeRefs(ctx context.Context, w *worker.Worker, s *Synced) error {
 	exchanged, err := w.Project.Ledger.Exchange(ctx)
-	s.RefsSent, s.RefsReceived = s.RefsSent+exchanged.Sent, s.RefsReceived+exchanged.Received
-	s.ResultsWithheld, s.Overruled = exchanged.Withheld, append(s.Overruled, exchanged.Overruled...)
+	s.Refs.Sent, s.Refs.Received = s.Refs.Sent+exchanged.Sent, s.Refs.Received+exchanged.Received
+	s.Refs.Withheld, s.Refs.Overruled = exchanged.Withheld, append(s.Refs.Overruled, exchanged.Overruled...)
 	w.Base.ReportOverruled(exchanged)
 	return err
 }

@@ -25,8 +25,14 @@ type Failure struct {
 	Cause error
 	// Output is what the next agent should read besides the cause.
 	Output string
-	// Check is the project's check that failed, if one did.
-	Check string
+	// RedBase is set if the check or hook that failed does so without the change too.
+	RedBase *RedBase
+}
+
+// RedBase is a base on which a check or a commit hook fails.
+type RedBase struct {
+	Commit gitstore.OID `json:"commit"`
+	Cause  string       `json:"cause"`
 }
 
 func (f *Failure) Error() string { return f.Cause.Error() }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -26,6 +27,7 @@ type Base struct {
 	ledger   *refs.Ledger
 	queue    *queue.Queue
 	store    *evidence.Store
+	checks   *checks.Memory
 	notices  *observe.Notices
 	upstream atomic.Pointer[gitstore.Upstream]
 }
@@ -52,9 +54,9 @@ func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) 
 
 // Open returns the store's branch. The store's notices are told of whatever keeps a landing from
 // going as far as the user may expect.
-func Open(store *evidence.Store) (*Base, error) {
+func Open(store *evidence.Store, memory *checks.Memory) (*Base, error) {
 	p := store.Project
-	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, notices: store.Notices}
+	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices}
 	return b, b.findUpstream()
 }
 

@@ -48,11 +48,12 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 	if err := b.stageClosing(ctx, c, tip, reason); err != nil {
 		return Candidate{}, err
 	}
-	commit, err := c.Checks.Commit(ctx, message.WithTrailers(text, c.Bead.ID, c.Attempt))
+	messages := []string{message.WithTrailers(text, c.Bead.ID, c.Attempt)}
 	// A commit-msg hook may want a form of subject that the agent's commits have, and the bead's title lacks.
-	if other := message.FromFirstCommit(text); other != "" && failure.In(err) != nil {
-		commit, err = c.Checks.Commit(ctx, message.WithTrailers(other, c.Bead.ID, c.Attempt))
+	if other := message.FromFirstCommit(text); other != "" {
+		messages = append(messages, message.WithTrailers(other, c.Bead.ID, c.Attempt))
 	}
+	commit, err := c.Checks.Commit(ctx, tip.Onto, messages...)
 	return Candidate{commit, tip.Onto}, err
 }
 

@@ -238,7 +238,7 @@ func (r *replay) renameLandings(ctx context.Context) error {
 
 // recheck runs the checks on a landing that has just been rebased. It returns what failed, or "".
 func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead) (string, error) {
-	runner := checks.Runner{Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
+	runner := checks.Runner{Repo: r.base.repo, Memory: r.base.checks, Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
 	if len(runner.Commands()) == 0 {
 		return "", nil
 	}
@@ -249,7 +249,9 @@ func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead)
 	if err == nil {
 		err = runner.Check(ctx, commit, r.onto)
 	}
-	if f := failure.In(err); f != nil && f.Fault == "" {
+	if f := failure.In(err); f != nil && f.RedBase != nil {
+		return "", &obstacleError{"the checks fail there: " + f.RedBase.Cause}
+	} else if f != nil && f.Fault == "" {
 		return f.Error(), nil
 	}
 	return "", err

@@ -2,9 +2,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
@@ -18,6 +20,8 @@ const maxConflicts = 3
 type Rules struct {
 	MaxAttempts int
 	Cooldown    time.Duration
+	// BeadBudget is what one bead may cost, in dollars; 0 is no limit.
+	BeadBudget float64
 }
 
 // Outcome is an attempt that has ended.
@@ -27,6 +31,15 @@ type Outcome struct {
 	Setback string
 	// Finished is the implementer's finished result, at the stage that it reached, or nil.
 	Finished *refs.Kept
+	// Unfinished is the work of an implementer that was cut short, or nil. Advanced is set if that
+	// is more than the implementer started from.
+	Unfinished *refs.Kept
+	Advanced   bool
+	TimedOut   bool
+	// Account is what the implementer said, if one ran.
+	Account string
+	// RedBase is the base, if the check that failed does so there too.
+	RedBase gitstore.OID
 	// Landed is where the result went, if anywhere.
 	Landed *refs.Landed
 }
@@ -36,7 +49,42 @@ func Next(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress 
 	if o.Landed != nil {
 		return refs.Progress{Landed: o.Landed}
 	}
+	if o.RedBase != "" && o.Fault == "" && p.Mending == nil {
+		uncounted := o
+		uncounted.Fault = refs.FaultBase
+		p.Mending = &refs.Mending{Base: o.RedBase, Before: count(p, uncounted, rules, now)}
+	}
+	p = count(p, o, rules, now)
+	p.SpentUSD += o.CostUSD
+	return park(p, o, rules)
+}
+
+// park leaves a bead to a person once it has used up its attempts or its budget.
+func park(p refs.Progress, o Outcome, rules Rules) refs.Progress {
+	costsNoMore := p.Kept != nil && (p.Kept.Stage == refs.Approved || p.Kept.Stage == refs.Human)
+	switch {
+	case p.Parked != "":
+		return p
+	case rules.BeadBudget > 0 && p.SpentUSD >= rules.BeadBudget-1e-9 && !costsNoMore:
+		p.Parked = fmt.Sprintf("parked after costing $%.2f, with a budget of $%g: %s", p.SpentUSD, rules.BeadBudget, o.Detail)
+	case o.counts() && p.Attempts >= rules.MaxAttempts && p.Mending == nil:
+		p.Parked = fmt.Sprintf("parked after attempt %d of %d: %s", p.Attempts, rules.MaxAttempts, o.Detail)
+	default:
+		return p
+	}
+	p.RetryAfter = time.Time{}
+	return p
+}
+
+// counts reports whether the outcome uses up one of the bead's attempts.
+func (o Outcome) counts() bool {
+	return o.Fault == "" && o.Status != refs.AwaitingReview && o.Status != refs.LandConflict
+}
+
+// count returns the counts, the tier and the kept result that follow from an outcome.
+func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress {
 	p.RetryAfter, p.Landed = time.Time{}, nil
+	p.Kept, p.Account = cmp.Or(o.Unfinished, p.Kept), cmp.Or(o.Account, p.Account)
 	if o.Review != nil {
 		p.Findings = o.Review.Findings
 	}
@@ -80,14 +128,12 @@ func Next(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress 
 		p.Idle++
 		escalate()
 		coolDown()
+	case o.TimedOut && o.Advanced: // it needs more time, and carries on at once
 	default:
 		coolDown()
 	}
 	p.Conflicts, p.Setback = 0, o.Setback
 	p.Attempts++
-	if p.Attempts >= rules.MaxAttempts {
-		p.RetryAfter, p.Parked = time.Time{}, fmt.Sprintf("parked after attempt %d of %d: %s", p.Attempts, rules.MaxAttempts, o.Detail)
-	}
 	return p
 }
 

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -36,11 +37,16 @@ func (s *Settings) ReviewPower(implementer config.Power) config.Power {
 
 // Rules are the settings that decide what follows an attempt.
 func (s *Settings) Rules() policy.Rules {
-	return policy.Rules{MaxAttempts: s.Config.MaxAttempts, Cooldown: time.Duration(s.Config.Cooldown)}
+	return policy.Rules{MaxAttempts: s.Config.MaxAttempts, Cooldown: time.Duration(s.Config.Cooldown), BeadBudget: float64(s.Config.Budget.PerBead)}
 }
 
 // Timeout limits each run of an agent, 'setup', a check or the commit hooks.
 func (s *Settings) Timeout() time.Duration { return time.Duration(s.Config.Timeout) }
+
+// Metered reports whether a tier's use may cost money. Some logins turn out not to only when they run.
+func (s *Settings) Metered(tier config.Tier) bool {
+	return cmp.Or(s.Config.Providers[tier.Provider].Billing, s.Config.Harnesses[tier.Harness].Billing, config.Metered) == config.Metered
+}
 
 // Warnings are what the user should know about the settings.
 func (s *Settings) Warnings() []string {

@@ -13,8 +13,10 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/redbase"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -31,19 +33,50 @@ func (l *loop) dispatch(ctx context.Context) error {
 		}
 	}
 	// If others took all that we saw, they may have finished some since, and freed more.
-	err := retry.Races().Do(ctx, retry.On(attempt.ErrTaken), func() error {
+	err := retry.Races().Do(ctx, retry.On(attempt.ErrTaken, errRestored), func() error {
 		tip, view, err := l.w.Look(ctx)
 		if err != nil {
 			return err
 		}
 		l.tip = tip
 		items, err := l.workable(ctx, view)
-		if err != nil {
+		if err != nil || len(items) == 0 {
 			return err
 		}
-		return l.startSome(ctx, view, items)
+		return l.startIfBasePasses(ctx, view, items)
 	})
 	return cmp.Or(err, locked)
+}
+
+// startIfBasePasses starts beads from the list or, while the base fails, only one that may mend it.
+func (l *loop) startIfBasePasses(ctx context.Context, view *queue.View, items []*queue.Item) error {
+	open, err := view.Unfinished()
+	if err != nil {
+		return err
+	}
+	cfg := l.w.Settings.Current().Config
+	red, err := l.gate.check(ctx, l.tip, open, cfg.Preflight)
+	if err != nil {
+		return err
+	}
+	if red == nil {
+		return l.startSome(ctx, view, items, false)
+	}
+	then, err := l.w.Project.Queue.ViewAt(red.Commit)
+	isNew := func(id bead.ID) bool {
+		if err != nil { // that commit is gone, so every bead counts as older
+			return false
+		}
+		_, missing := then.Load(id)
+		return errors.Is(missing, bead.ErrNotFound)
+	}
+	if item := mender(open, items, cfg.MaxAttempts, isNew); item != nil {
+		return l.startSome(ctx, view, []*queue.Item{item}, true)
+	}
+	if len(l.running) > 0 {
+		return nil
+	}
+	return redbase.Explain(l.w.Base.Branch, red.Cause)
 }
 
 // workable returns the beads to try now, in order.
@@ -57,11 +90,19 @@ func (l *loop) workable(ctx context.Context, view *queue.View) ([]*queue.Item, e
 		l.w.Notices.Condition(damage.Error())
 	}
 	checkout := sync.OnceValue(func() string { return l.checkoutState(ctx) })
-	// A bead that failed in what looked like an outage may have been the cause, so the others go first.
-	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(a.Claim.Forgiven, b.Claim.Forgiven) })
+	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(precedence(a), precedence(b)) })
 	return slices.DeleteFunc(items, func(item *queue.Item) bool {
 		return l.running[item.ID] || !hasLabels(item, l.w.Options.Labels) || l.setbacks.holds(item.ID, time.Now(), checkout)
 	}), err
+}
+
+// precedence puts first the results that are paid for and need only finishing. It puts last the
+// beads that failed in what looked like an outage, since they may have been its cause.
+func precedence(item *queue.Item) int {
+	if kept := item.Claim.Kept; kept != nil && (kept.Stage == refs.Unreviewed || kept.Stage == refs.Approved) && item.Claim.Forgiven == 0 {
+		return -1
+	}
+	return item.Claim.Forgiven
 }
 
 // checkoutState changes when the user's uncommitted work does.
@@ -75,10 +116,10 @@ func (l *loop) checkoutState(ctx context.Context) string {
 // startSome claims beads from the front of the list. A limit or the cost cap holds up only the beads
 // that need an agent, so its error is returned once the rest have had their chance. If other
 // workers took every bead that could be started, the error is attempt.ErrTaken.
-func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item) error {
+func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase bool) error {
 	var held, taken error
 	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
-		err := l.start(ctx, view, items[i])
+		err := l.start(ctx, view, items[i], mayMendBase)
 		switch f := failure.In(err); {
 		case err == nil:
 		case errors.Is(err, attempt.ErrTaken):
@@ -101,11 +142,12 @@ func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.I
 	return cmp.Or(held, taken)
 }
 
-func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item) error {
+func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, mayMendBase bool) error {
 	plan, err := l.w.Attempts.Plan(l.w.Settings.Current(), view, item)
 	if err != nil {
 		return err
 	}
+	plan.MayMendBase = mayMendBase
 	claimed, err := l.w.Attempts.Claim(ctx, plan, l.tip, view)
 	if err != nil {
 		return err

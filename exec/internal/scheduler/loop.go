@@ -12,9 +12,12 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/gc"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/exec/internal/laststop"
+	"github.com/git-ddx/git-ddx/exec/internal/redbase"
 	"github.com/git-ddx/git-ddx/exec/internal/worker"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -36,8 +39,9 @@ func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
 	l := &loop{
 		w: w, summary: Summary{ProjectRoot: w.Project.Repo.Root, Results: []refs.Result{}, Unfinished: []Leftover{}},
 		reports: make(chan attempt.Report), running: map[bead.ID]bool{}, attempted: map[bead.ID]bool{},
-		setbacks: newSetbacks(w.Options),
+		setbacks: newSetbacks(w.Options), gate: &baseGate{w: w},
 	}
+	_ = laststop.Clear(w.Project.Repo) // only 'status' reads it
 	l.run(ctx)
 	l.finish(ctx)
 	return l.summary, nil
@@ -70,6 +74,7 @@ type loop struct {
 	summary  Summary
 	reports  chan attempt.Report
 	setbacks *setbacks
+	gate     *baseGate
 	// tip is the base as last seen.
 	tip land.Tip
 
@@ -144,7 +149,7 @@ func (l *loop) wait(ctx context.Context) {
 	select {
 	case report := <-l.reports:
 		l.afterAttempt(ctx, report)
-		if l.summary.Attempts%tidyEvery == 0 {
+		if len(l.summary.Results)%tidyEvery == 0 {
 			l.tidy(ctx)
 		}
 	case <-interrupt:
@@ -161,6 +166,7 @@ func (l *loop) afterDispatch(ctx context.Context, err error) *failure.Failure {
 		obstacle = failure.Classify(ctx, err)
 	}
 	switch {
+	case obstacle != nil && obstacle.Fault == refs.FaultCostCap && len(l.running) > 0: // they may spend less than they reserved
 	case l.setbacks.afterDispatch(obstacle):
 		l.stopFor(obstacle)
 	case obstacle != nil && l.polling():
@@ -173,7 +179,7 @@ func (l *loop) afterDispatch(ctx context.Context, err error) *failure.Failure {
 func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
 	id := report.Result.BeadID
 	delete(l.running, id)
-	l.summary.add(report.Result)
+	l.summary.Results = append(l.summary.Results, report.Result)
 	if report.Result.Status.Closes() {
 		delete(l.attempted, id)
 	}
@@ -182,28 +188,41 @@ func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
 	if report.Err != nil {
 		failed = failure.External(refs.FaultEnvironment, report.Err)
 	}
+	if failed != nil && failed.Fault == refs.FaultCostCap && report.Result.CostUSD > 0 && !l.w.Options.Once {
+		return // it had only a share, and the next dispatch finds out whether anything is left
+	}
 	if l.setbacks.afterAttempt(id, failed, time.Now(), func() string { return l.checkoutState(ctx) }) {
 		l.stopFor(failed)
 	}
 }
 
 // stopFor starts no more attempts. Those that are running go on to their end.
-func (l *loop) stopFor(f *failure.Failure) { l.stopAs(StopReason(f.Fault), f.Cause) }
+func (l *loop) stopFor(f *failure.Failure) {
+	reason := StopReason(f.Fault)
+	if f.Fault == refs.FaultBase {
+		reason = Failing
+	}
+	l.stopAs(reason, f.Cause)
+}
 
 func (l *loop) stopAs(reason StopReason, cause error) {
 	if s := &l.summary; s.Err == nil || reason == StopReason(refs.FaultInterrupted) {
-		s.StopReason, s.StopDetail, s.Err = reason, cause.Error(), cause
+		s.StopReason, s.Err = reason, cause
 	}
 }
 
 // finish says what is left, and tidies.
 func (l *loop) finish(ctx context.Context) {
 	s := &l.summary
-	s.NoReadyWork = s.Attempts == 0 && s.StopReason == Drained
 	if err := l.listLeftovers(); err != nil {
 		l.stopFor(failure.Classify(context.WithoutCancel(ctx), err))
 	}
-	if s.Attempts > 0 {
+	// A failing base has a record of its own, which lasts exactly as long as it fails.
+	if s.Err != nil && s.StopReason != StopReason(refs.FaultInterrupted) && !errors.Is(s.Err, redbase.ErrFails) {
+		stop := laststop.Stop{Reason: string(s.StopReason), Detail: s.Err.Error(), Hint: hint.Of(s.Err), At: time.Now().UTC()}
+		_ = laststop.Write(l.w.Project.Repo, stop) // the disk may be what is wrong
+	}
+	if len(s.Results) > 0 {
 		l.tidy(ctx)
 	}
 }

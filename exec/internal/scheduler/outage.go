@@ -17,16 +17,18 @@ import (
 // maxStreak is how many beads in a row may meet the same agent failure before it counts as an outage.
 const maxStreak = 3
 
-// watchForOutage stops the loop when different beads keep failing in one way, which is then hardly
-// their doing, and takes those failures back. Timeouts stop it too, but count: they have been paid for
+// watchForOutage stops the loop when the agents of different beads keep crashing in one way, which
+// is then hardly their doing, and takes those failures back. Timeouts stop it too, but count: they have been paid for
 // in full, and a bead can be too large.
 func (l *loop) watchForOutage(ctx context.Context, r attempt.Report) {
 	result := r.Result
 	if result.Fault != "" {
 		return
 	}
-	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil ||
-		result.Status == refs.CheckFailed && r.Failure.Check != ""
+	crashed := result.Status == refs.ExecutionFailed || result.Status == refs.ReviewFailed && result.Review == nil
+	if r.Advanced && errors.Is(r.Failure, failure.ErrTimeout) { // the agent works, and needs more time
+		crashed = false
+	}
 	if !crashed || len(l.streak) > 0 && signature(l.streak[0]) != signature(result) {
 		l.streak = nil
 	}
@@ -46,7 +48,7 @@ func (l *loop) watchForOutage(ctx context.Context, r attempt.Report) {
 	if errors.Is(r.Failure, failure.ErrTimeout) {
 		return
 	}
-	l.w.Notices.Condition("that looks like an outage or a broken base, so those failures do not count against the beads")
+	l.w.Notices.Condition("that looks like an outage, so those failures do not count against the beads")
 	for _, failed := range l.streak {
 		err := l.w.Project.Ledger.Apply(context.WithoutCancel(ctx), failed.BeadID, refs.Forgive())
 		if err != nil && !errors.Is(err, refs.ErrUnshared) {

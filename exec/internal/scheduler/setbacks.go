@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
@@ -58,7 +59,8 @@ func (s *setbacks) untilNextPoll() time.Duration {
 
 // afterDispatch takes what kept beads from being handed out, or nil, and reports whether to stop.
 func (s *setbacks) afterDispatch(obstacle *failure.Failure) (stop bool) {
-	if obstacle == nil || obstacle.Fault == refs.FaultBusy || errors.As(obstacle, new(*route.Limit)) {
+	if obstacle == nil || obstacle.Fault == refs.FaultBusy || obstacle.Fault == refs.FaultBase ||
+		errors.As(obstacle, new(*route.Limit)) || errors.Is(obstacle, budget.ErrDaySpent) {
 		s.failedPolls = 0
 		return false
 	}
@@ -87,6 +89,10 @@ func (s *setbacks) afterAttempt(id bead.ID, f *failure.Failure, now time.Time, c
 	switch f.Fault {
 	case "", refs.FaultClaimLost, refs.FaultSuperseded:
 		return false
+	case refs.FaultBase:
+		return s.once
+	case refs.FaultCostCap:
+		return s.once || !errors.Is(f, budget.ErrDaySpent)
 	case refs.FaultOffline:
 		s.deferred[id] = deferral{}
 		return false

@@ -18,29 +18,19 @@ type StopReason string
 const (
 	Drained StopReason = "drained"
 	Once    StopReason = "once"
-	// Failing means that the agent failed in the same way on several beads in a row.
+	// Failing means that the base fails its checks, or that the agent failed in one way on several beads in a row.
 	Failing StopReason = "repeated_failure"
 )
 
 // Summary is what a run did.
 type Summary struct {
-	ProjectRoot string `json:"project_root"`
-	Attempts    int    `json:"attempts"`
-	Successes   int    `json:"successes"`
-	Failures    int    `json:"failures"`
-	// NoReadyWork is set if the run found nothing to attempt.
-	NoReadyWork bool          `json:"no_ready_work"`
-	CostUSD     float64       `json:"cost_usd"`
-	UnbilledUSD float64       `json:"unbilled_usd"`
-	CostUnknown bool          `json:"cost_unknown"`
-	StopReason  StopReason    `json:"stop_reason"`
-	StopDetail  string        `json:"stop_detail"`
-	Results     []refs.Result `json:"results"`
-	// Unfinished lists the beads that the run left open, whether or not it attempted them.
-	Unfinished []Leftover `json:"unfinished"`
-
+	ProjectRoot string
+	StopReason  StopReason
 	// Err is what stopped the run early, with a hint, or nil.
-	Err error `json:"-"`
+	Err     error
+	Results []refs.Result
+	// Unfinished lists the beads that the run left open, whether or not it attempted them.
+	Unfinished []Leftover
 }
 
 // Leftover is a bead that is not closed, and why.
@@ -50,19 +40,6 @@ type Leftover struct {
 	State     queue.State `json:"state"`
 	Why       string      `json:"why"`
 	Attempted bool        `json:"attempted"`
-}
-
-func (s *Summary) add(result refs.Result) {
-	s.Attempts++
-	if result.Status.Closes() {
-		s.Successes++
-	} else {
-		s.Failures++
-	}
-	s.CostUSD += result.CostUSD
-	s.UnbilledUSD += result.UnbilledUSD
-	s.CostUnknown = s.CostUnknown || result.CostUnknown
-	s.Results = append(s.Results, result)
 }
 
 // leftovers explains each bead in view that is not closed and has the labels.

@@ -62,7 +62,7 @@ func runOne(ctx context.Context, w *worker.Worker, id bead.ID, onlyLand bool) (O
 		return Outcome{}, err
 	}
 	var claimed *attempt.Attempt
-	err := retry.Races().Do(ctx, retry.On(attempt.ErrTaken), func() (err error) {
+	err := retry.Races().Do(ctx, retry.On(attempt.ErrTaken, errRestored), func() (err error) {
 		claimed, err = claimOne(ctx, w, id, onlyLand)
 		return err
 	})
@@ -88,7 +88,13 @@ func claimOne(ctx context.Context, w *worker.Worker, id bead.ID, onlyLand bool) 
 	if err := requireWorkable(view, item); err != nil {
 		return nil, err
 	}
+	if item.Claim.Mending != nil { // its tier may have been raised for nothing
+		if _, err := (&baseGate{w: w}).check(ctx, tip, []*queue.Item{item}, false); err != nil {
+			return nil, err
+		}
+	}
 	plan, err := w.Attempts.Plan(w.Settings.Current(), view, item)
+	plan.MayMendBase = true
 	if onlyLand && (err != nil || !plan.OnlyLands()) {
 		return nil, &attempt.UnworkableError{Err: fmt.Errorf("'%s' has no approved result to land", id)}
 	} else if err != nil {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
+	"github.com/git-ddx/git-ddx/exec/internal/budget"
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
@@ -32,6 +34,7 @@ type Worker struct {
 	Observer observe.Observer
 	Notices  *observe.Notices
 	Settings *project.Source
+	Checks   *checks.Memory
 	Store    *evidence.Store
 	Base     *land.Base
 	Attempts *attempt.Runner
@@ -45,9 +48,9 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	}
 	notices := observe.NewNotices(observer)
 	limits := &route.Limits{Lasting: o.PollInterval == 0}
-	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: project.NewSource(p, o, limits)}
+	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: project.NewSource(p, o, limits), Checks: checks.NewMemory()}
 	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch}
-	if w.Base, err = land.Open(w.Store); err != nil {
+	if w.Base, err = land.Open(w.Store, w.Checks); err != nil {
 		return nil, err
 	}
 	s, err := w.readSettings(ctx)
@@ -58,7 +61,7 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	w.Store.Workspaces = workspace.Open(p.Repo, s.Config, branch, notices)
 	w.Attempts = &attempt.Runner{
 		Project: p, Options: o, Observer: observer, Notices: notices, Store: w.Store, Base: w.Base,
-		Agents: &agent.Caller{Budget: &agent.Budget{Limit: o.MaxCost}, Limits: limits, Notices: notices},
+		Agents: &agent.Caller{Limits: limits, Notices: notices}, Budget: budget.New(o.MaxCost, o.Jobs), Checks: w.Checks,
 	}
 	if o.From != "" {
 		w.Attempts.From, err = p.Repo.Resolve(ctx, o.From)
@@ -101,6 +104,7 @@ func (w *Worker) Start(ctx context.Context) error {
 	if err := w.Store.Workspaces.Verify(ctx, w.Settings.Current().Config); err != nil {
 		return err
 	}
+	w.learn()
 	return w.Attempts.Start(ctx)
 }
 
@@ -177,5 +181,5 @@ func (w *Worker) Look(ctx context.Context) (land.Tip, *queue.View, error) {
 		return land.Tip{}, nil, err
 	}
 	view, err := w.Project.Queue.ViewAt(tip.Commit)
-	return tip, view, err
+	return tip, view, cmp.Or(err, w.countToday())
 }

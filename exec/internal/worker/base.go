@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/git-ddx/git-ddx/exec/internal/checks"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/redbase"
+	"github.com/git-ddx/git-ddx/gitstore"
+)
+
+// TestBase tries 'setup', the commit hooks and the checks on a commit, in a workspace and with no
+// agent, and records for the clone whether they pass. What they print goes to output. If the hooks
+// or the checks fail, the error is a *failure.Failure with RedBase set.
+func (w *Worker) TestBase(ctx context.Context, commit gitstore.OID, output io.Writer) error {
+	s, repo := w.Settings.Current(), w.Project.Repo
+	ws, err := w.Store.TakeWorkspace(ctx, s, commit)
+	if err != nil {
+		return err
+	}
+	defer ws.Release()
+	runner := checks.Runner{Repo: repo, Settings: s, Memory: w.Checks, Workspace: ws, Output: output, Doing: func(string) {}}
+	err = runner.TestBase(ctx, commit)
+	if f := failure.In(err); f != nil && f.RedBase != nil {
+		_, reportErr := redbase.Report(ctx, repo, w.Base.Branch, *f.RedBase)
+		return cmp.Or(reportErr, err)
+	} else if err != nil {
+		return err
+	}
+	return redbase.Clear(repo, w.Base.Branch)
+}

@@ -1,0 +1,83 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Step is one attempt that a run would make.
+type Step struct {
+	BeadID bead.ID `json:"bead_id"`
+	Title  string  `json:"title"`
+	// After lists the earlier steps that must land first.
+	After []bead.ID `json:"after"`
+	// Resumes is the attempt whose result would be finished, with no implementer.
+	Resumes  refs.AttemptID `json:"resumes,omitempty"`
+	Persona  string         `json:"persona"`
+	Harness  string         `json:"harness"`
+	Model    string         `json:"model"`
+	Power    config.Power   `json:"power"`
+	Review   config.Review  `json:"review"`
+	Reviewer *Reviewer      `json:"reviewer"`
+	// Prompt is what the implementer would be told. Only [PlanTry] sets it.
+	Prompt string `json:"prompt,omitempty"`
+}
+
+// Reviewer is the tier that would review a step.
+type Reviewer struct {
+	Harness string       `json:"harness"`
+	Model   string       `json:"model"`
+	Power   config.Power `json:"power"`
+}
+
+// Plan is what [Work] would do if every attempt landed.
+type Plan struct {
+	ProjectRoot string     `json:"project_root"`
+	Steps       []Step     `json:"steps"`
+	Unfinished  []Leftover `json:"unfinished"`
+}
+
+// PlanWork changes nothing and does not use the network, so it knows claims as they were last fetched.
+func PlanWork(ctx context.Context, p Project, o Options, observer Observer) (Plan, error) {
+	plan := Plan{ProjectRoot: p.Repo.Root, Steps: []Step{}}
+	w, err := open(ctx, p, o, observer)
+	if err != nil {
+		return plan, err
+	}
+	steps, left, err := scheduler.PlanWork(w)
+	plan.Steps, plan.Unfinished = append(plan.Steps, convert(steps, stepOf)...), leftoversOf(left)
+	return plan, err
+}
+
+// PlanTry returns the attempt that [Try] would make, with its exact prompt, and changes nothing.
+func PlanTry(ctx context.Context, p Project, typed string, o Options, observer Observer) (Step, error) {
+	w, err := open(ctx, p, o, observer)
+	if err != nil {
+		return Step{}, err
+	}
+	step, err := scheduler.PlanTry(ctx, w, typed)
+	if err != nil {
+		return Step{}, err
+	}
+	return stepOf(step), nil
+}
+
+func stepOf(s scheduler.Step) Step {
+	item, plan, author := s.Item, s.Plan, s.Plan.Author()
+	step := Step{
+		BeadID: item.ID, Title: item.Title, After: append([]bead.ID{}, item.HeldBy...),
+		Persona: plan.Persona.Name, Harness: author.Harness, Model: author.Model, Power: author.Power, Review: plan.Settings.Config.Review,
+		Prompt: s.Prompt,
+	}
+	if plan.Resumed != nil {
+		step.Resumes = plan.Resumed.Attempt
+	}
+	if tier := plan.Reviewer; tier.Agent != nil {
+		step.Reviewer = &Reviewer{tier.Harness, tier.Model, tier.Power}
+	}
+	return step
+}
