@@ -120,7 +120,7 @@ func (r *Repo) Reload(ctx context.Context) error {
 
 // refresher is a Store that holds on to what it has read.
 type refresher interface {
-	// refresh releases what has grown large, or everything if the packs or the config are stale.
+	// refresh releases what is cheap to read again, and everything if the packs or the config are stale.
 	refresh(stale bool) error
 }
 

@@ -59,14 +59,9 @@ func (s *libgit2) open() error {
 	return nil
 }
 
-// maxCachedBytes is the size at which a refresh drops libgit2's object cache.
-const maxCachedBytes = 512 << 10
-
-// refresh opens the repository again, which is the only way to make libgit2 close a pack.
+// refresh opens the repository again, which is the only way to make libgit2 close a pack and free
+// its mapping and its cache of delta bases.
 func (s *libgit2) refresh(stale bool) error {
-	if cached, _, err := git.CachedMemory(); err != nil || !stale && cached < maxCachedBytes {
-		return err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.open(); err != nil {
