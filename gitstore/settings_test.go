@@ -41,3 +41,23 @@ func TestReloadKeepsTheSettingsOfABrokenConfig(t *testing.T) {
 	require.ErrorContains(t, repo.Reload(t.Context()), "bad config line")
 	assert.Equal(t, "Ann", must(repo.Setting("user.name")))
 }
+
+func TestReloadClosesPacks(t *testing.T) {
+	root := gittest.NewRepo(t)
+	gittest.Git(t, root, "repack", "-adq")
+	repo := open(t, root)
+	openPacks := func() (n int) {
+		for _, fd := range must(filepath.Glob("/proc/self/fd/*")) {
+			if file, _ := os.Readlink(fd); filepath.Ext(file) == ".pack" {
+				n++
+			}
+		}
+		return n
+	}
+	must(repo.ReadCommit(must(repo.Ref("HEAD"))))
+	if openPacks() == 0 {
+		t.Skip("only libgit2 opens packs in this process, and only Linux shows them")
+	}
+	require.NoError(t, repo.Reload(t.Context()))
+	assert.Zero(t, openPacks())
+}

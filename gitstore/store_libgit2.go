@@ -46,16 +46,23 @@ func (s *libgit2) open() error {
 	if err != nil {
 		return err
 	}
-	odb, err := repo.Odb()
+	empty, err := git.NewOdb()
 	if err != nil {
 		repo.Free()
 		return err
 	}
+	// Libgit2 shares open packs between handles, so the old one must go before the new one finds them.
 	if s.repo != nil {
 		s.odb.Free()
 		s.repo.Free()
 	}
-	s.repo, s.odb = repo, odb
+	s.repo, s.odb = repo, empty // so that, after an error, reads fail until the next refresh
+	odb, err := repo.Odb()
+	if err != nil {
+		return err
+	}
+	s.odb = odb
+	empty.Free()
 	return nil
 }
 
