@@ -125,8 +125,19 @@ type Harness struct {
 	MaxTurns int `yaml:"max_turns"`
 }
 
-// Provider is a server that speaks the Chat Completions API.
+// API is a protocol that a provider speaks.
+type API string
+
+// The kinds of API.
+const (
+	APIChat      API = "chat"
+	APIResponses API = "responses"
+)
+
+// Provider is a server that speaks OpenAI's Chat Completions or Responses API.
 type Provider struct {
+	// API is empty if the provider's address decides.
+	API       API     `yaml:"api"`
 	BaseURL   string  `yaml:"base_url"`
 	APIKeyEnv string  `yaml:"api_key_env"`
 	Billing   Billing `yaml:"billing"`

@@ -49,7 +49,7 @@ func (c *Config) validate() error {
 		c.Harnesses[name] = harness
 	}
 	for name, provider := range c.Providers {
-		if err := cmp.Or(validBilling(&provider.Billing), validPrices(provider.Prices)); err != nil {
+		if err := cmp.Or(validBilling(&provider.Billing), validAPI(&provider.API), validPrices(provider.Prices)); err != nil {
 			return fmt.Errorf("provider '%s': %w", name, err)
 		}
 		c.Providers[name] = provider
@@ -63,6 +63,13 @@ func validBilling(billing *Billing) error {
 		return nil
 	}
 	return oneOf("billing", billing, Metered, Subscription, Local)
+}
+
+func validAPI(api *API) error {
+	if *api == "" {
+		return nil
+	}
+	return oneOf("api", api, APIChat, APIResponses)
 }
 
 func validPrices(prices map[string]Price) error {

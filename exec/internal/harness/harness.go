@@ -25,6 +25,8 @@ type Request struct {
 	Dir    string
 	// ReadOnly denies the agent every tool that could change a file.
 	ReadOnly bool
+	// Sandboxed says that the agent runs inside our sandbox, and so needs no limits of its own.
+	Sandboxed bool
 	// Schema is the JSON Schema of the answer, for agents that can be held to one, or "".
 	Schema string
 	// BudgetUSD is the most that a metered run should spend, where the agent can enforce it; 0 is no limit.
