@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/thinking"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -18,10 +19,11 @@ const Schema = `{"type":"object","additionalProperties":false,"required":["verdi
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["severity","summary","location"],` +
 	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"}}}}}}`
 
-// Parse reads a verdict that is the whole answer or is in a code fence. An answer that could be
-// read in two ways is an error: verdicts that differ, or an approval followed by more words, which
-// may be a quotation that the reviewer goes on to reject.
+// Parse reads a verdict that is the whole answer or is in a code fence, after any reasoning. An
+// answer that could be read in two ways is an error: verdicts that differ, or an approval followed by
+// more words, which may be a quotation that the reviewer goes on to reject.
 func Parse(answer string) (refs.Review, error) {
+	answer = thinking.Without(answer)
 	if review, ok := decode(answer); ok {
 		return review, nil
 	}
