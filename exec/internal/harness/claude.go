@@ -31,11 +31,16 @@ func claude() cli {
 }
 
 func prepareClaude(c call) (invocation, error) {
-	// bypassPermissions would be refused for root.
+	// With a task in the background it would wait ten minutes after its result.
+	env := []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}
 	mode := []string{"--permission-mode=acceptEdits", "--allowedTools=Bash"}
-	if c.ReadOnly {
+	switch {
+	case c.ReadOnly:
 		// Without --setting-sources, hooks in the tree under review would run.
 		mode = []string{"--permission-mode=dontAsk", "--tools=Read,Grep,Glob", "--strict-mcp-config", "--setting-sources=user"}
+	case c.Sandboxed:
+		mode = []string{"--permission-mode=bypassPermissions", `--settings={"sandbox":{"enabled":false}}`}
+		env = append(env, "IS_SANDBOX=1") // without which root is refused that mode
 	}
 	args := slices.Concat(
 		[]string{"-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"},
@@ -46,7 +51,7 @@ func prepareClaude(c call) (invocation, error) {
 	}
 	args = append(args, c.tierArgs("--permission-mode", "--dangerously-skip-permissions", "--tools", "--allowedTools", "--allowed-tools",
 		"--mcp-config", "--setting-sources", "--plugin-dir")...)
-	return invocation{args: args, prompt: escapeMentions(c.Prompt)}, nil
+	return invocation{args: args, env: env, prompt: escapeMentions(c.Prompt)}, nil
 }
 
 // claudeSubscribed has to ask, since the stream gives a cost in dollars under a subscription too.

@@ -185,5 +185,5 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	w.log.flush()
 	w.stopWaiting()
 	failure := w.verdict(running, status, err, complaints.String())
-	return Outcome{Answer: w.answer, Usage: w.usage(), Failure: failure}
+	return Outcome{Answer: w.answer, Usage: w.usage(), Failure: failure, Denied: w.denied}
 }

@@ -254,6 +254,27 @@ func TestATiersArgumentsCannotLetAReviewerWrite(t *testing.T) {
 	assert.Contains(t, b.read("args"), `model_reasoning_effort="high" --profile mine --sandbox=read-only`)
 }
 
+func TestOurSandboxReplacesACLIsOwnLimits(t *testing.T) {
+	for name, c := range map[string]struct{ full, readOnly string }{
+		"claude":   {`(?s)=bypassPermissions .*"enabled":false.*IS_SANDBOX=1`, "--tools=Read,Grep,Glob"},
+		"codex":    {"danger-full-access", "--sandbox=read-only"},
+		"gemini":   {"(?s)=yolo.*GEMINI_SANDBOX=false", "read-only.toml"},
+		"opencode": {"--auto", `"*":"deny"`},
+	} {
+		b := newBench(t, "")
+		b.fake(name, successes[name], "env >>args")
+		started := func(req Request) string {
+			require.Nil(t, b.run(config.Tier{Harness: name}, req).Failure)
+			return b.read("args")
+		}
+		assert.Regexp(t, c.full, started(Request{Sandboxed: true}))
+		review := started(Request{Sandboxed: true, ReadOnly: true})
+		assert.Contains(t, review, c.readOnly)
+		assert.NotRegexp(t, c.full, review)
+		assert.NotRegexp(t, "bypassPermissions|danger-full-access|_SANDBOX=", started(Request{}))
+	}
+}
+
 func TestPlainLogsStayAsTheyAre(t *testing.T) {
 	const log = "text\n{\"type\":\"result\"}\nno newline"
 	assert.Equal(t, log, Readable(log))

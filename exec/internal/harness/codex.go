@@ -27,10 +27,14 @@ func codex() cli {
 }
 
 func prepareCodex(c call) (invocation, error) {
+	sandbox := "workspace-write"
+	if c.Sandboxed && !c.ReadOnly {
+		sandbox = "danger-full-access"
+	}
 	args := slices.Concat(
 		[]string{"exec", "--json", "--ephemeral", "-c", "features.unbounded_connection_retries=false"},
 		// As settings and not flags, so that a tier's arguments can replace them.
-		[]string{"-c", "approval_policy=never", "-c", "sandbox_mode=workspace-write"},
+		[]string{"-c", "approval_policy=never", "-c", "sandbox_mode=" + sandbox},
 		flag("--model", c.tier.Model),
 	)
 	if c.tier.Effort != "" {

@@ -52,6 +52,9 @@ func prepareGemini(c call) (invocation, error) {
 			c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")),
 		prompt: escapeMentions(c.Prompt),
 	}
+	if c.Sandboxed {
+		how.env = []string{"GEMINI_SANDBOX=false"} // which overrides its flag and its settings
+	}
 	if !c.ReadOnly {
 		if !slices.ContainsFunc(c.tier.Args, regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
 			how.args = append(how.args, "--approval-mode=yolo")
@@ -61,7 +64,7 @@ func prepareGemini(c call) (invocation, error) {
 	policy := filepath.Join(c.scratch, "read-only.toml")
 	how.args = append(how.args, "--approval-mode=default", "--policy="+policy)
 	// If the user trusts the repository, hooks and MCP servers in the tree under review would run.
-	how.env = []string{"GEMINI_CLI_TRUST_WORKSPACE=false"}
+	how.env = append(how.env, "GEMINI_CLI_TRUST_WORKSPACE=false")
 	return how, os.WriteFile(policy, []byte(geminiReadOnly), 0o600)
 }
 

@@ -49,6 +49,8 @@ type Outcome struct {
 	Answer  string
 	Usage   Usage
 	Failure *Failure
+	// Denied lists the tool calls that the CLI's own permissions refused.
+	Denied []string
 }
 
 // Usage is what a run consumed.
@@ -64,7 +66,7 @@ type Usage struct {
 // Cause is a kind of failure. It comes from an agent's structured errors, never from its prose.
 type Cause string
 
-// The causes of failure. Only Crash and Overflow can be the task's doing.
+// The causes of failure. Only Crash, Overflow and Blocked can be the task's doing.
 const (
 	Crash        Cause = "crash"
 	Overflow     Cause = "context_overflow"
@@ -72,16 +74,19 @@ const (
 	RateLimit    Cause = "rate_limit"
 	Quota        Cause = "quota"
 	UnknownModel Cause = "unknown_model"
-	Server       Cause = "server"   // the provider is down or cannot be reached
-	Budget       Cause = "cost_cap" // the run used up Request.BudgetUSD
-	Missing      Cause = "missing"  // the agent's program could not be started
+	Server       Cause = "server"           // the provider is down or cannot be reached
+	Budget       Cause = "cost_cap"         // the run used up Request.BudgetUSD
+	Missing      Cause = "missing"          // the agent's program could not be started
+	Blocked      Cause = "blocked"          // a filter of the provider's stopped the request or the reply
+	Unsuitable   Cause = "unsuitable_model" // the model exists, but cannot be used as it is set up
 )
 
 // Failure is a run that did not finish.
 type Failure struct {
 	Cause   Cause
 	Message string
-	ResetAt time.Time // when a RateLimit ends, if known
+	ResetAt time.Time // when a RateLimit or a Quota ends, if known
+	Hint    string    // what to do about an Unsuitable model
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -29,6 +29,8 @@ type report struct {
 	failure  *Failure
 	// retrying is the error that the CLI is waiting out, until it next makes progress.
 	retrying *Failure
+	// denied lists the tool calls that the CLI's own permissions refused.
+	denied []string
 	// lastMessage identifies a message whose parts arrive one by one, each with the usage of the whole.
 	lastMessage string
 }
