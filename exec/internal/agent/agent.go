@@ -2,6 +2,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -120,6 +121,11 @@ func (c *Caller) blame(call Call, f *harness.Failure) *failure.Failure {
 	case harness.UnknownModel:
 		return failure.External(refs.FaultUnknownModel, hint.With(fmt.Errorf("%s does not know the model '%s': %s", tier.Harness, tier.Model, said),
 			"correct --model, or the tier in %s", config.File))
+	case harness.Unsuitable:
+		next := cmp.Or(f.Hint, "choose another model or effort, with flags or in the tier in "+config.File)
+		return failure.External(refs.FaultUnknownModel, hint.With(fmt.Errorf("%s cannot use the model '%s': %s", tier.Harness, tier.Model, said), "%s", next))
+	case harness.Blocked:
+		return failure.OfBead(refs.ExecutionFailed, "", "the provider blocked this task: %s", said)
 	case harness.Missing:
 		return failure.External(refs.FaultMissing, hint.With(fmt.Errorf("cannot start the harness '%s': %s", tier.Harness, said),
 			"install it or correct %s; it runs in a worktree, so a script in the project must be committed", config.File))

@@ -98,21 +98,21 @@ func TestBuiltinStops(t *testing.T) {
 
 	b, server = serve(t, "", steps{{Say: " "}})
 	assert.Contains(t, b.run(onMock, Request{}).Failure.Message, "empty or unfinished")
-	assert.Len(t, server.Requests("m"), 1+maxNudges)
+	assert.Len(t, server.Requests("m"), 1+maxCorrections)
 }
 
 func TestBuiltinTrimsAFullContext(t *testing.T) {
 	overflow := modeltest.Step{Status: 400, Body: `{"error":{"code":"context_length_exceeded"}}`, Once: true}
 	for settings, script := range map[string]steps{
 		"":                     {{Shell: "seq 2000"}, {Shell: "seq 1000"}, overflow, {Say: "Done."}},
-		"context_window: 4000": {{Shell: "seq 2000"}, {Shell: "seq 1000"}, {Say: "Done."}},
+		"context_window: 4000": {{Shell: "seq 2000"}, {Shell: "seq 1000"}, {Shell: "seq 1000"}, {Shell: "seq 1000"}, {Say: "Done."}},
 	} {
 		b, server := serve(t, settings, script)
 		require.Nil(t, b.run(onMock, Request{Prompt: "The task."}).Failure)
 		body := lastRequest(server).Body
 		assert.Equal(t, "The task.", body.Get("messages.1.content").String())
 		assert.Equal(t, dropped, body.Get("messages.3.content").String())
-		assert.True(t, strings.HasPrefix(body.Get("messages.5.content").String(), "1\n2\n"))
+		assert.True(t, strings.HasPrefix(body.Get("messages.@reverse.0.content").String(), "1\n2\n"))
 	}
 }
 
@@ -138,7 +138,7 @@ func TestBuiltinClassifiesFailures(t *testing.T) {
 		require.NotNil(t, failure, i)
 		assert.Equal(t, c.want, failure.Cause, i)
 		assert.Contains(t, failure.Message, c.says)
-		assert.Equal(t, c.want == RateLimit, time.Until(failure.ResetAt) > 50*time.Minute, i)
+		assert.Equal(t, c.want != Quota && c.step.RetryAfter > 0, time.Until(failure.ResetAt) > 50*time.Minute, i)
 	}
 }
 

@@ -1,262 +1,93 @@
 package harness
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"strings"
-	"time"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/respjson"
-	"github.com/openai/openai-go/v3/shared"
-
-	"github.com/git-ddx/git-ddx/exec/internal/harness/tools"
-	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 )
 
-const (
-	chatRetries = 3
-	// maxRetryWait is the longest Retry-After that is waited out. A longer one is the loop's business.
-	maxRetryWait = 30 * time.Second
-	maxResponse  = 32 << 20
-	dropped      = "[dropped to make room; call the tool again if you still need this]"
-)
-
-// chat is one conversation with a model.
-type chat struct {
-	provider string
-	service  openai.ChatCompletionService
-	opening  openai.ChatCompletionNewParams
-	size     int // of the opening messages, in bytes
-	turns    []*turn
-	// refusal is the server's last response, if that was an error.
-	refusal *Failure
+// chat asks for a reply by the Chat Completions API.
+func (c client) chat(ctx context.Context, api *openai.Client, x *exchange, talk *conversation) (reply, error) {
+	request := openai.ChatCompletionRequest{Messages: chatMessages(x, talk)}
+	// The library would refuse some models by name, although a gateway may serve them by this API.
+	x.set("model", jsonString(c.tier.Model))
+	for _, tool := range c.tools {
+		request.Tools = append(request.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &tool})
+	}
+	if !c.provider.isOpenRouter() {
+		request.ReasoningEffort = c.tier.Effort
+	}
+	if c.caching() == cacheByMessage {
+		markForCache(x, request.Messages)
+	}
+	_, err := api.CreateChatCompletion(ctx, request)
+	return chatReply(x.body.Get("choices.0")), err
 }
 
-// turn is a reply from the model, and what it was told in return.
-type turn struct {
-	text string
-	// reasoning goes back as it came. Some models cannot go on from a tool call without it.
-	reasoning map[string]any
-	calls     []*toolCall
-	response  string // if there were no calls
-}
-
-type toolCall struct {
-	id, name, arguments, output string
-	signature                   map[string]any // goes back as it came
-}
-
-type reply struct {
-	text     string
-	calls    []*toolCall // the caller fills in their output
-	cutShort bool
-	tokens   tokens
-	costUSD  *float64
-}
-
-func newChat(p provider, tier config.Tier, specs []tools.Spec, system, prompt string) *chat {
-	c := &chat{provider: p.name, size: len(system) + len(prompt), opening: openai.ChatCompletionNewParams{
-		Model:    tier.Model,
-		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(system), openai.UserMessage(prompt)},
-	}}
-	for _, spec := range specs {
-		c.opening.Tools = append(c.opening.Tools, openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
-			Name: spec.Name, Description: openai.String(spec.Description), Parameters: spec.Schema(),
-		}))
+func chatMessages(x *exchange, talk *conversation) []openai.ChatCompletionMessage {
+	messages := []openai.ChatCompletionMessage{
+		{Role: openai.ChatMessageRoleSystem, Content: talk.system},
+		{Role: openai.ChatMessageRoleUser, Content: cmp.Or(talk.task, blank)},
 	}
-	// Not openai.NewClient, which would send OPENAI_API_KEY and its kin to whichever server this is.
-	options := []option.RequestOption{
-		option.WithBaseURL(p.BaseURL), option.WithMaxRetries(chatRetries), option.WithMaxRetryDelay(maxRetryWait), option.WithMiddleware(c.inspect),
-	}
-	if key := p.key(tier); key != "" {
-		options = append(options, option.WithAPIKey(key))
-	}
-	openRouter := p.name == "openrouter" || strings.Contains(p.BaseURL, "//openrouter.ai/")
-	if openRouter && strings.Contains(tier.Model, "anthropic/") {
-		// These cache only on request, and without it every turn pays in full for the ones before.
-		options = append(options, option.WithJSONSet("cache_control.type", "ephemeral"))
-	}
-	if openRouter && tier.Effort != "" {
-		options = append(options, option.WithJSONSet("reasoning.effort", tier.Effort))
-	} else {
-		c.opening.ReasoningEffort = shared.ReasoningEffort(tier.Effort)
-	}
-	c.service = openai.NewChatCompletionService(options...)
-	return c
-}
-
-// inspect classifies an error response. OpenRouter sends some errors with status 200; they are given
-// the status that they name, so that they are retried like the others.
-func (c *chat) inspect(request *http.Request, send option.MiddlewareNext) (*http.Response, error) {
-	c.refusal = nil
-	response, err := send(request)
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
-	_ = response.Body.Close()
-	if err != nil {
-		return nil, err
-	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	type problem struct{ Error *struct{ Code int } }
-	inner, _ := decode[struct {
-		problem
-		Choices []problem
-	}](body)
-	for _, p := range append(inner.Choices, inner.problem) {
-		if p.Error != nil && response.StatusCode == http.StatusOK {
-			response.StatusCode = p.Error.Code
-			if p.Error.Code < http.StatusBadRequest {
-				response.StatusCode = http.StatusBadGateway
+	for _, t := range talk.turns {
+		for _, f := range t.carried {
+			x.set(fmt.Sprintf("messages.%d.%s", len(messages), f.path), f.json)
+		}
+		assistant := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: t.said()}
+		var results []openai.ChatCompletionMessage
+		for i, call := range t.calls {
+			for _, f := range call.signature {
+				x.set(fmt.Sprintf("messages.%d.tool_calls.%d.%s", len(messages), i, f.path), f.json)
 			}
+			function := openai.FunctionCall{Name: cmp.Or(call.name, "unnamed"), Arguments: call.validArguments()}
+			assistant.ToolCalls = append(assistant.ToolCalls, openai.ToolCall{ID: call.id, Type: openai.ToolTypeFunction, Function: function})
+			results = append(results, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleTool, ToolCallID: call.id, Content: cmp.Or(call.output, blank)})
 		}
-	}
-	if response.StatusCode >= http.StatusBadRequest {
-		c.refusal = httpFailure(response.StatusCode, response.Header, body)
-	}
-	return response, nil
-}
-
-// next sends the conversation, and adds the reply to it.
-func (c *chat) next(ctx context.Context) (reply, *Failure) {
-	request := c.opening
-	for _, t := range c.turns {
-		request.Messages = append(request.Messages, t.messages()...)
-	}
-	completion, err := c.service.New(ctx, request)
-	switch {
-	case err != nil && c.refusal != nil:
-		c.refusal.Message = fmt.Sprintf("provider '%s': %s", c.provider, c.refusal.Message)
-		return reply{}, c.refusal
-	case err != nil:
-		return reply{}, fail(Server, fmt.Sprintf("provider '%s': %v", c.provider, err))
-	case completion == nil || len(completion.Choices) == 0:
-		return reply{}, fail(Server, fmt.Sprintf("provider '%s' sent a response with no reply in it", c.provider))
-	}
-	choice, usage := completion.Choices[0], completion.Usage
-	t := &turn{text: cmp.Or(choice.Message.Content, choice.Message.Refusal), reasoning: extras(choice.Message.JSON.ExtraFields, "reasoning_details", "reasoning_content")}
-	for i, call := range choice.Message.ToolCalls {
-		raw, _ := decode[struct {
-			Signature json.RawMessage `json:"extra_content"`
-		}]([]byte(call.RawJSON()))
-		made := &toolCall{id: cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(c.turns), i)), name: call.Function.Name, arguments: call.Function.Arguments}
-		if raw.Signature != nil {
-			made.signature = map[string]any{"extra_content": raw.Signature}
+		messages = append(append(messages, assistant), results...)
+		if t.correction != "" {
+			messages = append(messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleUser, Content: t.correction})
 		}
-		t.calls = append(t.calls, made)
-	}
-	c.turns = append(c.turns, t)
-	return reply{
-		text: t.text, calls: t.calls, cutShort: choice.FinishReason == "length",
-		tokens:  tokens{int(usage.PromptTokens), int(usage.PromptTokensDetails.CachedTokens), int(usage.CompletionTokens)},
-		costUSD: chargedUSD(usage.RawJSON()),
-	}, nil
-}
-
-func extras(fields map[string]respjson.Field, names ...string) map[string]any {
-	kept := map[string]any{}
-	for _, name := range names {
-		if raw := fields[name].Raw(); raw != "" && raw != "null" {
-			kept[name] = json.RawMessage(raw)
-		}
-	}
-	return kept
-}
-
-// chargedUSD reads the cost that OpenRouter adds to the usage. With the user's own key for the
-// model's vendor, that is only a fee, and the vendor's charge comes on top.
-func chargedUSD(usageJSON string) *float64 {
-	var usage struct {
-		Cost    *float64
-		OwnKey  bool `json:"is_byok"`
-		Details struct {
-			Upstream float64 `json:"upstream_inference_cost"`
-		} `json:"cost_details"`
-	}
-	if err := json.Unmarshal([]byte(usageJSON), &usage); err != nil || usage.Cost == nil || *usage.Cost < 0 {
-		return nil
-	}
-	if usage.OwnKey {
-		*usage.Cost += usage.Details.Upstream
-	}
-	return usage.Cost
-}
-
-// say answers the last reply, which made no calls.
-func (c *chat) say(text string) { c.turns[len(c.turns)-1].response = text }
-
-func (t *turn) messages() []openai.ChatCompletionMessageParamUnion {
-	assistant := &openai.ChatCompletionAssistantMessageParam{}
-	assistant.SetExtraFields(t.reasoning)
-	if t.text != "" || len(t.calls) == 0 {
-		assistant.Content.OfString = openai.String(cmp.Or(t.text, "(empty)"))
-	}
-	messages := []openai.ChatCompletionMessageParamUnion{{OfAssistant: assistant}}
-	for _, call := range t.calls {
-		function := &openai.ChatCompletionMessageFunctionToolCallParam{ID: call.id}
-		function.Function.Name, function.Function.Arguments = cmp.Or(call.name, "unnamed"), call.arguments
-		if !json.Valid([]byte(call.arguments)) || !strings.HasPrefix(strings.TrimSpace(call.arguments), "{") {
-			function.Function.Arguments = "{}" // some servers refuse a history that holds broken arguments
-		}
-		function.SetExtraFields(call.signature)
-		assistant.ToolCalls = append(assistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: function})
-		messages = append(messages, openai.ToolMessage(call.output, call.id))
-	}
-	if t.response != "" {
-		messages = append(messages, openai.UserMessage(t.response))
 	}
 	return messages
 }
 
-func (t *turn) size() int {
-	size := len(t.text)
-	for _, call := range t.calls {
-		size += len(call.arguments) + len(call.output)
+// chatReply reads the JSON itself, since servers differ from OpenAI's types in small ways, such as
+// arguments that are an object and not a string.
+func chatReply(choice gjson.Result) reply {
+	message := choice.Get("message")
+	if !message.IsObject() {
+		return reply{ending: absent}
 	}
-	return size
+	got := reply{ending: endingOf(choice.Get("finish_reason").String() + " " + choice.Get("native_finish_reason").String())}
+	got.text = textOf(message.Get("content"), "text")
+	got.carried = present(message, "reasoning_details", "reasoning_content", "reasoning")
+	for _, call := range message.Get("tool_calls").Array() {
+		got.calls = append(got.calls, &toolCall{
+			id: call.Get("id").String(), name: call.Get("function.name").String(), arguments: call.Get("function.arguments").String(),
+			signature: present(call, "extra_content"),
+		})
+	}
+	switch refusal := message.Get("refusal").String(); {
+	case refusal != "":
+		got.text, got.ending = refusal, filtered
+	case got.ending == whole && len(got.calls) == 0 && choice.Get("finish_reason").String() == string(openai.FinishReasonToolCalls):
+		got.ending = garbled
+	}
+	return got
 }
 
-// estimate is roughly how many tokens the next request will hold.
-func (c *chat) estimate() int { return (c.size + c.history()) / 4 }
-
-func (c *chat) history() (size int) {
-	for _, t := range c.turns {
-		size += t.size()
+// textOf reads content that is a string, or a list of parts of which those of one type are text.
+func textOf(content gjson.Result, partType string) (text string) {
+	if !content.IsArray() {
+		return content.String()
 	}
-	return size
-}
-
-// trim drops the bulk of the oldest turns until half of the history is gone, and reports whether it
-// dropped anything. The task stays, and so does the record of which calls were made.
-func (c *chat) trim() bool {
-	goal, freed := c.history()/2, 0
-	for _, t := range c.turns {
-		if freed > goal {
-			break
+	for _, part := range content.Array() {
+		if part.Get("type").String() == partType {
+			text += part.Get("text").String()
 		}
-		freed += t.size()
-		if t != c.turns[len(c.turns)-1] {
-			t.reasoning = nil
-		}
-		for _, call := range t.calls {
-			if len(call.output) > len(dropped) {
-				call.output = dropped
-			}
-			if len(call.arguments) > 500 {
-				input, _ := decode[toolInput]([]byte(call.arguments))
-				short, _ := json.Marshal(map[string]string{"path": input.Path})
-				call.arguments = string(short)
-			}
-		}
-		freed -= t.size()
 	}
-	return freed > 0
+	return text
 }

@@ -25,6 +25,7 @@ type bench struct {
 	cfg        *config.Config
 	log        *clip.Buffer
 	activities []string
+	pauses     []time.Duration // that the built-in agent would have waited
 }
 
 func newBench(t *testing.T, settings string) *bench {
@@ -63,6 +64,10 @@ func (b *bench) run(tier config.Tier, req Request) Outcome {
 	require.NoError(b, err)
 	if a, ok := agent.(cliAgent); ok {
 		a.patience = func(bool) time.Duration { return 50 * time.Millisecond }
+		agent = a
+	}
+	if a, ok := agent.(builtin); ok {
+		a.sleep = func(_ context.Context, pause time.Duration) { b.pauses = append(b.pauses, pause) }
 		agent = a
 	}
 	req.Dir, req.Procs, req.Log = b.dir, &proc.Supervisor{}, b.log

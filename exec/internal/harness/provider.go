@@ -62,6 +62,24 @@ func KeyVariables(cfg *config.Config) []string {
 	return slices.Compact(names)
 }
 
+// at reports whether the provider's address is in a domain.
+func (p provider) at(domain string) bool {
+	address, err := url.Parse(p.BaseURL)
+	return err == nil && strings.HasSuffix("."+strings.ToLower(address.Hostname()), "."+domain)
+}
+
+func (p provider) isOpenRouter() bool { return p.name == "openrouter" || p.at("openrouter.ai") }
+
+func (p provider) isOllama() bool { return p.name == "ollama" || strings.Contains(p.BaseURL, ":11434") }
+
+// api is Responses at OpenAI, whose reasoning models take tools by no other, and elsewhere the one that every server has.
+func (p provider) api() config.API {
+	if p.at("api.openai.com") {
+		return cmp.Or(p.API, config.APIResponses)
+	}
+	return cmp.Or(p.API, config.APIChat)
+}
+
 func (p provider) key(tier config.Tier) string { return strings.TrimSpace(getenv(tier, p.APIKeyEnv)) }
 
 // chooseProvider returns the provider that a tier names, or else the only usable one.

@@ -12,12 +12,13 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 )
 
-const (
-	maxFile = 16 << 20
-	maxLine = 4000
-	// maxListing leaves room within maxOutput for one more line and for a note on how to see the rest.
-	maxListing = maxOutput - maxLine - 500
-)
+const maxFile = 16 << 20
+
+// maxLine is how much of one line is shown.
+func (b *Box) maxLine() int { return b.limit / 8 }
+
+// maxListing leaves room within the limit for one more line and for a note on how to see the rest.
+func (b *Box) maxListing() int { return b.limit - max(b.maxLine(), maxMatch) - 300 }
 
 // local returns a path relative to the worktree. It only gives a better message: os.Root does the confining.
 func (b *Box) local(path string) (string, error) {
@@ -71,11 +72,11 @@ func (b *Box) read(_ context.Context, args arguments) (string, error) {
 	}
 	var out strings.Builder
 	for i, line := range all[first-1:] {
-		if out.Len() > maxListing || (args.Limit > 0 && i == args.Limit) {
+		if out.Len() > b.maxListing() || (args.Limit > 0 && i == args.Limit) {
 			fmt.Fprintf(&out, "(the file has %d lines; go on with offset %d)", len(all), first+i)
 			break
 		}
-		fmt.Fprintf(&out, "%d\t%s\n", first+i, clip.Text(strings.TrimRight(line, "\r\n"), maxLine))
+		fmt.Fprintf(&out, "%d\t%s\n", first+i, clip.Text(strings.TrimRight(line, "\r\n"), b.maxLine()))
 	}
 	return out.String(), nil
 }

@@ -28,7 +28,7 @@ func (b *Box) search(ctx context.Context, args arguments) (string, error) {
 	}
 	var out strings.Builder
 	for _, name := range files {
-		if out.Len() > maxListing || ctx.Err() != nil {
+		if out.Len() > b.maxListing() || ctx.Err() != nil {
 			break
 		}
 		if args.Pattern == "" {
@@ -41,12 +41,12 @@ func (b *Box) search(ctx context.Context, args arguments) (string, error) {
 		}
 		for i, line := range strings.Split(text, "\n") {
 			line = strings.TrimSuffix(line, "\r")
-			if out.Len() <= maxListing && pattern.MatchString(line) {
+			if out.Len() <= b.maxListing() && pattern.MatchString(line) {
 				fmt.Fprintf(&out, "%s:%d:%s\n", name, i+1, clip.Text(line, maxMatch))
 			}
 		}
 	}
-	if out.Len() > maxListing {
+	if out.Len() > b.maxListing() {
 		out.WriteString("(there may be more; narrow the search)")
 	}
 	return cmp.Or(out.String(), "(nothing found)"), nil

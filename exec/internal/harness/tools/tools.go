@@ -28,14 +28,18 @@ type Workspace struct {
 // Box holds the tools for one run.
 type Box struct {
 	Workspace
-	root *os.Root
+	root  *os.Root
+	limit int // on the output of a call, in bytes
 }
 
 // Open returns the tools for a workspace. The caller closes them.
 func Open(w Workspace) (*Box, error) {
 	root, err := os.OpenRoot(w.Dir)
-	return &Box{w, root}, err
+	return &Box{w, root, maxOutput}, err
 }
+
+// LimitOutput makes each call return at most about so many bytes, if that is less than it would anyway.
+func (b *Box) LimitOutput(bytes int) { b.limit = min(bytes, maxOutput) }
 
 // Close releases the workspace's folder.
 func (b *Box) Close() { _ = b.root.Close() }
@@ -121,7 +125,7 @@ func (b *Box) Call(ctx context.Context, name, argumentsJSON string) string {
 	if err != nil {
 		output = "error: " + err.Error()
 	}
-	return strings.ToValidUTF8(clip.Text(output, maxOutput), "\uFFFD")
+	return strings.ToValidUTF8(clip.Text(output, b.limit), "\uFFFD")
 }
 
 func (b *Box) call(ctx context.Context, name, argumentsJSON string) (string, error) {
