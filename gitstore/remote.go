@@ -64,35 +64,36 @@ func (r *Repo) network(args ...string) call {
 	return c
 }
 
-// Fetch updates and prunes exactly the refs that the refspecs name. Its errors match
+// Fetch updates and prunes exactly the refs that the refspecs name, and waits for a busy host. Its errors match
 // ErrUnreachable, ErrDenied or ErrNoRemoteRef, unless one of the user's own refs is locked or broken.
 func (r *Repo) Fetch(ctx context.Context, remote string, refspecs []string) error {
+	return r.fetch(ctx, remote, "--prune", refspecs)
+}
+
+func (r *Repo) fetch(ctx context.Context, remote, option string, refspecs []string) error {
 	unlock, err := r.Lock(ctx, "fetch")
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	limited, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
 	fetch := r.network(append([]string{
-		"fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap=", "--no-write-fetch-head",
+		"fetch", "--quiet", option, "--no-prune-tags", "--no-tags", "--refmap=", "--no-write-fetch-head",
 		"--no-recurse-submodules", "--no-write-commit-graph", "--", remote,
 	}, refspecs...)...)
 	// A fetch trips over a worktree that is being added, or a ref that is being moved, at either end.
 	// It also fails for a single broken ref in this clone.
 	again := func(err error) bool {
-		if limited.Err() != nil || printed(err, "couldn't find remote ref") || denied(err) {
+		if !errors.As(err, new(*GitError)) || printed(err, "couldn't find remote ref") || denied(err) {
 			return false
 		}
 		r.repairRefs(err)
 		return true
 	}
-	err = retry.Policy{First: 40 * time.Millisecond, Max: time.Second, Tries: 3}.Do(limited, again, func() error {
-		_, err := fetch.run(limited)
-		return err
+	err = retry.Policy{First: 40 * time.Millisecond, Max: time.Second, Tries: 3}.Do(ctx, again, func() error {
+		return r.askRemote(ctx, remote, fetch, fetchTimeout)
 	})
 	switch {
-	case err == nil || ctx.Err() != nil:
+	case err == nil || ctx.Err() != nil || errors.Is(err, ErrUnreachable):
 		return err
 	case printed(err, "couldn't find remote ref"):
 		return fmt.Errorf("%w: %w", ErrNoRemoteRef, err)
@@ -118,7 +119,8 @@ type RefPush struct {
 }
 
 // Push changes all of the refs on the remote, or none. The user's pre-push hook runs if hooks is
-// set. An error does not prove that nothing changed, because a reply can be lost: fetch and look.
+// set. The error matches ErrUnreachable if the host stays busy. An error does not prove that nothing changed,
+// because a reply can be lost: fetch and look.
 func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks bool) error {
 	args := []string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}
 	if len(pushes) > 1 {
@@ -134,7 +136,7 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks 
 		}
 		refspecs = append(refspecs, string(p.Commit)+":"+p.Ref)
 	}
-	_, err := r.network(append(args, refspecs...)...).run(ctx)
+	err := r.askRemote(ctx, remote, r.network(append(args, refspecs...)...), 0)
 	if denied(err) {
 		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
@@ -145,7 +147,7 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks 
 // ref that another push had locked, or a connection that broke.
 func Transient(err error) bool {
 	return !printed(err, "HTTP 4", "returned error: 4", "hook declined") && printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
-		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote", "returned error: 5",
+		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote",
 		"Failed to connect", "Connection re", "Empty reply", "unpacker error", "missing necessary objects")
 }
 

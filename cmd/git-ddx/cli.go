@@ -54,6 +54,7 @@ func (c *cli) repository(ctx context.Context) (*gitstore.Repo, error) {
 	}
 	c.repo = repo
 	repo.Prompts = c.err.TTY
+	repo.OnWarning = c.warnFromAnywhere
 	return repo, c.followGitSettings(ctx)
 }
 
@@ -91,6 +92,17 @@ func (c *cli) notef(format string, args ...any) { c.err.Printf("%s\n", ui.Sprint
 // Warn prints a warning.
 func (c *cli) Warn(message string) {
 	c.err.Printf("%s %s\n", c.err.Paint(ui.Yellow, "warning:"), ui.Text(message))
+}
+
+// warnFromAnywhere prints an error that stops nothing, and its hint. Any goroutine may call it, so
+// it writes through a stream of its own.
+func (c *cli) warnFromAnywhere(err error) {
+	own := &cli{name: c.name, err: ui.NewStream(os.Stderr)}
+	own.err.Color = c.err.Color
+	own.Warn(err.Error())
+	if next := hint.Of(err); next != "" {
+		own.Hint(next)
+	}
 }
 
 // Hint suggests a next step, unless the user has asked git for no advice.
