@@ -33,9 +33,13 @@ type BranchPush struct {
 }
 
 // Fetch brings the remote's claims, and the given branches, up to date. A branch that the remote
-// does not have is left without a tracking ref. Offline, Fetch does nothing.
+// does not have is left without a tracking ref. A shallow clone also gets the history that tells which
+// beads are closed. Offline, Fetch does nothing.
 func (l *Ledger) Fetch(ctx context.Context, branches ...gitstore.Upstream) error {
-	return l.fetch(ctx, []string{claimsDir, landingDir, archiveName}, branches)
+	if err := l.fetch(ctx, []string{claimsDir, landingDir, archiveName}, branches); err != nil {
+		return err
+	}
+	return l.deepen(ctx)
 }
 
 // fetch updates our copies of the remote's refs whose names begin with one of the stems.
@@ -104,6 +108,9 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 		}
 		if settled, err := l.pushOutcome(records, branches); settled {
 			return err
+		}
+		if errors.Is(pushErr, gitstore.ErrUnreachable) {
+			return l.explain(pushErr)
 		}
 		if !gitstore.Transient(pushErr) {
 			return l.refusal(pushErr, branches)
