@@ -89,11 +89,37 @@ func (d *doctor) config(ctx context.Context) (err error) {
 	for _, warning := range d.cfg.Warnings {
 		d.say(Warning, "correct or remove the key, which has no effect", "%s", warning)
 	}
-	if len(d.cfg.Checks) == 0 {
-		d.say(Warning, fmt.Sprintf(`add your tests to %s, as in 'checks: ["make test"]'`, config.File), "there are no checks, so a change can land without its tests being run")
+	advice, err := d.adviseOnChecks(ctx)
+	if err != nil {
+		return err
 	}
-	d.fine("%s, review: %s, land: %s", count(len(d.cfg.Checks), "check"), d.cfg.Review, d.cfg.Land)
+	if len(d.cfg.Checks) == 0 {
+		d.say(Warning, advice, "there are no checks, so a change can land without its tests being run")
+		return nil
+	}
+	if !slices.ContainsFunc(d.findings, func(f Finding) bool { return f.Check == d.check }) {
+		d.say(OK, advice, "%s, review: %s, land: %s", count(len(d.cfg.Checks), "check"), d.cfg.Review, d.cfg.Land)
+	}
 	return nil
+}
+
+// adviseOnChecks suggests the settings that 'init' would write today and the config lacks, or returns "".
+func (d *doctor) adviseOnChecks(ctx context.Context) (string, error) {
+	if len(d.cfg.Checks) > 0 && d.cfg.Preflight {
+		return "", nil
+	}
+	if len(d.cfg.Checks) > 0 {
+		return fmt.Sprintf("add 'preflight: true' to %s, so that a broken branch costs no agent run; 'git ddx check' makes that test now", config.File), nil
+	}
+	proposal, err := propose(ctx, d.repo)
+	if err != nil || len(proposal.Checks) == 0 {
+		return fmt.Sprintf(`add your tests to %s, as in 'checks: ["make test"]'`, config.File), err
+	}
+	lines := proposal.Beyond(d.cfg).Lines()
+	if !d.cfg.Preflight {
+		lines = append(lines, "preflight: true")
+	}
+	return fmt.Sprintf("add '%s' to %s, then run 'git ddx check'", strings.Join(lines, "', '"), config.File), nil
 }
 
 func (d *doctor) plugins(ctx context.Context) error {

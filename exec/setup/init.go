@@ -87,7 +87,11 @@ func Init(ctx context.Context, repo *gitstore.Repo, userFile string) (done Initi
 		if err != nil {
 			return done, err
 		}
-		starter := config.Starter(cfg, cmp.Or(bead.UsualPrefix(ids), bead.Prefix(filepath.Base(repo.Root))), harness.DefaultTiers())
+		proposal, err := propose(ctx, repo)
+		if err != nil {
+			return done, err
+		}
+		starter := proposal.Starter(cfg, cmp.Or(bead.UsualPrefix(ids), bead.Prefix(filepath.Base(repo.Root))), harness.DefaultTiers())
 		if err := gitstore.ReplaceFile(filepath.Join(repo.Root, config.File), starter); err != nil {
 			return done, err
 		}

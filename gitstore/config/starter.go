@@ -2,14 +2,53 @@ package config
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Starter returns the config file with which a project begins. Without tiers it explains how to add
-// them. It sets nothing that would hide a setting in beneath, which holds those of the .ddx.yml files.
+// Proposal is the 'setup' and 'checks' that suit a project. Either may be empty.
+type Proposal struct {
+	Setup  string
+	Checks []string
+}
+
+// Beyond returns the part of the proposal that a config leaves open. One with checks of its own needs none of it.
+func (p Proposal) Beyond(c *Config) Proposal {
+	if len(c.Checks) > 0 {
+		return Proposal{}
+	}
+	if c.Setup != "" {
+		p.Setup = ""
+	}
+	return p
+}
+
+// Lines returns the proposal as lines of YAML.
+func (p Proposal) Lines() []string {
+	var lines, checks []string
+	if p.Setup != "" {
+		lines = append(lines, "setup: "+scalar(p.Setup))
+	}
+	for _, check := range p.Checks {
+		checks = append(checks, strconv.Quote(check))
+	}
+	if len(checks) > 0 {
+		lines = append(lines, "checks: ["+strings.Join(checks, ", ")+"]")
+	}
+	return lines
+}
+
+// Starter is [Proposal.Starter] for a project about which nothing is known.
 func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
+	return Proposal{}.Starter(beneath, idPrefix, tiers)
+}
+
+// Starter returns the config file with which a project begins. Without tiers it explains how to add
+// them, and the proposal and the stricter settings are only comments. It sets nothing that would hide
+// a setting in beneath, which holds those of the .ddx.yml files.
+func (p Proposal) Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Settings for git ddx. Every key is optional, and 'git ddx doctor' checks them.\nversion: %d\n", Version)
 	if beneath.IDPrefix == "" {
@@ -45,11 +84,8 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 		}
 		b.WriteString("}\n")
 	}
+	b.WriteString(p.Beyond(beneath).section(len(tiers) > 0))
 	b.WriteString(`
-# Nothing lands unless every check passes. 'setup' prepares a worktree for them.
-# setup: npm ci
-# checks: ["npm test"]
-
 # review: agent   # agent, human or none
 # land: auto      # auto pushes to the upstream, local never pushes, branch pushes a branch per bead
 `)
@@ -62,6 +98,23 @@ sandbox:
 `)
 	}
 	return []byte(b.String())
+}
+
+// section returns the part of a new config that is about checks. Unless on is set, it is all comments.
+func (p Proposal) section(on bool) string {
+	mark := "# "
+	if on {
+		mark = ""
+	}
+	text := "\n# Nothing lands unless every check passes. 'setup' prepares a worktree for them.\n" +
+		"# 'git ddx check' tries both as an attempt would, with no agent.\n"
+	for _, line := range p.Lines() {
+		text += mark + line + "\n"
+	}
+	if len(p.Checks) == 0 {
+		text += "# checks: [\"make test\"]\n"
+	}
+	return text + "# Try them, and your commit hooks, before the first agent is paid.\n" + mark + "preflight: true\n"
 }
 
 // scalar spells a string on one line, so that YAML reads it back the same even between braces.
