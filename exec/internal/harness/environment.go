@@ -23,6 +23,7 @@ func environment(tier config.Tier, req Request) []string {
 		"DDX_EFFORT=" + tier.Effort,
 		"DDX_POWER=" + strconv.Itoa(int(tier.Power)),
 	}
+	env = append(env, req.Env...)
 	for name, value := range tier.Env {
 		env = append(env, name+"="+value)
 	}

@@ -35,6 +35,8 @@ type Request struct {
 	Role      config.Role
 	BeadID    string
 	AttemptID string
+	// Env holds further variables for the agent's process.
+	Env []string
 
 	// Procs starts every process.
 	Procs *proc.Supervisor

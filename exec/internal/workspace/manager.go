@@ -58,7 +58,7 @@ func (m *Manager) Take(ctx context.Context, _ *config.Config, commit gitstore.OI
 	if m.procs != nil { // git and its hooks must not go on in the worktree after we have died
 		slot.Worktree = slot.WithEnv(m.procs.Adopt())
 	}
-	return m.workspace(slot), nil
+	return m.workspace(slot).numbered()
 }
 
 func (m *Manager) workspace(slot *pool.Slot) *Workspace {

@@ -24,6 +24,8 @@ type Workspace struct {
 	*pool.Slot
 	repo  *gitstore.Repo
 	procs *proc.Supervisor
+	// number is what commands get as DDX_SLOT.
+	number slotNumber
 	// stash is what the user's latest stash was before the last agent ran.
 	stash gitstore.OID
 }
@@ -56,7 +58,7 @@ func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included [
 
 // Run runs 'setup' or a check at the top of the workspace, as [proc.Supervisor.Run] does.
 func (w *Workspace) Run(ctx context.Context, c proc.Command) (int, error) {
-	c.Dir = w.Root
+	c.Dir, c.Env = w.Root, append(c.Env, w.number.env())
 	return w.procs.Run(ctx, c)
 }
 
@@ -65,7 +67,7 @@ func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harne
 	if w.stash, err = w.repo.Ref(gitstore.StashRef); err != nil {
 		return harness.Outcome{}, err
 	}
-	req.Dir, req.Procs = w.Root, w.procs
+	req.Dir, req.Procs, req.Env = w.Root, w.procs, []string{w.number.env()}
 	return agent.Run(ctx, req), nil
 }
 
