@@ -110,7 +110,8 @@ func TestAFileIsNotCachedInTheTickThatChangedIt(t *testing.T) {
 	files, err := stampAll(dir)
 	require.NoError(t, err)
 	for i := range files {
-		if files[i].read(d); files[i].name == "a-2.jsonl" {
+		files[i].read(d)
+		if files[i].name == "a-2.jsonl" {
 			files[i].stamp.changed = horizon
 		}
 	}

@@ -135,10 +135,12 @@ func (v *View) Export() (Export, error) {
 			return export, err
 		}
 		row, replaced := b.Export()
-		if export.File = append(row.Append(export.File), '\n'); b.Status == bead.Deleted {
+		export.File = append(row.Append(export.File), '\n')
+		if b.Status == bead.Deleted {
 			continue
 		}
-		if export.Beads++; replaced {
+		export.Beads++
+		if replaced {
 			export.Replaced = append(export.Replaced, id)
 		}
 		if dot := strings.LastIndex(string(id), "."); dot > 0 && strings.Trim(string(id[dot+1:]), "0123456789") == "" {

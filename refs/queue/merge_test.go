@@ -131,7 +131,8 @@ func TestBranchesConvergeWithNoEditLost(t *testing.T) {
 				for range 1 + e.random.IntN(4) {
 					e.edit()
 				}
-				if e.commit("Edit"); e.random.IntN(3) == 0 {
+				e.commit("Edit")
+				if e.random.IntN(3) == 0 {
 					e.join(branches[e.random.IntN(3)])
 				}
 			}

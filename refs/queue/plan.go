@@ -29,7 +29,8 @@ func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, err
 	for i, step := range steps {
 		draft := &p.drafts[i]
 		*draft = defaults
-		if draft.ID, draft.Title = bead.NewID(prefix), step.Title; step.Epic {
+		draft.ID, draft.Title = bead.NewID(prefix), step.Title
+		if step.Epic {
 			draft.Type = bead.Epic
 		} else {
 			draft.Parent = parent
@@ -37,7 +38,8 @@ func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, err
 		if err := fill(draft, step); err != nil {
 			return nil, err
 		}
-		if p.index(draft); step.Epic {
+		p.index(draft)
+		if step.Epic {
 			parent = draft.ID
 		}
 	}

@@ -25,8 +25,11 @@ func splitSquash(message string) []*squashed {
 			parts = append(parts, &squashed{id: strings.TrimSpace(id)})
 		} else if subject, ok := strings.CutPrefix(line, "* "); ok && !byGit {
 			parts = append(parts, &squashed{subject: strings.TrimSpace(subject)})
-		} else if part.text += line; part.id != "" && part.subject == "" && line[0] == ' ' {
-			part.subject = strings.TrimSpace(line)
+		} else {
+			part.text += line
+			if part.id != "" && part.subject == "" && line[0] == ' ' {
+				part.subject = strings.TrimSpace(line)
+			}
 		}
 	}
 	if !byGit {
@@ -54,7 +57,8 @@ func unreverted(message string) string {
 			reverts = slices.Delete(reverts, i, i+1)
 			continue
 		}
-		if kept.WriteString(part.text + "\n"); Reverts(part.text) {
+		kept.WriteString(part.text + "\n")
+		if Reverts(part.text) {
 			reverts = append(reverts, part)
 		}
 	}

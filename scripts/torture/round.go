@@ -235,7 +235,8 @@ func (r *round) finish() error {
 	}
 	for _, clone := range order {
 		out, err := r.Sh(clone, "exec 2>&1; "+script)
-		if r.log("finishing in %s\n%s", filepath.Base(clone), out); err != nil {
+		r.log("finishing in %s\n%s", filepath.Base(clone), out)
+		if err != nil {
 			return err
 		}
 	}

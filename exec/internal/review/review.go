@@ -32,7 +32,8 @@ func Parse(answer string) (refs.Review, error) {
 	endsWithVerdict := false
 	for _, block := range blocks {
 		review, ok := decode(block)
-		if endsWithVerdict = ok && after == ""; ok {
+		endsWithVerdict = ok && after == ""
+		if ok {
 			found = append(found, review)
 		}
 	}

@@ -87,7 +87,8 @@ func Parse(text string) ([]*Step, error) {
 	p := parser{line: frontMatter(lines)}
 	fenced := 0
 	for _, line := range lines[p.line:] {
-		if p.line++; p.fence == "" {
+		p.line++
+		if p.fence == "" {
 			fenced = p.line
 		}
 		if err := p.read(line); err != nil {
@@ -147,7 +148,8 @@ func heading(line string) (level int, title string) {
 	title = strings.TrimLeft(line, " ")
 	indent := len(line) - len(title)
 	title = strings.TrimLeft(title, "#")
-	if level = len(line) - indent - len(title); indent > 3 || title != "" && strings.IndexFunc(title, unicode.IsSpace) != 0 {
+	level = len(line) - indent - len(title)
+	if indent > 3 || title != "" && strings.IndexFunc(title, unicode.IsSpace) != 0 {
 		return 0, ""
 	}
 	title = strings.TrimSpace(title)
@@ -176,7 +178,8 @@ func (p *parser) add(f Field, text string) {
 
 // open starts a field. Prose runs on; any other field has its value here or on the lines below.
 func (p *parser) open(f Field, value string) {
-	if p.opened = ""; f.prose() {
+	p.opened = ""
+	if f.prose() {
 		p.section = f
 	} else if value == "" {
 		p.opened = f
