@@ -54,6 +54,7 @@ torture: build
 	go run -trimpath ./scripts/torture -without-pin -seed $(SEED)
 
 bench: build
+	$(if $(filter night,$(BENCH)),@scripts/test-compat.sh build)
 	go run -trimpath ./scripts/bench $(BENCH)
 
 lint: setup

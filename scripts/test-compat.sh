@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks this working tree against the released commit: its exported API, its script tests (but for
 # compat/exceptions.txt), and the stories in compat/script, in which both programs take part.
-# Usage: test-compat.sh [api | PATTERN], where the pattern chooses scripts by name.
+# Usage: test-compat.sh [api | build | PATTERN], where the pattern chooses scripts by name, and 'build' only builds the release.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/lib.sh
@@ -61,4 +61,4 @@ git archive $release | tar -x -C "$scratch/source"
 go_tool golang.org/x/exp/cmd/apidiff v0.0.0-20261121134650-e1094eeca1b5
 [ -d "$released" ] || build_release
 case $only in '' | api) compare_api ;; esac
-[ "$only" = api ] || run_scripts
+case $only in api | build) ;; *) run_scripts ;; esac

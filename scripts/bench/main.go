@@ -19,18 +19,27 @@ type bench struct {
 	*rig.Rig
 }
 
+type options struct {
+	binary, released string
+	thousands        int
+	seed             uint64
+}
+
 func main() {
-	binary := flag.String("binary", "bin/git-ddx", "the program to measure")
-	thousands := flag.Int("thousands", 10, "how many thousand beads the suite 'refs' lands")
+	var o options
+	flag.StringVar(&o.binary, "binary", "bin/git-ddx", "the program to measure")
+	flag.StringVar(&o.released, "released", "build/compat/ff6d162/git-ddx-released", "the program that the suite 'night' compares it with")
+	flag.IntVar(&o.thousands, "thousands", 10, "how many thousand beads the suite 'refs' lands")
+	flag.Uint64Var(&o.seed, "seed", 1, "the luck of the suite 'night'")
 	flag.Parse()
-	if err := run(*binary, *thousands, flag.Args()); err != nil {
+	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(binary string, thousands int, chosen []string) error {
-	r, err := rig.New(binary)
+func run(o options, chosen []string) error {
+	r, err := rig.New(o.binary)
 	if err != nil {
 		return err
 	}
@@ -45,7 +54,8 @@ func run(binary string, thousands int, chosen []string) error {
 		"long":    b.long,
 		"team":    b.team,
 		"backlog": b.backlog,
-		"refs":    func() error { return b.refs(thousands) },
+		"refs":    func() error { return b.refs(o.thousands) },
+		"night":   func() error { return b.night(o.released, o.seed) },
 	}
 	if len(chosen) == 0 {
 		chosen = []string{"tracker", "loop", "hooks", "status"}
