@@ -148,6 +148,9 @@ func (c *cli) work(ctx context.Context, p exec.Project, f runFlags) error {
 	if err != nil {
 		return err
 	}
+	if err := writeJobSummary(summary); err != nil {
+		c.Warn("cannot write the summary to the job's page: " + err.Error())
+	}
 	if f.json {
 		if err := c.out.JSON(summary); err != nil {
 			return err
