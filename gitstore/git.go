@@ -19,19 +19,20 @@ import (
 // NestedEnv is set for every git process that git-ddx starts. Our hooks do nothing under it.
 const NestedEnv = "DDX_NESTED"
 
-// repositoryVars and configVars together are what 'git rev-parse --local-env-vars' prints.
-var (
-	repositoryVars = []string{
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE",
-		"GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS",
-		"GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
-	}
-	configVars = []string{"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"}
-)
+// repositoryVars are what 'git rev-parse --local-env-vars' prints, less the two that hold settings.
+var repositoryVars = []string{
+	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE",
+	"GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS",
+	"GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+}
 
 // ChildEnv returns this process's environment without git's repository variables, so that a child
-// finds its repository from its own directory even when we were started by a hook.
-func ChildEnv() []string { return without(without(os.Environ(), repositoryVars), configVars) }
+// finds its repository from its own directory even when we were started by a hook. Settings made
+// with 'git -c' were for one command, and go too. Those of GIT_CONFIG_COUNT stay: CI systems pass
+// credentials and URL rewrites in them.
+func ChildEnv() []string {
+	return without(without(os.Environ(), repositoryVars), []string{"GIT_CONFIG_PARAMETERS"})
+}
 
 func without(env, names []string) []string {
 	return slices.DeleteFunc(env, func(entry string) bool {

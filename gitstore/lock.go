@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -76,5 +77,14 @@ func (r *Repo) LockFiles(ctx context.Context) (Unlock, error) {
 	if os.Getenv(NestedEnv) != "" {
 		return func() {}, nil
 	}
-	return r.Lock(ctx, "files")
+	unlock, err := r.Lock(ctx, "files")
+	if !errors.Is(err, syscall.EROFS) && !errors.Is(err, fs.ErrPermission) {
+		return unlock, err
+	}
+	// Codex lets its commands write to the working tree, but not to the git directory.
+	folder := flock.New(r.Root, flock.SetFlag(os.O_RDONLY))
+	if _, failed := folder.TryLockContext(ctx, 3*time.Millisecond); failed != nil {
+		return nil, err
+	}
+	return func() { _ = folder.Close() }, nil
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,9 +52,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}
 	first := newSettings(ctx, dir)
 	go func() { _, _ = first.config() }() // nearly every command needs them next
-	out, err := call{dir: dir, args: []string{
-		"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks",
-	}}.run(ctx)
+	out, err := pathsAndHooks(ctx, dir, "--show-toplevel", "--git-dir", "--git-common-dir")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, hint.With(err, "install git and put it on PATH")
@@ -72,6 +71,18 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	first.hooksDir = r.hooksDir
 	r.settings.Store(first)
 	return r, nil
+}
+
+// pathsAndHooks returns the paths that some options of rev-parse name, and then the hooks folder.
+// An empty core.hooksPath, which Gemini CLI gives every command, switches hooks off and is no path to git.
+func pathsAndHooks(ctx context.Context, dir string, options ...string) (string, error) {
+	c := call{dir: dir, args: slices.Concat([]string{"rev-parse", "--path-format=absolute"}, options, []string{"--git-path", "hooks"})}
+	out, err := c.run(ctx)
+	if printed(err, "empty string is not a valid path") {
+		c.config = []string{"core.hooksPath=" + os.DevNull}
+		return c.run(ctx)
+	}
+	return out, err
 }
 
 // StatePath names a lock or cache. Everything under it is safe to delete when nothing runs.

@@ -147,8 +147,9 @@ func (r *Repo) reloadSettings(ctx context.Context) (changed bool, err error) {
 	}
 	// If the list of files has changed, so will the checksum, and the next call reads them once more.
 	next.checksum, next.hooksDir = checksum, old.hooksDir
-	if config.values["core.hookspath"] != known.values["core.hookspath"] {
-		next.hooksDir, err = r.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	hooksPath, isSet := config.values["core.hookspath"]
+	if before, wasSet := known.values["core.hookspath"]; hooksPath != before || isSet != wasSet {
+		next.hooksDir, err = pathsAndHooks(ctx, r.Root)
 		if err != nil {
 			return false, err
 		}

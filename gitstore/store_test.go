@@ -213,5 +213,7 @@ func TestStoreChildEnvHasNoneOfGitsVariables(t *testing.T) {
 	for _, name := range names {
 		t.Setenv(name, "leaked")
 	}
+	t.Setenv("GIT_CONFIG_COUNT", "0")
 	assert.NotContains(t, strings.Join(gitstore.ChildEnv(), "\n"), "leaked")
+	assert.Contains(t, gitstore.ChildEnv(), "GIT_CONFIG_COUNT=0")
 }
