@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
@@ -48,6 +49,7 @@ type Answer struct {
 	MeteredUSD, UnbilledUSD   float64
 	CostUnknown               bool
 	InputTokens, OutputTokens int
+	Billing                   config.Billing
 }
 
 // Call runs an agent. Its error is a *failure.Failure, or the cause of ctx's end.
@@ -67,6 +69,9 @@ func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
 	if answer.CostUnknown {
 		c.Notices.Once(outcome.Usage.Unpriced)
 	}
+	if len(outcome.Denied) > 0 && !call.Request.ReadOnly {
+		c.Notices.Event(denials(call, outcome.Denied))
+	}
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -78,6 +83,11 @@ func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
 	return answer, err
 }
 
+func denials(call Call, denied []string) string {
+	list := clip.Text(call.Settings.Masker.Mask(strings.Join(denied, ", ")), 300)
+	return fmt.Sprintf("%s's own permissions refused %s: %s", call.Tier.Harness, cmp.Or(call.Request.BeadID, "the agent"), list)
+}
+
 // JobOf names a kind of call for the budget.
 func JobOf(tier config.Tier, review bool) budget.Job {
 	return budget.Job{Review: review, Harness: tier.Harness, Model: tier.Model}
@@ -86,6 +96,7 @@ func JobOf(tier config.Tier, review bool) budget.Job {
 func answerOf(outcome harness.Outcome) Answer {
 	usage := outcome.Usage
 	answer := Answer{Text: outcome.Answer, CostUnknown: usage.Unpriced != "", InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens}
+	answer.Billing = usage.Billing
 	if usage.Billing == config.Metered {
 		answer.MeteredUSD = usage.CostUSD
 	} else {

@@ -93,7 +93,11 @@ type claudeEvent struct {
 	APIErrorStatus int     `json:"api_error_status"`
 	TerminalReason string  `json:"terminal_reason"`
 	CostUSD        float64 `json:"total_cost_usd"`
-	ModelUsage     map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int }
+	Denials        []struct {
+		Tool  string    `json:"tool_name"`
+		Input toolInput `json:"tool_input"`
+	} `json:"permission_denials"`
+	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int }
 }
 
 type claudeBlock struct {
@@ -117,6 +121,8 @@ func readClaude(r *report, line []byte) {
 		} else if failure.Cause == Credentials && event.Attempt > 1 {
 			r.retrying = failure
 		}
+	case event.Subtype == "thinking_tokens":
+		r.worked, r.retrying = true, nil
 	case event.Type == "rate_limit_event":
 		r.paid = r.paid || event.Limit.IsUsingOverage
 		if event.Limit.Status == "rejected" && event.Limit.ResetsAt > 0 {
@@ -160,6 +166,9 @@ func readClaudeResult(r *report, event claudeEvent) {
 	r.tokens, r.costUSD, r.counted = tokens{}, event.CostUSD, true
 	for _, usage := range event.ModelUsage { // unlike "usage", this includes subagents
 		r.tokens.add(tokens{usage.InputTokens + usage.CacheReadInputTokens + usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens})
+	}
+	for _, denial := range event.Denials {
+		r.deny(denial.Input.describe(denial.Tool))
 	}
 	if !event.IsError { // and not the subtype, which is "success" after an API error too
 		r.answer = event.Result

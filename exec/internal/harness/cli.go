@@ -26,6 +26,9 @@ const (
 	patienceAtWork  = 3 * time.Minute
 )
 
+// defaultLinger is how long a CLI has to exit by itself after its final result.
+const defaultLinger = 10 * time.Second
+
 // cli is what sets one coding-agent program apart from the others.
 type cli struct {
 	name    string // of the harness and of the program
@@ -125,6 +128,7 @@ type cliAgent struct {
 	program  string
 	// patience is how long the CLI may wait out an error.
 	patience func(worked bool) time.Duration
+	linger   time.Duration
 }
 
 func defaultPatience(worked bool) time.Duration {
@@ -183,7 +187,10 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	stdout.flush()
 	stderr.flush()
 	w.log.flush()
-	w.stopWaiting()
+	w.stopTimer()
 	failure := w.verdict(running, status, err, complaints.String())
+	for i, call := range w.denied {
+		w.denied[i] = step{called, call}.activity(req.Dir)
+	}
 	return Outcome{Answer: w.answer, Usage: w.usage(), Failure: failure, Denied: w.denied}
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -26,6 +27,7 @@ type bench struct {
 	log        *clip.Buffer
 	activities []string
 	pauses     []time.Duration // that the built-in agent would have waited
+	linger     time.Duration
 }
 
 func newBench(t *testing.T, settings string) *bench {
@@ -64,6 +66,7 @@ func (b *bench) run(tier config.Tier, req Request) Outcome {
 	require.NoError(b, err)
 	if a, ok := agent.(cliAgent); ok {
 		a.patience = func(bool) time.Duration { return 50 * time.Millisecond }
+		a.linger = cmp.Or(b.linger, a.linger)
 		agent = a
 	}
 	if a, ok := agent.(builtin); ok {
@@ -171,6 +174,7 @@ func TestClassifiesFailures(t *testing.T) {
 		{"codex", codex("The model `m` does not exist"), "exit 1", UnknownModel, false},
 		{"codex", codex("Connection failed: error sending request"), "exit 1", Server, false},
 		{"codex", `{"type":"error","message":"Reconnecting... 1/5 (last status: 429)"}`, hang, RateLimit, false},
+		{"codex", "", `echo 'WARN codex_core::responses_retry: retrying delay=3599.9s error_kind="retry_limit" http_status_code=429' >&2; ` + hang, RateLimit, true},
 		{"codex", "", "exit 127", Missing, false},
 		{"gemini", gemini("no"), "exit 145", Credentials, false},
 		{"gemini", gemini("API key not valid."), "exit 144", Credentials, false},

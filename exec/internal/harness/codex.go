@@ -22,6 +22,7 @@ func codex() cli {
 		tiers:      []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
 		prepare:    prepareCodex,
 		read:       readCodex,
+		readStderr: readCodexLog,
 		subscribed: codexSubscribed,
 	}
 }
@@ -35,6 +36,8 @@ func prepareCodex(c call) (invocation, error) {
 		[]string{"exec", "--json", "--ephemeral", "-c", "features.unbounded_connection_retries=false"},
 		// As settings and not flags, so that a tier's arguments can replace them.
 		[]string{"-c", "approval_policy=never", "-c", "sandbox_mode=" + sandbox},
+		// A login shell may reset PATH, and so lose git-ddx and the tools that the checks use.
+		[]string{"-c", "allow_login_shell=false"},
 		flag("--model", c.tier.Model),
 	)
 	if c.tier.Effort != "" {
@@ -53,7 +56,9 @@ func prepareCodex(c call) (invocation, error) {
 		}
 		args = append(args, "--output-schema="+file)
 	}
-	return invocation{args: append(args, "-"), prompt: c.Prompt}, nil
+	// Only its log says how long it waits to retry. Without that, a model that thinks looks like a wait.
+	env := []string{"RUST_LOG=" + cmp.Or(getenv(c.tier, "RUST_LOG"), "error") + ",codex_core::responses_retry=warn"}
+	return invocation{args: append(args, "-"), env: env, prompt: c.Prompt}, nil
 }
 
 // codexSubscribed reports a ChatGPT login, unless a key or another provider may be used in its place.
@@ -72,9 +77,9 @@ type codexEvent struct {
 	Type, Message string
 	Error         struct{ Message string }
 	Item          struct {
-		Type, Text, Command, Tool string
-		Output                    string `json:"aggregated_output"`
-		Changes                   []struct{ Path, Kind string }
+		Type, Text, Command, Tool, Status string
+		Output                            string `json:"aggregated_output"`
+		Changes                           []struct{ Path, Kind string }
 	}
 	Usage struct {
 		Input  int `json:"input_tokens"`
@@ -92,6 +97,9 @@ func readCodex(r *report, line []byte) {
 		r.progress(called, item.Tool)
 	case "item.completed command_execution":
 		r.progress(returned, item.Output)
+		if item.Status == "declined" {
+			r.deny(item.Command)
+		}
 	case "item.completed file_change":
 		for _, change := range item.Changes {
 			r.progress(called, change.Kind+" "+change.Path)
@@ -104,7 +112,7 @@ func readCodex(r *report, line []byte) {
 	case "error ": // not final: it occurs in runs that succeed
 		if strings.HasPrefix(event.Message, "Reconnecting") {
 			r.show(step{troubled, event.Message})
-			if failure := codexFailure(event.Message, time.Now()); failure.Cause == RateLimit {
+			if failure := codexFailure(event.Message, time.Now()); failure.Cause == RateLimit && !r.logsWaits {
 				r.retrying = failure
 			}
 		}
@@ -113,6 +121,16 @@ func readCodex(r *report, line []byte) {
 		r.finish(nil)
 	case "turn.failed ":
 		r.finish(codexFailure(event.Error.Message, time.Now()))
+	}
+}
+
+func readCodexLog(r *report, line []byte) {
+	match := regexp.MustCompile(`WARN codex_core::responses_retry: .* delay=(\S+) .*http_status_code=429`).FindSubmatch(line)
+	if match == nil || r.finished {
+		return
+	}
+	if wait, err := time.ParseDuration(string(match[1])); err == nil {
+		r.logsWaits, r.retrying = true, &Failure{Cause: RateLimit, Message: "the provider answered with HTTP 429", ResetAt: time.Now().Add(wait)}
 	}
 }
 

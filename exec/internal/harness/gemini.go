@@ -79,8 +79,9 @@ type geminiEvent struct {
 	Type, Role, Content, Status, Output, Message string
 
 	Tool       string `json:"tool_name"`
+	ToolID     string `json:"tool_id"`
 	Parameters toolInput
-	Error      struct{ Message string }
+	Error      struct{ Type, Message string }
 	Stats      struct {
 		Total  int `json:"total_tokens"`
 		Input  int `json:"input_tokens"`
@@ -97,10 +98,17 @@ func readGemini(r *report, line []byte) {
 			r.progress(said, event.Content)
 		}
 	case "tool_use":
-		r.progress(called, event.Parameters.describe(event.Tool))
+		if r.calls == nil {
+			r.calls = map[string]string{}
+		}
+		r.calls[event.ToolID] = event.Parameters.describe(event.Tool)
+		r.progress(called, r.calls[event.ToolID])
 	case "tool_result":
 		r.answer = ""
 		r.progress(returned, cmp.Or(event.Output, event.Error.Message))
+		if event.Error.Type == "policy_violation" {
+			r.deny(r.calls[event.ToolID])
+		}
 	case "error":
 		r.show(step{troubled, event.Message})
 	case "result":

@@ -45,7 +45,7 @@ func openCLI(c cli, tier config.Tier, settings config.Harness) (Agent, error) {
 		return nil, hint.With(fmt.Errorf("harness '%s' needs the program '%s', which is not on PATH", c.name, c.name),
 			"run 'npm install -g %s', or use '--harness agent --model NAME', which needs only an API key", c.npm)
 	}
-	return cliAgent{cli: c, tier: tier, settings: settings, program: program, patience: defaultPatience}, nil
+	return cliAgent{cli: c, tier: tier, settings: settings, program: program, patience: defaultPatience, linger: defaultLinger}, nil
 }
 
 // DefaultTiers returns tiers that fit an agent CLI found on PATH, weakest first, or none.

@@ -80,6 +80,9 @@ func readOpenCode(r *report, line []byte) {
 	case "tool_use":
 		r.progress(called, part.State.Input.describe(part.Tool))
 		r.progress(returned, cmp.Or(part.State.Output, part.State.Error))
+		if mentions(part.State.Error, "rejected permission", "rule which prevents you") {
+			r.deny(part.State.Input.describe(part.Tool))
+		}
 	case "step_finish":
 		used := part.Tokens
 		r.tokens.add(tokens{used.Input + used.Cache.Read + used.Cache.Write, used.Cache.Read, used.Output + used.Reasoning})

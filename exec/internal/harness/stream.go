@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
@@ -29,8 +30,12 @@ type report struct {
 	failure  *Failure
 	// retrying is the error that the CLI is waiting out, until it next makes progress.
 	retrying *Failure
+	// logsWaits is set once the CLI's log has given the length of a wait, which its events leave out.
+	logsWaits bool
 	// denied lists the tool calls that the CLI's own permissions refused.
 	denied []string
+	// calls holds the tool calls whose results name only their ID.
+	calls map[string]string
 	// lastMessage identifies a message whose parts arrive one by one, each with the usage of the whole.
 	lastMessage string
 }
@@ -54,6 +59,14 @@ const (
 func (r *report) progress(kind stepKind, text string) {
 	r.worked, r.retrying = true, nil
 	r.show(step{kind, text})
+}
+
+// deny records a tool call that the CLI's own permissions refused.
+func (r *report) deny(call string) {
+	if !slices.Contains(r.denied, call) {
+		r.denied = append(r.denied, call)
+		r.show(step{troubled, "denied: " + call})
+	}
 }
 
 func (r *report) finish(failure *Failure) {

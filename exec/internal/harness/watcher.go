@@ -25,7 +25,7 @@ type verbatim struct{ to io.Writer }
 func (v verbatim) line(line []byte) { _, _ = v.to.Write(line) }
 func (verbatim) flush()             {}
 
-// watcher follows a running CLI, and stops it when it has spent its budget or waited too long.
+// watcher follows a running CLI, and stops it when it has spent its budget, waited too long or finished.
 type watcher struct {
 	agent   cliAgent
 	req     Request
@@ -36,8 +36,13 @@ type watcher struct {
 	mu sync.Mutex
 	report
 	activity string
-	waiting  *time.Timer
+	// waitingSince is when the CLI began to wait out errors, with no reply since.
+	waitingSince time.Time
+	timer        *time.Timer
 }
+
+// errLingering stops a CLI that has given its result and does not exit.
+var errLingering = errors.New("the agent had finished")
 
 func (w *watcher) take(line []byte, read func(*report, []byte)) {
 	w.mu.Lock()
@@ -46,7 +51,7 @@ func (w *watcher) take(line []byte, read func(*report, []byte)) {
 	if read == nil {
 		return
 	}
-	wasRetrying := w.retrying
+	wasRetrying, wasFinished := w.retrying, w.finished
 	read(&w.report, line)
 	usage := w.usage()
 	if w.req.Progress != nil {
@@ -55,21 +60,41 @@ func (w *watcher) take(line []byte, read func(*report, []byte)) {
 	if spent := overBudget(usage, w.req.BudgetUSD); spent != nil && !w.finished {
 		w.stop(spent)
 	}
-	if failure := w.retrying; failure != wasRetrying {
-		w.stopWaiting()
-		switch {
-		case failure == nil:
-		case failure.Cause == Credentials || time.Until(failure.ResetAt) > w.agent.patience(w.worked):
-			w.stop(failure)
-		default:
-			w.waiting = time.AfterFunc(w.agent.patience(w.worked), func() { w.stop(failure) })
-		}
+	switch {
+	case w.finished && !wasFinished:
+		w.stopAfter(w.agent.linger, errLingering)
+	case w.finished:
+	case wasFinished || w.retrying != wasRetrying:
+		w.judgeWait()
 	}
 }
 
-func (w *watcher) stopWaiting() {
-	if w.waiting != nil {
-		w.waiting.Stop()
+// judgeWait stops a CLI that would wait too long. Silence after a wait of known length proves
+// nothing, since the model may be thinking: if the error lasts, the CLI will say so again.
+func (w *watcher) judgeWait() {
+	w.stopTimer()
+	failure, patience := w.retrying, w.agent.patience(w.worked)
+	if failure == nil {
+		w.waitingSince = time.Time{}
+		return
+	}
+	w.waitingSince = cmp.Or(w.waitingSince, time.Now())
+	switch {
+	case failure.Cause == Credentials || failure.ResetAt.Sub(w.waitingSince) > patience:
+		w.stop(failure)
+	case failure.ResetAt.IsZero():
+		w.stopAfter(patience, failure)
+	}
+}
+
+func (w *watcher) stopAfter(wait time.Duration, cause error) {
+	w.stopTimer()
+	w.timer = time.AfterFunc(wait, func() { w.stop(cause) })
+}
+
+func (w *watcher) stopTimer() {
+	if w.timer != nil {
+		w.timer.Stop()
 	}
 }
 
@@ -78,6 +103,7 @@ func (w *watcher) stopWaiting() {
 func (w *watcher) verdict(ctx context.Context, status int, err error, stderr string) *Failure {
 	var stopped *Failure
 	switch {
+	case errors.Is(err, errLingering):
 	case errors.As(err, &stopped):
 		return stopped
 	case err != nil && ctx.Err() != nil:

@@ -5,13 +5,16 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/git-ddx/git-ddx/exec/internal/harness/modeltest"
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
 )
 
@@ -52,6 +55,7 @@ analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
 features.apps = false
+sandbox_workspace_write.exclude_slash_tmp = true # as for a repository that is elsewhere
 model_providers.mock = {name = "mock", base_url = "%s/v1", env_key = "MOCK_API_KEY", wire_api = "responses"}
 projects.%q.trust_level = "trusted"
 `, p.server.URL, p.root))
@@ -113,4 +117,24 @@ func TestClaudeCodeReportsItsOwnCostAndASubscription(t *testing.T) {
 	p = newProject(t, claude, steps{greet, done}, steps{approve})
 	p.env = append(p.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN="+key)
 	assert.Equal(t, 1, p.work(0, "--max-cost", "0.0001").Successes)
+}
+
+func TestASlowReplyAfterA429IsNoRateLimit(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a agent) {
+		if a.name == "agent" || a.name == "gemini" {
+			t.Skip("nothing stops it for waiting")
+		}
+		slow := greet
+		slow.Think = 22 * time.Second
+		limited := modeltest.Step{Status: http.StatusTooManyRequests, RetryAfter: 1, Once: true}
+		p := newProject(t, a, steps{limited, slow, done}, nil)
+		assert.Equal(t, 1, p.work(0, "--no-review").Successes)
+	})
+}
+
+func TestClaudeCodesDenialsAreReported(t *testing.T) {
+	t.Parallel()
+	claude := agent{name: "claude", cheap: "sonnet", strong: "opus", connect: connectClaude}
+	p := newProject(t, claude, steps{{Write: ".husky/pre-push", Content: "true\n"}, greet, done}, nil)
+	assert.Contains(t, p.work(0, "--no-review").stderr, "claude's own permissions refused "+p.bead+": Write .husky/pre-push")
 }

@@ -85,6 +85,9 @@ func anthropicReply(out response, r reply) {
 		object{"type": "message_start", "message": object{
 			"id": "msg_" + out.id, "type": "message", "role": "assistant", "model": out.request.Model, "content": []object{}, "usage": usage,
 		}},
+	)
+	out.pause()
+	out.events(
 		object{"type": "content_block_start", "index": 0, "content_block": block},
 		object{"type": "content_block_delta", "index": 0, "delta": delta},
 		object{"type": "content_block_stop", "index": 0},
@@ -100,14 +103,21 @@ func responsesReply(out response, r reply) {
 	} else if r.tool != "" {
 		item = object{"type": "function_call", "call_id": "call_" + out.id, "name": r.tool, "arguments": r.args}
 	}
+	body := object{"id": "resp_" + out.id, "status": "completed", "usage": object{
+		"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens},
+		"output_tokens": OutputTokens, "output_tokens_details": object{"reasoning_tokens": reasoningTokens},
+		"total_tokens": InputTokens + OutputTokens,
+	}}
+	if !out.stream {
+		body["output"] = []object{{"type": "reasoning", "id": "rs_" + out.id, "summary": []object{}, "encrypted_content": "thought " + out.id}, item}
+		out.send(http.StatusOK, body)
+		return
+	}
+	out.events(object{"type": "response.created", "response": object{"id": "resp_" + out.id}})
+	out.pause()
 	out.events(
-		object{"type": "response.created", "response": object{"id": "resp_" + out.id}},
 		object{"type": "response.output_item.done", "output_index": 0, "item": item},
-		object{"type": "response.completed", "response": object{"id": "resp_" + out.id, "status": "completed", "usage": object{
-			"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens},
-			"output_tokens": OutputTokens, "output_tokens_details": object{"reasoning_tokens": reasoningTokens},
-			"total_tokens": InputTokens + OutputTokens,
-		}}},
+		object{"type": "response.completed", "response": body},
 	)
 }
 
@@ -127,6 +137,10 @@ func chatReply(out response, r reply) {
 		choice["message"] = message
 		out.send(http.StatusOK, body)
 		return
+	}
+	if out.think > 0 {
+		out.events(object{"id": body["id"], "choices": []object{{"index": 0, "delta": object{"role": "assistant", "reasoning_content": "Hm."}}}})
+		out.pause()
 	}
 	choice["delta"] = message
 	out.events(body)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -36,6 +37,8 @@ type Step struct {
 	Body       string // sent as it is, with Status if there is one
 	Hang       bool
 
+	// Think is a pause after the start of a streamed reply, in Anthropic's and OpenAI's protocols.
+	Think time.Duration
 	// Once makes the step apply to one request only. It is then taken out of the script.
 	Once bool
 }
@@ -104,7 +107,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	request.Tools = p.tools(request.Body)
 	step, serial := s.next(request, len(request.Body.Get(p.results).Array()))
-	out := response{w, request, fmt.Sprint(serial), request.Body.Get("stream").Bool() || strings.Contains(r.URL.Path, ":stream")}
+	out := response{w: w, request: request, id: fmt.Sprint(serial), stream: request.Body.Get("stream").Bool() || strings.Contains(r.URL.Path, ":stream")}
 	if step.RetryAfter > 0 {
 		w.Header().Set("Retry-After", fmt.Sprint(step.RetryAfter))
 	}
@@ -116,6 +119,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case step.Status != 0:
 		out.send(step.Status, p.refusal(step))
 	default:
+		out.think = step.Think
 		p.reply(out, replyFor(step, request.Tools))
 	}
 }
@@ -197,6 +201,15 @@ type response struct {
 	request Request
 	id      string
 	stream  bool
+	think   time.Duration
+}
+
+// pause sends what has been written, and takes the time that the model thinks for.
+func (r response) pause() {
+	if r.think > 0 {
+		_ = http.NewResponseController(r.w).Flush()
+		time.Sleep(r.think)
+	}
 }
 
 func (r response) send(status int, body any) {
