@@ -15,6 +15,19 @@ func GitVersion(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(out, "git version "), err
 }
 
+// OpenScratch makes an empty repository in a new folder, with an identity of its own. The caller must close it.
+func OpenScratch(ctx context.Context, dir string) (*Repo, error) {
+	if _, err := (call{args: []string{"init", "--quiet", "--template=", "--initial-branch=main", dir}}).run(ctx); err != nil {
+		return nil, err
+	}
+	for key, value := range map[string]string{"user.name": "git-ddx", "user.email": "git-ddx@localhost", "core.hooksPath": os.DevNull} {
+		if _, err := (call{dir: dir, args: []string{"config", key, value}}).run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return Open(ctx, dir)
+}
+
 // Ignored returns those of the paths that git is told to ignore and does not track.
 func (c Checkout) Ignored(ctx context.Context, paths []string) ([]string, error) {
 	if len(paths) == 0 {

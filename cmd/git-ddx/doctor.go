@@ -13,7 +13,7 @@ import (
 
 func newDoctorCmd(c *cli) *cobra.Command {
 	var how setup.Examination
-	var asJSON bool
+	var asJSON, live bool
 	cmd := &cobra.Command{
 		Use:     "doctor",
 		GroupID: groupProject,
@@ -23,8 +23,12 @@ worktrees and claims, and say what to do about each problem. The exit status is 
 if something is broken.
 
 In a fresh clone it completes what git does not copy: hooks, shared claims and
-ignored skills. It tests the remote by pushing two refs and deleting them. It never
-runs a command that the repository configures, and calls no agent.`,
+ignored skills. It tests the remote by pushing two refs and deleting them. Without
+--live it runs no command that the repository configures, and calls no agent.
+
+With --live each tier does one tiny task and one review in a scratch repository,
+which costs a little. It reports whether the tier edited a file, ran a command and
+gave a verdict, what that cost, and the kind of billing.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := c.repository(cmd.Context())
@@ -33,6 +37,9 @@ runs a command that the repository configures, and calls no agent.`,
 			}
 			how.UserFile, how.LibraryPath = c.settings.ConfigFile, c.settings.LibraryPath
 			how.Hooks = func() ([]setup.Finding, error) { return app.CompleteHooks(cmd.Context(), repo, how.Fix) }
+			if live {
+				how.Live = func(notice string) { c.err.Printf("%s\n", notice) }
+			}
 			how.Report = func(findings []setup.Finding) {
 				for i, f := range findings {
 					findings[i].Hint = c.spell(f.Hint)
@@ -60,6 +67,7 @@ runs a command that the repository configures, and calls no agent.`,
 	}
 	cmd.Flags().BoolVar(&how.Fix, "fix", false, "also save a dead attempt's work, release stale claims, remove leftovers and restore files")
 	cmd.Flags().BoolVar(&how.Offline, "offline", false, "do not contact the remote")
+	cmd.Flags().BoolVar(&live, "live", false, "also try each tier with its real model, which costs a little")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

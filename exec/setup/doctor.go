@@ -32,6 +32,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Hint says what to do. Every Warning and Broken finding has one.
 	Hint string `json:"hint,omitempty"`
+	// Trial is set in the findings of the check "live".
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // Examination says how [Doctor] goes about it.
@@ -41,6 +43,8 @@ type Examination struct {
 	// Fix allows the repairs that change data. Without it, only what 'git clone' does not copy is completed.
 	Fix     bool
 	Offline bool
+	// Live, if it is set, has each tier tried for real. It is told what that will cost before anything is spent.
+	Live func(notice string)
 	// Hooks is the check of git's hooks, which belong to a package above this one.
 	Hooks func() ([]Finding, error)
 	// Report is given each check's findings as soon as they are known.
@@ -60,16 +64,17 @@ type doctor struct {
 	findings []Finding
 }
 
+type check struct {
+	name string
+	run  func(context.Context) error
+}
+
 const runFix = "run 'git ddx doctor --fix'"
 
-// Doctor examines a project, and never runs anything that the project configures. Its error is only
-// that of ctx: what is wrong with the project is a finding.
+// Doctor examines a project, and runs nothing that the project configures unless how.Live is set. Its
+// error is only that of ctx: what is wrong with the project is a finding.
 func Doctor(ctx context.Context, repo *gitstore.Repo, how Examination) ([]Finding, error) {
 	d := &doctor{Examination: how, repo: repo}
-	type check struct {
-		name string
-		run  func(context.Context) error
-	}
 	checks := []check{{"git", d.git}, {"backend", d.backend}, {"config", d.config}}
 	if config.Initialised(repo.Root) == nil {
 		checks = append(checks, []check{
@@ -83,23 +88,33 @@ func Doctor(ctx context.Context, repo *gitstore.Repo, how Examination) ([]Findin
 			{"claims", d.claims},
 		}...)
 	}
+	if err := d.runChecks(ctx, checks); err != nil {
+		return nil, err
+	}
+	if err := d.runChecks(ctx, d.liveChecks()); err != nil {
+		return nil, err
+	}
+	return d.findings, nil
+}
+
+func (d *doctor) runChecks(ctx context.Context, checks []check) error {
 	for _, c := range checks {
 		start := len(d.findings)
 		d.check = c.name
 		err := c.run(ctx)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		if err != nil {
 			d.fail(Broken, err)
 		}
-		how.Report(d.findings[start:])
+		d.Report(d.findings[start:])
 	}
-	return d.findings, nil
+	return nil
 }
 
 func (d *doctor) say(status Status, next, format string, args ...any) {
-	finding := Finding{d.check, status, fmt.Sprintf(format, args...), next}
+	finding := Finding{Check: d.check, Status: status, Message: fmt.Sprintf(format, args...), Hint: next}
 	if !slices.Contains(d.findings, finding) {
 		d.findings = append(d.findings, finding)
 	}

@@ -30,6 +30,11 @@ type Settings struct {
 	keyVariables []string
 }
 
+// Bare returns the settings that are enough to call a tier which the caller has chosen.
+func Bare(cfg *config.Config) Settings {
+	return Settings{Config: cfg, Masker: newMasker(cfg, harness.KeyVariables(cfg))}
+}
+
 // ReviewPower is above the implementer's, and at least what the reviewer's persona asks for.
 func (s *Settings) ReviewPower(implementer config.Power) config.Power {
 	return max(s.Reviewer.Power, implementer+1)

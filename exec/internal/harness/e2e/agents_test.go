@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness/modeltest"
 )
@@ -21,14 +22,16 @@ var (
 
 func TestImplementsReviewsAndLands(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a agent) {
-		p := newProject(t, a, steps{greet, {Shell: "echo by shell >shell.txt"}, done}, steps{approve})
+		p := newProject(t, a, steps{greet, {Shell: "git ddx bead create 'A follow-up' && echo by shell >shell.txt"}, done}, steps{approve})
 		p.write("notes.md", "the text of the notes")
 		p.commit()
 		p.git("ddx", "bead", "update", p.bead, "--description", "Write to a@example.com and not to @notes.md")
-		s := p.work(0)
+		s := p.work(0, "--once")
 		require.Equal(t, 1, s.Successes)
 		assert.Equal(t, "closed", p.state())
-		assert.Equal(t, fmt.Sprintf(".ddx/beads/%s.jsonl\nhello.txt\nshell.txt", p.bead), p.git("show", "--name-only", "--format="))
+		assert.Equal(t, "hello.txt\nshell.txt", p.git("show", "--name-only", "--format=", "--", ":!.ddx"))
+		assert.Contains(t, p.git("show", "--name-only", "--format="), p.bead)
+		assert.Contains(t, p.git("ddx", "bead", "list"), "A follow-up", "which the agent filed from its own shell")
 		assert.Equal(t, "hello\n", p.read("hello.txt"))
 		assert.Empty(t, p.git("status", "--porcelain"))
 		assert.InDelta(t, 4*requestCost, s.CostUSD, 1e-4)
@@ -156,4 +159,21 @@ func TestAKeyAndAModelAreEnough(t *testing.T) {
 	s := p.work(0, "--once", "--harness", "agent", "--model", "the/only")
 	assert.Equal(t, 1, s.Successes)
 	assert.Contains(t, s.stderr, "the price of model 'the/only' is unknown")
+}
+
+func TestDoctorTriesEachTier(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a agent) {
+		p := newProject(t, a, nil, nil)
+		// Some CLIs refuse to replace a file that they have not read, so the shell edits.
+		work := modeltest.Step{Shell: "echo hello >greeting.txt; git hash-object seed.txt >stamp.txt", Once: true}
+		p.server.Follow(path.Base(a.cheap), steps{work, approve})
+		p.server.Follow(path.Base(a.strong), steps{done})
+		out, stderr := p.exits(1, "ddx", "doctor", "--live", "--json")
+		assert.Contains(t, stderr, "This costs a little")
+		trials := gjson.Get(out, `findings.#(check=="live")#`)
+		assert.JSONEq(t, `[["ok",true,true,"APPROVE","metered"],["error",false,false,"","metered"]]`,
+			trials.Get("#.[status,trial.edited,trial.ran_command,trial.verdict,trial.billing]").Raw, out)
+		assert.InDelta(t, 3*requestCost, trials.Get("0.trial.cost_usd").Float(), 1e-4)
+		assert.Empty(t, p.git("for-each-ref", "refs/ddx/attempts"))
+	})
 }

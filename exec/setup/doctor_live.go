@@ -1,0 +1,94 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/trial"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+)
+
+// Trial is what one tier did under [Examination.Live].
+type Trial struct {
+	Power   config.Power `json:"power"`
+	Harness string       `json:"harness"`
+	Model   string       `json:"model"`
+	trial.Result
+}
+
+// liveChecks returns one check for each tier, so that each is reported as soon as it ends.
+func (d *doctor) liveChecks() (checks []check) {
+	if d.Live == nil || d.cfg == nil || len(Tiers(d.cfg)) == 0 {
+		return nil
+	}
+	tiers := Tiers(d.cfg)
+	d.Live(fmt.Sprintf("Trying %s with one tiny task and one review each. This costs a little: each is stopped at $%d.", count(len(tiers), "tier"), trial.MaxCostUSD))
+	for _, tier := range tiers {
+		checks = append(checks, check{"live", func(ctx context.Context) error { d.try(ctx, tier); return nil }})
+	}
+	return checks
+}
+
+// remarks keeps a run's notices.
+type remarks struct {
+	observe.Nobody
+	texts []string
+}
+
+func (r *remarks) Notice(text string) { r.texts = append(r.texts, text) }
+
+func (d *doctor) try(ctx context.Context, tier config.Tier) {
+	var said remarks
+	result, err := trial.Run(ctx, project.Bare(d.withProgramsInPlace()), tier, observe.NewNotices(&said))
+	finding := Finding{Check: d.check, Status: OK, Message: Describe(tier) + ": " + describeTrial(result), Trial: &Trial{tier.Power, tier.Harness, tier.Model, result}}
+	switch {
+	case err != nil:
+		finding.Status, finding.Hint = Broken, cmp.Or(hint.Of(err), "correct that, then run 'git ddx doctor --live' again")
+		said.texts = append(said.texts, err.Error())
+	case !result.Edited || !result.RanCommand || result.Verdict == "":
+		finding.Status, finding.Hint = Broken, "check the harness's permissions, or choose a model that can use tools and follow a format"
+	case result.CostUnknown:
+		finding.Status, finding.Hint = Warning, "until its cost is known, only 'timeout' limits what this tier spends"
+	}
+	finding.Message = strings.Join(append([]string{finding.Message}, said.texts...), "\n")
+	d.findings = append(d.findings, finding)
+}
+
+// withProgramsInPlace returns the config with the full path of each harness that is a script in the
+// project, since the scratch repository does not hold it.
+func (d *doctor) withProgramsInPlace() *config.Config {
+	cfg := *d.cfg
+	cfg.Harnesses = maps.Clone(cfg.Harnesses)
+	for name, settings := range cfg.Harnesses {
+		if match := plainProgram().FindStringSubmatch(settings.Command); match != nil && strings.Contains(match[1], "/") && !filepath.IsAbs(match[1]) {
+			settings.Command = hint.Word(d.repo.Root+"/") + strings.TrimSpace(settings.Command)
+			cfg.Harnesses[name] = settings
+		}
+	}
+	return &cfg
+}
+
+func describeTrial(r trial.Result) string {
+	did := func(done bool, yes, no string) string {
+		if done {
+			return yes
+		}
+		return no
+	}
+	text := strings.Join([]string{
+		did(r.Edited, "edited a file", "did not edit"),
+		did(r.RanCommand, "ran a command", "ran no command"),
+		did(r.Verdict != "", "gave a verdict", "gave no verdict"),
+	}, ", ")
+	if r.Billing == "" {
+		return text
+	}
+	return fmt.Sprintf("%s; %s, %s", text, did(r.CostUnknown, "cost unknown", fmt.Sprintf("$%.4f", r.CostUSD)), r.Billing)
+}
