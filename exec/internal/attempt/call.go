@@ -19,7 +19,7 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	if err := a.logs.Write(promptFile, mask(req.Prompt)); err != nil {
 		return "", err
 	}
-	log, err := a.logs.Log(logFile)
+	log, err := a.logs.Log(logFile, a.settings.Masker)
 	if err != nil {
 		return "", err
 	}

@@ -102,7 +102,7 @@ func (r *Runner) logged(write func(io.Writer)) error {
 		write(r.Output)
 		return nil
 	}
-	log, err := r.Logs.Log(refs.ChecksFile)
+	log, err := r.Logs.Log(refs.ChecksFile, r.Settings.Masker)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func FolderOf(repo *gitstore.Repo, id refs.AttemptID) Folder {
 
 // makeDir precedes every write, since the user may run 'git clean -x' at any time.
 func (f Folder) makeDir() error {
-	// Live logs are not masked yet, so only their owner may read them.
+	// Live logs are not wholly masked yet, so only their owner may read them.
 	return errors.Join(gitstore.MakeIgnoredDir(filepath.Dir(string(f))), os.MkdirAll(string(f), 0o700))
 }
 
@@ -58,12 +58,14 @@ func (f Folder) Write(file refs.File, text string) error {
 type LiveLog struct {
 	mu       sync.Mutex
 	file     *os.File
+	masked   *secret.Stream
 	written  int
 	overflow *clip.Buffer
 }
 
-// Log opens one of the folder's files for appending. The caller must close it.
-func (f Folder) Log(file refs.File) (*LiveLog, error) {
+// Log opens one of the folder's files for appending. The caller must close it. What masker knows is
+// masked at once, since whoever reads the log meanwhile has another environment.
+func (f Folder) Log(file refs.File, masker *secret.Masker) (*LiveLog, error) {
 	name := os.DevNull
 	if f != "" {
 		if err := f.makeDir(); err != nil {
@@ -72,22 +74,28 @@ func (f Folder) Log(file refs.File) (*LiveLog, error) {
 		name = f.Path(file)
 	}
 	opened, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	return &LiveLog{file: opened, overflow: clip.NewBuffer(maxEvidence)}, err
+	return &LiveLog{file: opened, masked: masker.Stream(), overflow: clip.NewBuffer(maxEvidence)}, err
 }
 
 func (l *LiveLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.written += len(p)
-	if l.written > maxLiveLog {
-		return l.overflow.Write(p)
-	}
-	_, _ = l.file.Write(p)
+	l.append(l.masked.Next(string(p)))
 	return len(p), nil
+}
+
+func (l *LiveLog) append(text string) {
+	l.written += len(text)
+	if l.written > maxLiveLog {
+		_, _ = l.overflow.Write([]byte(text))
+	} else {
+		_, _ = l.file.WriteString(text)
+	}
 }
 
 // Close writes the end of the output that did not fit.
 func (l *LiveLog) Close() {
+	l.append(l.masked.Rest())
 	_, _ = l.file.WriteString(l.overflow.String())
 	_ = l.file.Close()
 }

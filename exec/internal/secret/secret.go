@@ -35,7 +35,10 @@ func New(environ []string, keyVariables ...string) *Masker {
 }
 
 // Mask returns text with each secret replaced by a placeholder.
-func (m *Masker) Mask(text string) string {
+func (m *Masker) Mask(text string) string { return maskShapes(m.replace(text)) }
+
+// replace masks the known secrets.
+func (m *Masker) replace(text string) string {
 	m.mu.Lock()
 	if m.replacer == nil {
 		var pairs []string
@@ -47,7 +50,7 @@ func (m *Masker) Mask(text string) string {
 	}
 	replacer := m.replacer
 	m.mu.Unlock()
-	return maskShapes(replacer.Replace(text))
+	return replacer.Replace(text)
 }
 
 // minLeak is the shortest secret that [Masker.Leaks] looks for. A shorter one may be in code by chance.
