@@ -25,19 +25,10 @@ func Inspect(ctx context.Context, p Project, typed string) (Submission, error) {
 
 // Approve lands a submission, by the same path as any other result: on today's base, after the checks.
 func Approve(ctx context.Context, p Project, typed string, observer Observer) (Outcome, error) {
-	w, err := open(ctx, p, Options{}, observer)
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome, err := approval.Approve(ctx, w, typed)
-	return Outcome(outcome), err
+	return Decision{Bead: typed}.Approve(ctx, p, observer)
 }
 
 // Reject sends a submission back. The reason reaches the next attempt, which starts from this result.
 func Reject(ctx context.Context, p Project, typed, reason string, observer Observer) (refs.Result, error) {
-	w, err := open(ctx, p, Options{}, observer)
-	if err != nil {
-		return refs.Result{}, err
-	}
-	return approval.Reject(ctx, w, typed, reason)
+	return Decision{Bead: typed, Reason: reason}.Reject(ctx, p, observer)
 }

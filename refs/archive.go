@@ -45,7 +45,8 @@ type archive struct {
 	heads []gitstore.OID
 	roots []gitstore.Tree
 	// junk is set if a side of from is not an archive. That side is left out, and nothing can be archived.
-	junk error
+	junk   error
+	memory *memory
 
 	mu     sync.Mutex
 	shards map[gitstore.OID]gitstore.Tree
@@ -66,7 +67,7 @@ func (l *Ledger) openArchive() (*archive, error) {
 	if a := l.archive.Load(); a != nil && a.from == p {
 		return a, nil
 	}
-	a := &archive{repo: l.repo, from: p, shards: map[gitstore.OID]gitstore.Tree{}}
+	a := &archive{repo: l.repo, from: p, memory: l.memory, shards: map[gitstore.OID]gitstore.Tree{}}
 	sound, failure := l.sound(archiveName, p, func(id gitstore.OID) error {
 		_, err := a.readRoot(id)
 		return err
@@ -143,7 +144,11 @@ func (a *archive) bead(id bead.ID) (record archived, err error) {
 	return record, nil
 }
 
-func (a *archive) read(id bead.ID, file gitstore.OID) (record archived, err error) {
+func (a *archive) read(id bead.ID, file gitstore.OID) (archived, error) {
+	return recall(a.memory, file, func() (archived, error) { return a.decode(id, file) })
+}
+
+func (a *archive) decode(id bead.ID, file gitstore.OID) (record archived, err error) {
 	data, err := a.repo.ReadObject(file)
 	if err == nil {
 		err = decodeRecord("archive", data, &record)

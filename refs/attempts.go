@@ -171,7 +171,11 @@ func compareResults(a, b Result) int {
 	return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.AttemptID, b.AttemptID))
 }
 
-func (l *Ledger) readResult(name string, p pair) (result verbatim[Result], err error) {
+func (l *Ledger) readResult(name string, p pair) (verbatim[Result], error) {
+	return recall(l.memory, cmp.Or(p.local, p.remote), func() (verbatim[Result], error) { return l.decodeResult(name, p) })
+}
+
+func (l *Ledger) decodeResult(name string, p pair) (result verbatim[Result], err error) {
 	data, err := l.repo.ReadFile(cmp.Or(p.local, p.remote), string(ResultFile))
 	if err == nil {
 		err = decodeRecord("result", data, &result)

@@ -3,6 +3,8 @@ package refs
 import (
 	"maps"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
 // chargesKept is how long a claim remembers what an attempt cost: long enough to cover today in any time zone.
@@ -42,4 +44,19 @@ func (l *Ledger) Charges() (Charges, error) {
 		}
 	}
 	return all, err
+}
+
+// SpentSince returns what each attempt that began since a time has cost or reserved: from the claims,
+// which all clones share, and from the results, which outlast them.
+func (l *Ledger) SpentSince(since time.Time) (Charges, error) {
+	charges, err := l.Charges()
+	if err != nil {
+		return nil, err
+	}
+	results, _ := l.RecentResults(since, func(bead.ID) bool { return false }) // those that can be read are counted
+	for _, r := range results {
+		charges[r.AttemptID] = max(charges[r.AttemptID], r.CostUSD)
+	}
+	maps.DeleteFunc(charges, func(id AttemptID, _ float64) bool { return !id.Since(since) })
+	return charges, nil
 }

@@ -42,6 +42,7 @@ const (
 
 // Ledger is a clone's view of refs/ddx/*.
 type Ledger struct {
+	memory  *memory // nil unless results are remembered
 	repo    *gitstore.Repo
 	remote  string // as it was at Open
 	offline bool

@@ -140,6 +140,7 @@ type Result struct {
 	Host       string    `json:"host"`
 	StartedAt  time.Time `json:"started_at"`
 	DurationMS int64     `json:"duration_ms"`
+	Times      *Times    `json:"times,omitempty"`
 	Review     *Review   `json:"review,omitempty"`
 	Checks     *Checks   `json:"checks,omitempty"`
 }

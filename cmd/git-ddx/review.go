@@ -34,7 +34,7 @@ func newReviewCmd(c *cli) *cobra.Command {
 		Short: "Send a result back; the reason reaches the next attempt",
 		Args:  needs("ID"),
 		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
-			result, err := app.Reject(cmd.Context(), p, args[0], reason, c.notices())
+			result, err := app.Reject(cmd.Context(), p, exec.Decision{Bead: args[0], Reason: reason}, c.notices())
 			if err != nil || !asJSON {
 				return err
 			}

@@ -40,7 +40,7 @@ func ShortID(id refs.AttemptID) string { return string(id[strings.LastIndex(stri
 // Find returns the attempt that a user means by its ID, by a unique start of the ID or of its
 // random part, or by its bead, whose latest it then is. The empty text means the latest of all.
 func Find(p exec.Project, typed string, warn func(string)) (Attempt, error) {
-	all, err := attempts(p, warn)
+	all, err := attempts(p, "", warn)
 	if err != nil {
 		return Attempt{}, err
 	}
@@ -74,10 +74,16 @@ func Find(p exec.Project, typed string, warn func(string)) (Attempt, error) {
 	return Attempt{}, hint.With(fmt.Errorf("no such attempt '%s'", typed), "run 'git ddx log' to see the attempts, or 'git ddx sync' to fetch other clones'")
 }
 
-// attempts returns those that have ended, oldest first, and then those running here.
-func attempts(p exec.Project, warn func(string)) (all []Attempt, err error) {
+// AttemptsAt returns a bead's attempts that have ended, oldest first, and then any that is running here.
+func AttemptsAt(p exec.Project, id bead.ID, warn func(string)) ([]Attempt, error) {
+	all, err := attempts(p, id, warn)
+	return slices.DeleteFunc(all, func(a Attempt) bool { return a.BeadID != id }), err
+}
+
+// attempts returns those that have ended at a bead, or at any if id is empty, and then all that are running here.
+func attempts(p exec.Project, id bead.ID, warn func(string)) (all []Attempt, err error) {
 	running := exec.Running(p) // first, so that one which ends meanwhile is not missed
-	ended, err := results(p, "", warn)
+	ended, err := results(p, id, warn)
 	for _, r := range ended {
 		all = append(all, Attempt{Result: r})
 	}

@@ -51,16 +51,21 @@ type Figures struct {
 // StatsOf returns the figures for the attempts that ended since a time. warn is told of records
 // that cannot be read.
 func StatsOf(p exec.Project, since time.Time, warn func(string)) (Stats, error) {
+	h, err := wholeHistory(p, warn)
+	return h.stats(since), err
+}
+
+func wholeHistory(p exec.Project, warn func(string)) (history, error) {
 	view, err := p.Queue.View()
 	if err != nil {
-		return Stats{}, err
+		return history{}, err
 	}
 	items, err := view.Items()
 	if err != nil {
-		return Stats{}, err
+		return history{}, err
 	}
 	all, err := results(p, "", warn)
-	return newHistory(all, items).stats(since), err
+	return newHistory(all, items), err
 }
 
 func (h history) stats(since time.Time) Stats {

@@ -126,8 +126,15 @@ type Head struct {
 	// Reopened holds the keys of closing commits that a later reopening overrode.
 	Reopened []string
 
-	row span
+	row      span
+	revision Revision
 }
+
+// Revision differs between two contents of a bead's file. The zero Revision is an unknown one.
+type Revision struct{ stamp stamp }
+
+// Revision is known for a head from a listing of the working tree, unless its file has only just changed.
+func (h *Head) Revision() Revision { return h.revision }
 
 // RowJSON returns the JSON of [Bead.Row] if the listing that gave this head has it at hand, and
 // otherwise "". It has none of the derived keys.

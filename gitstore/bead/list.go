@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -72,8 +73,12 @@ func (d *Dir) List() (Listing, error) {
 	}
 
 	listing := Listing{Heads: make([]*Head, 0, len(files))}
+	settled := time.Now().Add(-2 * time.Second).UnixNano() // a newer file can still change within one tick of its clock
 	for _, file := range files {
 		if file.entry != nil {
+			if file.cacheable(settled) {
+				file.entry.head.revision = Revision{file.stamp}
+			}
 			listing.Heads = append(listing.Heads, &file.entry.head)
 		} else if err := listing.add(nil, file.err); err != nil {
 			return Listing{}, err

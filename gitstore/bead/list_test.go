@@ -60,7 +60,7 @@ func requireFresh(t *testing.T, d *Dir) {
 			require.Equal(t, string(b.Row().Append(nil)), row)
 		}
 		head := *listed
-		head.row = b.row
+		head.row, head.revision = b.row, b.revision
 		require.Equal(t, b.Head, head)
 	}
 }

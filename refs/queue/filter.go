@@ -53,28 +53,3 @@ func (v *View) Select(items []*Item, f Filter) []*Item {
 func (item *Item) Stuck() bool {
 	return len(item.HeldBy) > 0 || item.State == Blocked || item.State == Declined
 }
-
-// Search returns the items whose ID, text, labels or comments contain every word, in any letter case.
-func (v *View) Search(items []*Item, words []string) ([]*Item, error) {
-	var found []*Item
-	for _, item := range items {
-		b, err := v.Load(item.ID)
-		if err != nil {
-			return nil, err
-		}
-		texts := append([]string{string(b.ID), b.Title}, b.Labels...)
-		for _, key := range []bead.Key{
-			bead.KeyDescription, bead.KeyAcceptance, bead.KeyDesign, bead.KeyNotes, bead.KeyCloseReason, bead.KeyBlockReason,
-		} {
-			texts = append(texts, b.Text(key))
-		}
-		for _, comment := range b.Comments {
-			texts = append(texts, comment.Text(bead.KeyText))
-		}
-		all := strings.ToLower(strings.Join(texts, "\n"))
-		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, strings.ToLower(word)) }) {
-			found = append(found, item)
-		}
-	}
-	return found, nil
-}

@@ -14,11 +14,12 @@ type Queue struct {
 	dir          *bead.Dir
 	commits      *bead.Commits
 	historyCache *historyCache
+	searchTexts  *searchTexts
 }
 
 // New returns the repository's queue.
 func New(repo *gitstore.Repo, ledger *refs.Ledger) *Queue {
-	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historyCache{repo: repo}}
+	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historyCache{repo: repo}, &searchTexts{}}
 }
 
 // View returns the queue as the working tree has it.
@@ -47,5 +48,7 @@ func (q *Queue) view(source bead.Source, tip gitstore.OID) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newView(source, history, q.ledger), nil
+	v := newView(source, history, q.ledger)
+	v.searchTexts = q.searchTexts
+	return v, nil
 }

@@ -19,6 +19,8 @@ type View struct {
 	history *history
 	ledger  *refs.Ledger
 	now     time.Time
+	// searchTexts outlasts the view.
+	searchTexts *searchTexts
 
 	heads   map[bead.ID]*bead.Head
 	damaged map[bead.ID]*bead.DamagedError

@@ -116,8 +116,8 @@ func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision refs.Tra
 }
 
 // Approve lands a submission, by the same path as any other result: on today's base, after the checks.
-func Approve(ctx context.Context, w *worker.Worker, typed string) (scheduler.Outcome, error) {
-	s, err := findSubmission(w.Project, typed, true)
+func Approve(ctx context.Context, w *worker.Worker, d Decision) (scheduler.Outcome, error) {
+	s, err := d.submission(w.Project, true)
 	if err != nil {
 		return scheduler.Outcome{}, err
 	}
@@ -140,20 +140,20 @@ func Approve(ctx context.Context, w *worker.Worker, typed string) (scheduler.Out
 }
 
 // Reject sends a submission back. The reason reaches the next attempt, which starts from this result.
-func Reject(ctx context.Context, w *worker.Worker, typed, reason string) (refs.Result, error) {
-	s, err := findSubmission(w.Project, typed, false)
+func Reject(ctx context.Context, w *worker.Worker, d Decision) (refs.Result, error) {
+	s, err := d.submission(w.Project, false)
 	if err != nil {
 		return refs.Result{}, err
 	}
 	settings := w.Settings.Current()
-	reason = settings.Masker.Mask(reason)
+	reason, findings := d.request(settings.Masker)
 	result, err := w.Store.Event(s.bead, refs.ReviewFailed, "not approved: "+reason)
 	if err != nil {
 		return refs.Result{}, err
 	}
 	result.Resumed, result.ResultRev, result.PreserveRef = s.Attempt, s.Commit, refs.IterationRef(s.BeadID, s.Attempt)
 	result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
-	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: reason, Findings: []refs.Finding{{Severity: "high", Summary: reason}}, By: result.By}
+	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: reason, Findings: findings, By: result.By}
 	outcome := policy.Outcome{Result: result, Finished: &s.Kept, Setback: result.By + " reviewed it and asked for changes."}
 	next := policy.Next(s.claim.Progress, outcome, settings.Rules(), time.Now())
 	if err := decide(ctx, w, s.BeadID, refs.RejectResult(s.Kept, next)); err != nil {

@@ -37,11 +37,13 @@ type Journal struct {
 	entry     entry
 	workspace *workspace.Workspace
 	written   time.Time
+	// counted is the moment up to which the result's Times are complete.
+	counted time.Time
 }
 
 // NewJournal returns the journal of an attempt that has just been claimed.
 func NewJournal(result refs.Result, procs string, observer observe.Observer) *Journal {
-	return &Journal{observer: observer, entry: entry{Version: refs.Version, Result: result, Procs: procs, Activity: observe.Activity{
+	return &Journal{observer: observer, counted: time.Now(), entry: entry{Version: refs.Version, Result: result, Procs: procs, Activity: observe.Activity{
 		BeadID: result.BeadID, AttemptID: result.AttemptID, Title: result.Title, StartedAt: result.StartedAt,
 		Harness: result.Harness, Model: result.Model, Power: result.Power,
 	}}}
@@ -67,7 +69,30 @@ func (j *Journal) write() error {
 func (j *Journal) read() entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.countTime()
 	return j.entry
+}
+
+// countTime adds the time since its last call to the current phase.
+func (j *Journal) countTime() {
+	if j.counted.IsZero() { // a dead worker's journal
+		return
+	}
+	var times refs.Times
+	if j.entry.Result.Times != nil {
+		times = *j.entry.Result.Times
+	}
+	spent := time.Since(j.counted).Milliseconds()
+	j.counted = j.counted.Add(time.Duration(spent) * time.Millisecond)
+	switch j.entry.Activity.Phase {
+	case observe.Implementing:
+		times.AgentMS += spent
+	case observe.Checking:
+		times.ChecksMS += spent
+	case observe.Reviewing:
+		times.ReviewMS += spent
+	}
+	j.entry.Result.Times = &times
 }
 
 // Result returns the attempt's record so far.
@@ -90,6 +115,7 @@ func (j *Journal) Amend(change func(*refs.Result)) {
 // recorded the agent must not run, because a crash would then lose its work.
 func (j *Journal) BeginImplementing(start workspace.Start) error {
 	j.mu.Lock()
+	j.countTime()
 	j.entry.Start, j.entry.Unsaved = start, true
 	j.entry.Activity.Phase, j.entry.Activity.Doing = observe.Implementing, ""
 	err := j.write()
@@ -110,6 +136,7 @@ func (j *Journal) Doing(what string) { j.Show(func(now *observe.Activity) { now.
 // Show changes what the attempt is shown to be doing.
 func (j *Journal) Show(change func(*observe.Activity)) {
 	j.mu.Lock()
+	j.countTime()
 	before := j.entry.Activity
 	change(&j.entry.Activity)
 	now := j.entry.Activity

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"maps"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -20,23 +19,16 @@ func (w *Worker) learn() {
 	w.Checks.Learn(results)
 }
 
-// countToday tells the budget what every worker has spent since midnight: from the claims, which
-// all clones share, and from the results, which outlast them.
+// countToday tells the budget what every worker has spent since midnight.
 func (w *Worker) countToday() error {
 	now := time.Now()
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
 	limit, costs := float64(w.Settings.Current().Config.Budget.PerDay), refs.Charges{}
 	if limit > 0 {
-		charges, err := w.Project.Ledger.Charges()
-		if err != nil {
+		var err error
+		if costs, err = w.Project.Ledger.SpentSince(midnight); err != nil {
 			return err
 		}
-		results, _ := w.Project.Ledger.RecentResults(midnight, noOtherBead)
-		for _, r := range results {
-			charges[r.AttemptID] = max(charges[r.AttemptID], r.CostUSD)
-		}
-		maps.DeleteFunc(charges, func(id refs.AttemptID, _ float64) bool { return !id.Since(midnight) })
-		costs = charges
 	}
 	w.Attempts.Budget.SetDay(limit, midnight, costs)
 	return nil

@@ -37,10 +37,10 @@ func CheckOptions(o exec.Options) error {
 	return nil
 }
 
-// Reject sends back a result that waits for review. It needs a reason, which reaches the next attempt.
-func Reject(ctx context.Context, p exec.Project, typed, reason string, observer exec.Observer) (refs.Result, error) {
-	if strings.TrimSpace(reason) == "" {
+// Reject sends back a result that waits for review. It needs a reason or findings, which reach the next attempt.
+func Reject(ctx context.Context, p exec.Project, d exec.Decision, observer exec.Observer) (refs.Result, error) {
+	if strings.TrimSpace(d.Reason) == "" && len(d.Findings) == 0 {
 		return refs.Result{}, Usagef("say what must change with --reason")
 	}
-	return exec.Reject(ctx, p, typed, reason, observer)
+	return d.Reject(ctx, p, observer)
 }

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"sort"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Trends are the [Stats] of some days, with each day's figures and what the time and the money went to.
+type Trends struct {
+	Stats
+	// Days ends with today.
+	Days []Day
+	// Agents, Review, Checks and Waiting divide the attempts that did not fail. Waiting includes set-up.
+	Agents, Review, Checks, Waiting Cost
+	// Retries is the whole of the attempts whose result was turned down.
+	Retries Cost
+}
+
+// Day is what the attempts that ended on one local day came to.
+type Day struct {
+	Start  time.Time
+	Landed int
+	Cost
+}
+
+// TrendsOf returns the trends of so many days up to now. warn is told of records that cannot be read.
+func TrendsOf(p exec.Project, days int, now time.Time, warn func(string)) (Trends, error) {
+	h, err := wholeHistory(p, warn)
+	return h.trends(days, now), err
+}
+
+func (h history) trends(days int, now time.Time) Trends {
+	t := Trends{Days: make([]Day, max(days, 1))}
+	for i := range t.Days {
+		t.Days[i].Start = time.Date(now.Year(), now.Month(), now.Day()+i+1-len(t.Days), 0, 0, 0, 0, now.Location())
+	}
+	t.Stats = h.stats(t.Days[0].Start)
+	for _, r := range h.results {
+		end := endOf(r)
+		next := sort.Search(len(t.Days), func(i int) bool { return t.Days[i].Start.After(end) })
+		if next == 0 || !byAgent(r) {
+			continue
+		}
+		day := &t.Days[next-1]
+		day.add(costOf(r))
+		if closer, ok := h.closer(r.BeadID); ok && closer.AttemptID == r.AttemptID {
+			day.Landed++
+		}
+		if h.outcome(r) == failed {
+			t.Retries.add(costOf(r))
+		} else {
+			t.apportion(r)
+		}
+	}
+	return t
+}
+
+// apportion gives all of the time of a record without Times, such as the first release's, to the agent.
+func (t *Trends) apportion(r refs.Result) {
+	times := refs.Times{AgentMS: r.DurationMS}
+	if r.Times != nil {
+		times = *r.Times
+	}
+	review := Cost{DurationMS: times.ReviewMS}
+	if r.Review != nil {
+		review.CostUSD = r.Review.CostUSD
+	}
+	t.Review.add(review)
+	t.Agents.add(Cost{r.CostUSD - review.CostUSD, r.UnbilledUSD, r.CostUnknown, times.AgentMS})
+	t.Checks.add(Cost{DurationMS: times.ChecksMS})
+	t.Waiting.add(Cost{DurationMS: max(r.DurationMS-times.AgentMS-times.ChecksMS-times.ReviewMS, 0)})
+}
