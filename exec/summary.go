@@ -12,6 +12,8 @@ type StopReason string
 const (
 	Drained = StopReason(scheduler.Drained)
 	Once    = StopReason(scheduler.Once)
+	// TimeLimit means that the time which Options.For allows is over.
+	TimeLimit = StopReason(scheduler.TimeLimit)
 	// Failing means that the base fails its checks, or that the agent failed in one way on several beads in a row.
 	Failing = StopReason(scheduler.Failing)
 )

@@ -3,8 +3,13 @@ package exec
 import (
 	"context"
 
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
 )
+
+// ErrShutdown, as the cause of a context's end, has a run also push its kept work and its evidence, so
+// that another machine can carry on.
+var ErrShutdown = failure.ErrShutdown
 
 // Work attempts ready beads until none is left or something stops it. An error means that it could
 // not begin, and has changed nothing; what stops it later is in the summary. When ctx ends, it stops

@@ -92,18 +92,27 @@ func (r *Repo) Lookup(commit OID, file string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := Entry{ModeTree, c.Tree}
-	for name := range strings.SplitSeq(file, "/") {
-		if entry.Mode != ModeTree {
-			return Entry{}, nil
+	return r.Finder(c.Tree)(file)
+}
+
+// Finder returns a function that looks paths up in a tree, and reads each folder only once.
+func (r *Repo) Finder(root OID) func(file string) (Entry, error) {
+	read := map[OID]Tree{}
+	return func(file string) (_ Entry, err error) {
+		entry := Entry{ModeTree, root}
+		for name := range strings.SplitSeq(file, "/") {
+			if entry.Mode != ModeTree {
+				return Entry{}, nil
+			}
+			if read[entry.ID] == nil {
+				if read[entry.ID], err = r.ReadTree(entry.ID); err != nil {
+					return Entry{}, err
+				}
+			}
+			entry = read[entry.ID][name]
 		}
-		tree, err := r.ReadTree(entry.ID)
-		if err != nil {
-			return Entry{}, err
-		}
-		entry = tree[name]
+		return entry, nil
 	}
-	return entry, nil
 }
 
 // ReadFile returns the content of a file in a commit, or ErrMissing.

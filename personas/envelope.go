@@ -34,6 +34,17 @@ type Retry struct {
 	Applied bool
 	// Diff is the last result, if it no longer applies.
 	Diff string
+	// Conflict is set if the last result is in the worktree with conflicts marked.
+	Conflict *Conflict
+}
+
+// Conflict is a result that other work has got in the way of.
+type Conflict struct {
+	Files []string
+	// Landed names the commits that have changed those files since, newest first.
+	Landed []string
+	// Diff is the result as it was.
+	Diff string
 }
 
 // Direct returns the prompt of a call that has a persona and no bead.
@@ -147,6 +158,8 @@ func (r Retry) describe(p *prompt) {
 		p.add("# The last implementer's last words\n\n" + fence("text", truncate(r.Account, maxField)))
 	}
 	switch {
+	case r.Conflict != nil:
+		r.Conflict.describe(p)
 	case r.Applied && r.CutShort != "":
 		p.add("The last attempt was cut short: " + truncate(r.CutShort, maxNote) + ". Its work so far is already in the worktree, uncommitted. " +
 			"Look at it with `git status` and `git diff HEAD`, and carry on from there. Do not start again.")
@@ -156,6 +169,18 @@ func (r Retry) describe(p *prompt) {
 		p.add("The last attempt's change no longer applies, because other work has landed since. Make it again on today's code, and keep that other work.\n\n" +
 			fence("diff", truncateDiff(r.Diff, maxField)))
 	}
+}
+
+func (c Conflict) describe(p *prompt) {
+	p.add("# Resolve a conflict\n\nThe last attempt's change no longer applies cleanly, because other work has landed since. " +
+		"The worktree holds today's code with that change merged in, uncommitted. Do not start again. " +
+		"In the files below, today's code follows `<<<<<<<` and the change follows `=======`; a file without markers is binary, or was deleted on one side. " +
+		"Keep what both sides meant to do, remove every marker, and make the rest of the change fit today's code.\n\n" +
+		fence("text", truncate(strings.Join(c.Files, "\n"), maxNote)))
+	if len(c.Landed) > 0 {
+		p.add("These commits changed those files meanwhile. Read them with `git show`.\n\n" + fence("text", truncate(strings.Join(c.Landed, "\n"), maxNote)))
+	}
+	p.add("This was the change before the merge.\n\n" + fence("diff", truncateDiff(c.Diff, maxField)))
 }
 
 func listFindings(findings []refs.Finding) string {

@@ -18,6 +18,8 @@ type Claim struct {
 	Progress
 	// Charges outlast the bead's progress, because they count towards every clone's budget for the day.
 	Charges Charges `json:"charges,omitempty"`
+	// Order is the merge queue. Only a branch's record has it, and no bead's.
+	Order []AttemptID `json:"order,omitempty"`
 
 	// Live is set while Holder's lease lasts and, if it is a worker of this clone, that worker lives.
 	Live bool `json:"-"`
@@ -40,6 +42,8 @@ type Holder struct {
 	Reviewing bool `json:"reviewing,omitempty"`
 	// Offline is set if the remote never agreed to this claim.
 	Offline bool `json:"offline,omitempty"`
+	// Queued is set while the holder's result is in a merge queue.
+	Queued *Queued `json:"queued,omitempty"`
 }
 
 func (h Holder) String() string {
@@ -57,6 +61,8 @@ type Progress struct {
 	Idle int `json:"idle,omitempty"`
 	// Conflicts counts the landings in a row that did not apply.
 	Conflicts int `json:"conflicts,omitempty"`
+	// Collides lists the files in which they conflicted. Whoever holds the bead has those reserved.
+	Collides []string `json:"collides,omitempty"`
 	// Forgiven counts the failures that were taken back as an outage's doing.
 	Forgiven int `json:"forgiven,omitempty"`
 	// Power is the least that the next implementer should have.
@@ -93,7 +99,7 @@ type Stage string
 // The stages of a kept result.
 const (
 	Rework     Stage = "rework"     // an implementer starts from it
-	Conflicted Stage = "conflicted" // an implementer starts afresh, and is shown it
+	Conflicted Stage = "conflicted" // an implementer resolves its conflicts or, if Collides names none, starts afresh
 	Unreviewed Stage = "unreviewed" // checks and review
 	Human      Stage = "human"      // a person's decision
 	Approved   Stage = "approved"   // checks and landing
@@ -112,6 +118,8 @@ type Kept struct {
 	Power   config.Power `json:"power,omitempty"`
 	// CutShort says what stopped the implementer, if it did not finish.
 	CutShort string `json:"cut_short,omitempty"`
+	// Blocked is set if the reviewer found its approach wrong, so that a conflict in it is not worth resolving.
+	Blocked bool `json:"blocked,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }
@@ -132,6 +140,8 @@ func (c Claim) message(earlier []json.RawMessage) (string, error) {
 	switch {
 	case c.Holder != nil:
 		subject = "Held by " + strings.Join(strings.Fields(c.Holder.String()), " ")
+	case len(c.Order) > 0:
+		subject = fmt.Sprintf("Queue of %d", len(c.Order))
 	case c.Landed != nil:
 		subject = "Landed as " + c.Landed.Commit.Short()
 	}

@@ -111,8 +111,8 @@ func (l *Ledger) Acquire(ctx context.Context, id bead.ID, terms Terms) (*Lease, 
 	return l.acquire(ctx, claimName(id), terms)
 }
 
-// AcquireLanding takes the turn to land on a remote branch, or returns a *HeldError. The turn is a
-// courtesy that keeps a worker with slow checks from losing every race; safety does not rest on it.
+// AcquireLanding takes the turn to land on a remote branch, or returns a *HeldError. Only workers of
+// the first release wait for it; later ones use the [MergeQueue].
 func (l *Ledger) AcquireLanding(ctx context.Context, branch string, terms Terms) (*Lease, error) {
 	lease, _, err := l.acquire(ctx, landingName(branch), terms)
 	return lease, err
@@ -147,7 +147,7 @@ func (l *Ledger) acquire(ctx context.Context, name string, terms Terms) (*Lease,
 		now := time.Now().UTC()
 		c.Holder = &Holder{
 			Person: who, Host: host, Worker: terms.Worker, Token: terms.Token,
-			Since: now, Expires: now.Add(terms.Term), Offline: l.remote != "" && l.offline,
+			Since: now, Expires: now.Add(terms.Term), Offline: l.Remote() != "" && l.offline,
 		}
 		return nil
 	})
@@ -240,9 +240,21 @@ func (s *Lease) Release(ctx context.Context, progress Progress) error {
 // Land pushes a branch and releases the claim in one atomic push, so that a worker which has lost
 // its lease cannot land. It returns ErrBehind, with the lease still held, if the branch has moved.
 func (s *Lease) Land(ctx context.Context, branch BranchPush, landed Landed) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	release := s.held(func(c *Claim) { c.Holder, c.Progress = nil, Progress{Landed: &landed} })
-	_, err := s.ledger.write(ctx, s.name, true, release, branch)
+	return s.ledger.writeLeased(ctx, true, []*Lease{s}, []recordChange{s.landing(landed)}, branch)
+}
+
+func (s *Lease) landing(landed Landed) recordChange {
+	return s.change(func(c *Claim) { c.Holder, c.Progress = nil, Progress{Landed: &landed} })
+}
+
+func (s *Lease) change(change func(*Claim)) recordChange { return recordChange{s.name, s.held(change)} }
+
+// writeLeased is writeAll while the leases' own writes wait. Only one goroutine may pass several leases.
+func (l *Ledger) writeLeased(ctx context.Context, share bool, leases []*Lease, changes []recordChange, with ...BranchPush) error {
+	for _, lease := range leases {
+		lease.mu.Lock()
+		defer lease.mu.Unlock()
+	}
+	_, err := l.writeAll(ctx, share, changes, with...)
 	return err
 }

@@ -44,10 +44,13 @@ const (
 type Ledger struct {
 	memory  *memory // nil unless results are remembered
 	repo    *gitstore.Repo
-	remote  string // as it was at Open
 	offline bool
 	route   atomic.Pointer[route]
 	archive atomic.Pointer[archive]
+	// unheld has the claims that had no holder when they were last read.
+	unheld atomic.Pointer[map[pair]bool]
+	// sought has the claims whose kept results have been looked for.
+	sought atomic.Pointer[map[pair]bool]
 }
 
 // route says where claims are shared. It never changes: [Ledger.Reload] replaces it.
@@ -68,7 +71,6 @@ func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, erro
 	if err := l.Reload(ctx); err != nil {
 		return nil, err
 	}
-	l.remote = l.Remote()
 	return l, nil
 }
 

@@ -67,6 +67,7 @@ const (
 	FaultRefused      Fault = "refused"     // the remote, or a pre-push hook, refused the landing
 	FaultOffline      Fault = "offline"     // the result's branch cannot be pushed for now
 	FaultBusy         Fault = "busy"        // the user's uncommitted work is in the landing's way
+	FaultOutpaced     Fault = "outpaced"    // others pushed to the branch faster than the checks ran
 	FaultClaimLost    Fault = "claim_lost"  // another worker took the bead over
 	FaultSuperseded   Fault = "superseded"  // the bead was closed, blocked or rewritten meanwhile
 	FaultEnvironment  Fault = "environment" // git or the file system failed
@@ -149,6 +150,9 @@ type Result struct {
 type Checks struct {
 	// Flaky names each check that failed and then passed on the same tree, once for each time.
 	Flaky []string `json:"flaky,omitempty"`
+	// PassedOn is set if the result landed under 'recheck: overlap' without a check of that exact tree.
+	// It is the commit on which the checks did pass.
+	PassedOn gitstore.OID `json:"passed_on,omitempty"`
 }
 
 // FlakyChecks returns Checks.Flaky, if there is any.

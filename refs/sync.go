@@ -43,8 +43,7 @@ func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
 
 // ShareEvidence pushes the evidence of a bead's attempts.
 func (l *Ledger) ShareEvidence(ctx context.Context, id bead.ID) error {
-	_, err := l.exchange(ctx, []string{attemptsDir + id.Encode() + "/", iterationsDir + id.Encode() + "/"}, false)
-	return err
+	return l.HandOver(ctx, []bead.ID{id})
 }
 
 // exchange plans and carries out an exchange of the refs in some folders, and plans again after a lost race.

@@ -83,7 +83,7 @@ func (l *Ledger) PushBranch(ctx context.Context, branch BranchPush) error {
 }
 
 // push fast-forwards refs of the namespace, and branches, all or none. After a failure it fetches,
-// because git's message does not say what happened. The remote may have our commits (only the reply
+// because git's message does not say what happened; a branch without a commit is only fetched. The remote may have our commits (only the reply
 // was lost), have others (ErrMoved or ErrBehind), be unchanged (ErrRefused), or be unreachable.
 func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, branches ...BranchPush) error {
 	to := l.route.Load()
@@ -94,7 +94,11 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 		pushes = append(pushes, gitstore.RefPush{Ref: to.prefix + name, Commit: records[name]})
 	}
 	for _, branch := range branches {
-		pushes, upstreams = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit}), append(upstreams, branch.Upstream)
+		upstreams = append(upstreams, branch.Upstream)
+	}
+	branches = slices.DeleteFunc(slices.Clone(branches), func(b BranchPush) bool { return b.Commit == "" })
+	for _, branch := range branches {
+		pushes = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit})
 	}
 	var transient error // the last try's, if the same push could still succeed
 	err := retry.Races().Limit(7).Do(ctx, func(error) bool { return transient != nil }, func() error {

@@ -42,48 +42,69 @@ func (l *Ledger) writeOrKeep(ctx context.Context, name string, decide func(*Clai
 	return c, fmt.Errorf("%w: %w", ErrUnshared, err)
 }
 
-// write is the one way in which a claim changes. A branch update given in with reaches the remote
-// atomically with the record; if that branch has moved the error is ErrBehind.
-func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error, with ...BranchPush) (c Claim, err error) {
-	err = retry.Races().Do(ctx, retry.On(gitstore.ErrMoved), func() (err error) {
-		c, err = l.writeOnce(ctx, name, share, decide, with)
-		return err
-	})
-	return c, err
+// recordChange is a change to the record on one ref.
+type recordChange struct {
+	name   string
+	decide func(*Claim) error
 }
 
-func (l *Ledger) writeOnce(ctx context.Context, name string, share bool, decide func(*Claim) error, with []BranchPush) (Claim, error) {
-	p, err := l.pair(name)
+func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error) (Claim, error) {
+	claims, err := l.writeAll(ctx, share, []recordChange{{name, decide}})
+	return claims[0], err
+}
+
+// writeAll is the one way in which claims change. The records, and a branch update given in with,
+// reach the remote together or not at all. If that branch has moved the error is ErrBehind.
+func (l *Ledger) writeAll(ctx context.Context, share bool, changes []recordChange, with ...BranchPush) ([]Claim, error) {
+	claims := make([]Claim, len(changes))
+	return claims, retry.Races().Do(ctx, retry.On(gitstore.ErrMoved), func() error {
+		outgoing := map[string]gitstore.OID{}
+		for i, change := range changes {
+			p, err := l.pair(change.name)
+			if err == nil {
+				claims[i], err = l.nextRecord(change, p)
+			}
+			switch {
+			case errors.Is(err, ErrUnchanged):
+			case err != nil:
+				return err
+			case share && l.withoutJunkTurn(change.name, p).remote == p.remote: // nothing can be pushed over junk
+				outgoing[change.name] = claims[i].Rev
+			default:
+				if err := l.repo.SwapRef(Namespace+change.name, p.local, claims[i].Rev); err != nil {
+					return err
+				}
+			}
+		}
+		if len(outgoing) == 0 {
+			return nil
+		}
+		if err := l.push(ctx, outgoing, with...); err != nil {
+			return err
+		}
+		for name, rev := range outgoing {
+			_ = l.advance(name, rev) // the remote has decided, and the next fetch would bring the record too
+		}
+		return nil
+	})
+}
+
+// nextRecord stores the record that follows from a change, and moves no ref.
+func (l *Ledger) nextRecord(change recordChange, p pair) (Claim, error) {
+	c, heads, err := l.resolve(change.name, p)
 	if err != nil {
 		return Claim{}, err
 	}
-	c, heads, err := l.resolve(name, p)
+	earlier, err := l.earlierRecords(change.name, c.Rev, heads)
 	if err != nil {
 		return Claim{}, err
 	}
-	earlier, err := l.earlierRecords(name, c.Rev, heads)
-	if err != nil {
-		return Claim{}, err
-	}
-	if err := decide(&c); errors.Is(err, ErrUnchanged) {
-		return c, nil
-	} else if err != nil {
+	if err := change.decide(&c); err != nil {
 		return c, err
 	}
-	if c.Rev, err = l.commit(c, heads, earlier); err != nil {
-		return Claim{}, err
-	}
+	c.Rev, err = l.commit(c, heads, earlier)
 	c.Live = l.live(c.Holder)
-	// Nothing can be pushed over junk, so a turn to land that is junk on the remote is taken here alone.
-	if !share || l.withoutJunkTurn(name, p).remote != p.remote {
-		return c, l.repo.SwapRef(Namespace+name, p.local, c.Rev)
-	}
-	if err := l.push(ctx, map[string]gitstore.OID{name: c.Rev}, with...); err != nil {
-		return c, err
-	}
-	// The remote has decided. If the local ref cannot follow, the next fetch brings the record.
-	_ = l.advance(name, c.Rev)
-	return c, nil
+	return c, err
 }
 
 // earlierRecords returns the records that the next one on a chain follows, first the one in force.
@@ -113,6 +134,10 @@ func (l *Ledger) commit(c Claim, parents []gitstore.OID, earlier []json.RawMessa
 	message, err := c.message(earlier)
 	if err != nil {
 		return "", err
+	}
+	// A result in a shared queue travels as its claim's tree, so that other clones can build on it.
+	if h := c.Holder; h != nil && h.Queued != nil && !h.Queued.Local && l.repo.Has(h.Queued.Patch) {
+		return l.repo.WriteCommit(h.Queued.Patch, message, parents...)
 	}
 	empty, err := l.repo.WriteTree(nil)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
+	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
@@ -29,16 +30,28 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 func main() { os.Exit(int(run())) }
 
-func run() exitCode {
+// untilSignal returns a context that the first signal ends. A second one kills us, and the next run tidies up.
+func untilSignal() context.Context {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
-	// After the first signal a second one kills us, and the next run tidies up.
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	received := make(chan os.Signal, 1)
+	signal.Notify(received, signals...)
+	go func() {
+		first := <-received
+		signal.Stop(received)
+		if first == syscall.SIGTERM {
+			cancel(exec.ErrShutdown)
+		}
+		cancel(nil)
+	}()
+	return ctx
+}
 
+func run() exitCode {
+	ctx := untilSignal()
 	c := newCLI(os.Args[0])
 	cmd, err := newRootCmd(c).ExecuteContextC(ctx)
 	err = errors.Join(err, c.close())

@@ -92,6 +92,7 @@ func (b board) draw(s report.Status) []string {
 	}
 	section(ui.Red, "Needs you", "", len(s.NeedsYou), b.needs, b.needLines(firstOf(s.NeedsYou, b.needs)))
 	section(ui.Cyan, "Running", "", len(s.Running), b.running, b.runningLines(firstOf(s.Running, b.running)))
+	section(ui.Cyan, "Merge queue", "", len(s.Queue), b.running, b.queueLines(firstOf(s.Queue, b.running)))
 	section(ui.Green, "Ready", "", len(s.Ready), b.rows, b.entryLines(firstOf(s.Ready, b.rows)))
 	section(ui.Yellow, "Waiting", "", len(s.Waiting), b.rows, b.entryLines(firstOf(s.Waiting, b.rows)))
 	if r := s.Recent; r.Attempts > 0 {
@@ -179,6 +180,14 @@ func (b board) runningLines(running []report.Running) (lines []string) {
 		}
 	}
 	return append(lines, b.table(rows)...)
+}
+
+func (b board) queueLines(queue []report.Queued) []string {
+	rows := make([][]string, len(queue))
+	for i, q := range queue {
+		rows[i] = []string{fmt.Sprintf("%d.", q.Position), b.id(q.Entry), ui.Line(q.Holder.String()), ui.Duration(time.Since(q.Since)), ui.Line(q.Title)}
+	}
+	return b.table(rows)
 }
 
 func (b board) entryLines(entries []report.Entry) []string {

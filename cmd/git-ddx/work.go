@@ -137,6 +137,7 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 	flags.IntVarP(&f.options.Jobs, "jobs", "j", f.options.Jobs, "attempts to run at once")
 	flags.StringSliceVar(&f.options.Labels, "label", nil, "work only the beads that have this label")
 	flags.DurationVar(&f.options.PollInterval, "poll-interval", 0, "look for more work this often; 0 drains the queue and stops")
+	flags.DurationVar(&f.options.For, "for", 0, "start nothing new after this long, and finish what is running")
 	flags.BoolVar(&f.local, "local", false, "run in this process, even if a server is running")
 	return cmd
 }

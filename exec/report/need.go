@@ -7,6 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -104,6 +105,8 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 		return Need{}
 	case last.Fault == refs.FaultOffline:
 		return need(Approved, "it was finished offline, and its branch is not pushed yet", "git ddx sync")
+	case last.Fault == refs.FaultOutpaced:
+		return need(Approved, last.Detail, "${EDITOR:-vi} "+hint.Word(filepath.Join(p.Repo.Root, config.File)), "git ddx work")
 	case last.Fault == refs.FaultBusy:
 		return need(Approved, last.Detail+"; commit or move those changes first", "git ddx work")
 	}

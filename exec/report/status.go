@@ -22,6 +22,8 @@ type Status struct {
 	Branch      string    `json:"branch"`
 	NeedsYou    []Need    `json:"needs_you"`
 	Running     []Running `json:"running"`
+	// Queue holds those of the running beads whose results wait to land on this branch, in order.
+	Queue []Queued `json:"queue"`
 	// Workers holds this project's live background workers.
 	Workers []server.Worker `json:"workers"`
 	// Ready holds what the loop would take now, in order, and Waiting every other open bead.
@@ -91,6 +93,9 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 		if err := s.place(p, view, h, item); err != nil {
 			return s, err
 		}
+	}
+	if s.Queue, err = mergeQueue(p, s.Branch, s.Running); err != nil {
+		return s, err
 	}
 	s.addWorkers(h, since, warn)
 	s.addStop(p)

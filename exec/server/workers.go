@@ -265,7 +265,7 @@ func (h Home) StopWorker(ctx context.Context, w Worker) (Worker, error) {
 		_ = marker.Close()
 	}
 	if !errors.Is(err, fs.ErrExist) {
-		if err := h.signal(w, syscall.SIGTERM); err != nil {
+		if err := h.signal(w, syscall.SIGINT); err != nil { // SIGTERM would have it push its work
 			return w, err
 		}
 	}

@@ -61,6 +61,15 @@ const (
 	LandBranch Land = "branch" // onto a branch of its own, for a pull request
 )
 
+// Recheck says when a result that has passed is checked again on a base that has moved.
+type Recheck string
+
+// The kinds of Recheck.
+const (
+	RecheckAlways  Recheck = "always"
+	RecheckOverlap Recheck = "overlap" // only if the new commits touch one of its files
+)
+
 // Share says what is pushed without being asked.
 type Share string
 
@@ -86,6 +95,7 @@ type Config struct {
 	Budget          Budget              `yaml:"budget"`
 	Review          Review              `yaml:"review"`
 	Land            Land                `yaml:"land"`
+	Recheck         Recheck             `yaml:"recheck"`
 	Share           Share               `yaml:"share"`
 	MaxAttempts     int                 `yaml:"max_attempts"`
 	Cooldown        Duration            `yaml:"cooldown"`
@@ -161,6 +171,7 @@ func defaults() Config {
 		PersonaBindings: map[Role]string{Implementer: "cheap-implementer"},
 		Review:          ReviewAgent,
 		Land:            LandAuto,
+		Recheck:         RecheckAlways,
 		Share:           ShareClaims,
 		CheckRetries:    1,
 		MaxAttempts:     4,

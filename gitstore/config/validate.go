@@ -15,6 +15,7 @@ func (c *Config) validate() error {
 	if err := cmp.Or(
 		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
+		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),
 		oneOf("share", &c.Share, ShareClaims, ShareAll),
 		c.Sandbox.validate(),
 	); err != nil {

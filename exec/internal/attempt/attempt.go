@@ -3,8 +3,10 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
@@ -31,6 +33,7 @@ type Attempt struct {
 	envelope personas.Envelope
 	journal  *evidence.Journal
 	logs     evidence.Folder
+	waiting  func()
 
 	// workspace and checks are set by begin.
 	workspace *workspace.Workspace
@@ -39,6 +42,8 @@ type Attempt struct {
 	kept *refs.Kept
 	// handover is what the implementer leaves for the next one.
 	handover handover
+	// shuttingDown is set if the work must leave this machine before the claim does.
+	shuttingDown bool
 }
 
 // Report is how an attempt ended.
@@ -52,8 +57,10 @@ type Report struct {
 	Err error
 }
 
-// Run makes the attempt. Whatever happens, it writes the evidence and releases the claim.
-func (a *Attempt) Run(ctx context.Context) Report {
+// Run makes the attempt. Whatever happens, it writes the evidence and releases the claim. waiting
+// is called, once, if its result comes to wait for others in the merge queue.
+func (a *Attempt) Run(ctx context.Context, waiting func()) Report {
+	a.waiting = sync.OnceFunc(waiting)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stopRenewing := a.lease.Keep(ctx, cancel)
@@ -63,6 +70,7 @@ func (a *Attempt) Run(ctx context.Context) Report {
 		failed = failure.Classify(ctx, err)
 	}
 	stopRenewing()
+	a.shuttingDown = errors.Is(context.Cause(ctx), failure.ErrShutdown)
 	return a.finish(context.WithoutCancel(ctx), landing, failed)
 }
 
@@ -144,6 +152,12 @@ func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work)
 		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID,
 		// Included files must stay until the evidence is written: after a crash they tell what to mask.
 		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
+		Waiting: func(why string) {
+			a.waiting()
+			if a.journal.Activity().Doing != why {
+				a.journal.Doing(why)
+			}
+		},
 	})
 }
 

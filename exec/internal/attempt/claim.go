@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
@@ -61,10 +62,16 @@ func (r *Runner) Stop() {
 	r.identity.Close(r.holding.Load() == 0)
 }
 
-// Claim sets money aside for a plan, and claims its bead. view is the queue at tip, which the plan was made from.
+// Claim sets money aside for a plan, and claims its bead. view is the queue at tip, which the plan
+// was made from. A bead that must wait for its files gives land.ErrContested.
 func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (*Attempt, error) {
 	if err := r.wantedUpstream(tip, plan.Bead.ID); err != nil {
 		return nil, err
+	}
+	if files := plan.reserves(); len(files) > 0 {
+		if err := r.Base.Available(tip, plan.Bead.ID, files); err != nil {
+			return nil, err
+		}
 	}
 	id := refs.NewAttemptID()
 	money, err := r.Budget.Reserve(plan.budgetRequest(id))
@@ -73,6 +80,10 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 	}
 	lease, holder, err := r.acquire(ctx, plan, id, money.Expected())
 	if err != nil {
+		money.Release()
+		return nil, err
+	}
+	if tip, err = r.reserve(ctx, plan, tip, lease); err != nil {
 		money.Release()
 		return nil, err
 	}
@@ -98,6 +109,32 @@ func (r *Runner) acquire(ctx context.Context, plan Plan, id refs.AttemptID, expe
 		return nil, refs.Holder{}, err // the push may have arrived, so the claim counts as held
 	}
 	return lease, *claim.Holder, nil
+}
+
+// reserve makes sure that a bead which has conflicted has its files to itself, and returns the tip to
+// start from. If not, it gives the claim back.
+func (r *Runner) reserve(ctx context.Context, plan Plan, tip land.Tip, lease *refs.Lease) (land.Tip, error) {
+	files := plan.reserves()
+	if len(files) == 0 {
+		return tip, nil
+	}
+	now, err := r.Base.Reserve(ctx, plan.Settings, plan.Bead.ID, files)
+	if err == nil {
+		err = r.Base.StillWanted(plan.Bead, now.Commit)
+	}
+	if err == nil {
+		return now, nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	lease.Charge(0)
+	if released := lease.Release(ctx, plan.Claim.Progress); released == nil || errors.Is(released, refs.ErrUnshared) {
+		r.holding.Add(-1)
+	}
+	if f := failure.In(err); f != nil && f.Fault == refs.FaultSuperseded {
+		return tip, ErrTaken
+	}
+	return tip, err
 }
 
 // wantedUpstream refuses a bead that the upstream has settled in commits which the base could not take in.

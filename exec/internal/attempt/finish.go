@@ -28,13 +28,13 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 	outcome := policy.Outcome{
 		Result: a.journal.Result(), Finished: a.kept, Unfinished: a.handover.unfinished, Advanced: a.handover.advanced, Account: a.handover.account,
 	}
-	if a.checks != nil && len(a.checks.Flaky()) > 0 {
-		outcome.Checks = &refs.Checks{Flaky: a.checks.Flaky()}
+	if a.checks != nil && (len(a.checks.Flaky()) > 0 || landing.PassedOn != "") {
+		outcome.Checks = &refs.Checks{Flaky: a.checks.Flaky(), PassedOn: landing.PassedOn}
 	}
 	var landedPin gitstore.OID
 	if failed != nil {
 		failed = a.refine(a.onRedBase(ctx, failed))
-		outcome.TimedOut = errors.Is(failed, failure.ErrTimeout)
+		outcome.TimedOut, outcome.Collides = errors.Is(failed, failure.ErrTimeout), failed.Collides
 		if failed.RedBase != nil {
 			outcome.RedBase = failed.RedBase.Commit
 		}
@@ -57,6 +57,9 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 	saved := !a.journal.Unsaved()
 	if saved { // otherwise the record waits for the work to be recovered
 		err = a.runner.Store.Record(ctx, a.settings, a.logs, result, landedPin)
+	}
+	if a.shuttingDown {
+		a.runner.Store.HandOver(ctx, a.plan.Bead.ID)
 	}
 	err = errors.Join(err, a.release(ctx, progress, landing.Upstream != nil))
 	if a.workspace != nil {
@@ -119,6 +122,9 @@ func (a *Attempt) landedResult(ctx context.Context, result refs.Result, landing 
 		result.Status, result.Detail, result.PreserveRef = refs.Success, "landed on "+landing.Upstream.String(), ""
 	default:
 		result.Status, result.Detail, result.PreserveRef = refs.Success, "landed on "+landing.Branch, ""
+	}
+	if landing.PassedOn != "" {
+		result.Detail += ", checked on " + landing.PassedOn.Short() + " and not again"
 	}
 	return result
 }

@@ -104,7 +104,7 @@ func (a *Attempt) cutShort(why *failure.Failure, changes []gitstore.Change, star
 	return h
 }
 
-// prepare readies the workspace, with the last attempt's result in it if that still applies. It
+// prepare readies the workspace, with the last attempt's result merged in and any conflicts marked. It
 // also returns what the implementer should know of earlier attempts.
 func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry, error) {
 	progress := a.plan.Claim.Progress
@@ -118,10 +118,15 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 			return start, earlier, err
 		}
 		err = a.workspace.Apply(ctx, progress.Kept.Commit)
+		if conflict, ok := errors.AsType[*gitstore.ConflictError](err); ok && !progress.Kept.Blocked {
+			if err = a.workspace.Stage(ctx, conflict.Paths); err == nil { // with their markers
+				earlier.Conflict, err = describeConflict(ctx, a.runner.Project.Repo, progress.Kept.Commit, start.Base, conflict.Paths)
+			}
+		}
 		if !errors.As(err, new(*gitstore.ConflictError)) && !errors.As(err, new(*gitstore.GitError)) {
 			return start, earlier, err
 		}
-		progress.Kept = new(*progress.Kept)
+		progress.Kept, progress.Collides = new(*progress.Kept), nil
 		progress.Kept.Stage = refs.Conflicted
 	}
 }

@@ -32,6 +32,8 @@ type Plan struct {
 
 	// MayMendBase is set if the attempt counts even when the base is already known to fail.
 	MayMendBase bool
+	// Urgent is set if the attempt starts even though other beads are changing the files in which this one conflicted.
+	Urgent bool
 
 	Role        config.Role
 	Persona     personas.Persona
@@ -94,6 +96,14 @@ func (p Plan) Author() config.Tier {
 
 // OnlyLands reports whether the attempt would call no agent, because its result is approved already.
 func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == refs.Approved }
+
+// reserves lists the files that the attempt needs to itself.
+func (p Plan) reserves() []string {
+	if p.Urgent || p.Resumed != nil || p.Settings.Config.Land == config.LandBranch {
+		return nil
+	}
+	return p.Claim.Collides
+}
 
 // budgetRequest lists the calls that the attempt may have to pay for.
 func (p Plan) budgetRequest(id refs.AttemptID) budget.Request {

@@ -62,11 +62,35 @@ func retryOf(ctx context.Context, p project.Project, progress refs.Progress) (re
 	if kept == nil || !p.Ledger.Has(kept.Commit) {
 		return retry, nil
 	}
-	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted, kept.CutShort
+	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted || len(progress.Collides) > 0, kept.CutShort
 	if !retry.Applied {
 		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
 	}
 	return retry, err
+}
+
+// describeConflict says how a kept result and the base that it was merged into came to conflict.
+func describeConflict(ctx context.Context, repo *gitstore.Repo, kept, base gitstore.OID, files []string) (*personas.Conflict, error) {
+	result, err := repo.ReadCommit(kept)
+	if err != nil {
+		return nil, err
+	}
+	landed, err := repo.Commits(base, result.Parents[0])
+	if err != nil {
+		return nil, err
+	}
+	conflict := &personas.Conflict{Files: files}
+	for _, commit := range slices.Backward(landed) {
+		changes, err := repo.ChangesIn(commit)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(changes, func(c gitstore.Change) bool { return slices.Contains(files, c.Path) }) {
+			conflict.Landed = append(conflict.Landed, commit.ID.Short()+" "+commit.Subject())
+		}
+	}
+	conflict.Diff, err = repo.Diff(ctx, result.Parents[0], kept)
+	return conflict, err
 }
 
 // reviewPrompt shows the reviewer all that the candidate changes, less the closing lines that we added.

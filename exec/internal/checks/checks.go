@@ -76,6 +76,14 @@ func (r *Runner) PrepareChange(ctx context.Context, base gitstore.OID) error {
 	return failure.OfBead(refs.CheckFailed, f.Output, "with this change, %v", f)
 }
 
+// PrepareCommit is [Runner.PrepareChange] for a change that is a commit on base.
+func (r *Runner) PrepareCommit(ctx context.Context, commit, base gitstore.OID) error {
+	if err := r.Workspace.Restage(ctx, commit, ""); err != nil {
+		return err
+	}
+	return r.PrepareChange(ctx, base)
+}
+
 func (r *Runner) setUp(ctx context.Context) error {
 	if r.Settings.Config.Setup == "" {
 		return nil
@@ -92,16 +100,44 @@ func (r *Runner) setUp(ctx context.Context) error {
 // Check runs the commands, each on exactly the given commit's files, until one fails for a reason
 // other than chance. base is the commit's parent.
 func (r *Runner) Check(ctx context.Context, commit, base gitstore.OID) error {
-	for _, command := range r.Commands() {
-		first, err := r.runCheck(ctx, commit, command, false)
-		if err == nil && first != nil {
-			err = r.investigate(ctx, commit, base, command, first)
-		}
-		if err != nil {
-			return err
+	failed, err := r.Try(ctx, commit)
+	if err != nil {
+		return err
+	}
+	return r.Judge(ctx, commit, base, failed)
+}
+
+// Failed is a check that has failed once, for which nobody has been blamed.
+type Failed struct {
+	run *failedRun
+	// commands are that check and those after it.
+	commands []string
+}
+
+// Try is the first half of [Runner.Check]: it stops at the first failure, and returns nil if there is none.
+func (r *Runner) Try(ctx context.Context, commit gitstore.OID) (*Failed, error) {
+	return r.try(ctx, commit, r.Commands())
+}
+
+func (r *Runner) try(ctx context.Context, commit gitstore.OID, commands []string) (*Failed, error) {
+	for i, command := range commands {
+		if run, err := r.runCheck(ctx, commit, command, false); err != nil {
+			return nil, err
+		} else if run != nil {
+			return &Failed{run, commands[i:]}, nil
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// Judge is the second half: it finds the cause of a failure and, if that was chance, runs the other commands.
+func (r *Runner) Judge(ctx context.Context, commit, base gitstore.OID, failed *Failed) (err error) {
+	for failed != nil && err == nil {
+		if err = r.investigate(ctx, commit, base, failed.commands[0], failed.run); err == nil {
+			failed, err = r.try(ctx, commit, failed.commands[1:])
+		}
+	}
+	return err
 }
 
 // investigate finds out why a check failed. It returns nil if the check is only flaky.

@@ -92,9 +92,14 @@ func CodeOf(repo *gitstore.Repo, id gitstore.OID) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root, err := repo.ReadTree(commit.Tree)
+	return CodeIn(repo, commit.Tree)
+}
+
+// CodeIn is [CodeOf] for a tree.
+func CodeIn(repo *gitstore.Repo, tree gitstore.OID) (string, error) {
+	root, err := repo.ReadTree(tree)
 	if err != nil || root[config.Dir].Mode != gitstore.ModeTree {
-		return string(commit.Tree), err
+		return string(tree), err
 	}
 	ours, err := repo.ReadTree(root[config.Dir].ID)
 	delete(root, config.Dir)

@@ -87,6 +87,18 @@ func (st *Store) Record(ctx context.Context, s *project.Settings, folder Folder,
 	return copyErr
 }
 
+// handOverTimeout leaves time to release the claims within the 30 seconds that schedulers allow.
+const handOverTimeout = 10 * time.Second
+
+// HandOver pushes the kept work and the evidence of beads, whatever 'share' says.
+func (st *Store) HandOver(ctx context.Context, ids ...bead.ID) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOverTimeout)
+	defer cancel()
+	if err := st.Project.Ledger.HandOver(ctx, ids); err != nil {
+		st.Notices.Condition(fmt.Sprintf("work and evidence are %v: %v", refs.ErrUnshared, err))
+	}
+}
+
 // Event returns the record of something that happened to a bead without an agent.
 func (st *Store) Event(b *bead.Bead, status refs.Status, detail string) (refs.Result, error) {
 	who, err := st.Project.Repo.Identity()

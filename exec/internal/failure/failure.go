@@ -14,6 +14,9 @@ import (
 // ErrTimeout is the cause of a run that took longer than the setting 'timeout'.
 var ErrTimeout = errors.New("timed out")
 
+// ErrShutdown is the cause of a run's end if its machine, and the disk with it, may be about to go.
+var ErrShutdown = errors.New("the machine is shutting down")
+
 var errInterrupted = errors.New("interrupted")
 
 // Failure is the error with which a step ends its attempt.
@@ -27,6 +30,8 @@ type Failure struct {
 	Output string
 	// RedBase is set if the check or hook that failed does so without the change too.
 	RedBase *RedBase
+	// Collides lists the files of a change that conflicts, first those in which it does.
+	Collides []string
 }
 
 // RedBase is a base on which a check or a commit hook fails.

@@ -30,6 +30,8 @@ type Base struct {
 	checks   *checks.Memory
 	notices  *observe.Notices
 	upstream atomic.Pointer[gitstore.Upstream]
+	fetched  atomic.Pointer[fetchTime]
+	lander   *lander
 }
 
 // CheckedOutBranch returns the checked-out branch, or says why nothing could land on it.
@@ -57,6 +59,7 @@ func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) 
 func Open(store *evidence.Store, memory *checks.Memory) (*Base, error) {
 	p := store.Project
 	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices}
+	b.lander = newLander(b)
 	return b, b.findUpstream()
 }
 
@@ -131,3 +134,8 @@ func (b *Base) Configured() error {
 
 // lock excludes the clone's other processes while the branch is read and moved.
 func (b *Base) lock(ctx context.Context) (gitstore.Unlock, error) { return b.repo.Lock(ctx, "base") }
+
+// lockQueue excludes them from reading the merge queue until what follows from it is written. Take it before lock.
+func (b *Base) lockQueue(ctx context.Context) (gitstore.Unlock, error) {
+	return b.repo.Lock(ctx, "landing")
+}

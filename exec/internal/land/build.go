@@ -1,21 +1,27 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/message"
+	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
+
+// maxReserved is how many of a conflicting change's files are reserved for it.
+const maxReserved = 200
 
 // Change is one bead's result on its way to the base.
 type Change struct {
@@ -71,7 +77,12 @@ func (b *Base) describe(c Change) (text, reason string, err error) {
 func (b *Base) restage(ctx context.Context, c Change, onto gitstore.OID) error {
 	var conflict *gitstore.ConflictError
 	if err := c.Checks.Workspace.Restage(ctx, onto, c.Snapshot); errors.As(err, &conflict) {
-		return failure.OfBead(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
+		f := failure.OfBead(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
+		changes, err := validate.ChangesIn(b.repo, c.Snapshot)
+		others := slices.DeleteFunc(codePaths(changes), func(path string) bool { return slices.Contains(conflict.Paths, path) })
+		f.Collides = append(conflict.Paths, others...)
+		f.Collides = f.Collides[:min(len(f.Collides), maxReserved)]
+		return cmp.Or(err, error(f))
 	} else if err != nil {
 		return err
 	}

@@ -3,88 +3,121 @@ package land
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
 // pushTimeout bounds a landing's push, the user's pre-push hook included.
 const pushTimeout = 30 * time.Minute
 
-// errRace reports a landing that lost a race, and must be built again on the new tip.
-var errRace = errors.New("the base has moved")
-
-// submission is a commit, on a Tip's Onto, that has passed.
-type submission struct {
-	Bead    bead.ID
-	Attempt refs.AttemptID
-	Commit  gitstore.OID
-	Lease   *refs.Lease
+// land lands the results at the head of the queue, as one commit each and in one move of the base.
+// It returns how long to wait before the next round.
+func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration, error) {
+	if l.oneByOne {
+		batch = batch[:1]
+	}
+	landings := make([]Landing, len(batch))
+	results := make([]refs.Lander, len(batch))
+	parent := v.tip.Onto
+	for i, p := range batch {
+		var err error
+		if landings[i], err = l.finalCommit(p, v.tip, parent); err != nil {
+			l.end(p.entry, verdict{err: err})
+			return 0, nil
+		}
+		results[i], parent = refs.Lander{Lease: p.entry.Change.Lease, Landed: landings[i].Landed}, landings[i].Commit
+	}
+	if last := batch[len(batch)-1].entry; last.RenewAhead {
+		last.Change.Checks.Workspace.RenewAhead(last.ctx, parent)
+	}
+	if err := l.base.publishing(ctx, func(ctx context.Context) error { return l.base.publish(ctx, v, results) }); err != nil {
+		return l.afterRefusal(ctx, batch, err)
+	}
+	l.window, l.lost = l.window.Landed(len(batch)), 0
+	for i, p := range batch {
+		l.end(p.entry, verdict{landing: landings[i]})
+	}
+	return 0, nil
 }
 
-// publish puts a commit where the mode says. If tip.Push is set, its claim is released in the same
-// push. The errors to expect are errRace, refs.ErrLost, a *gitstore.BusyError and the remote's.
-func (b *Base) publish(ctx context.Context, mode config.Land, tip Tip, c submission) (refs.Landed, error) {
+// finalCommit returns a result as it lands on a parent: with the tree that was checked, and the message
+// that the user's hooks accepted.
+func (l *lander) finalCommit(p place, tip Tip, parent gitstore.OID) (landing Landing, err error) {
+	e := p.entry
+	landing = Landing{Landed: refs.Landed{Key: string(e.Change.Attempt), Commit: e.commit.ID, Branch: l.base.Branch}, Onto: parent}
+	if tip.Push {
+		landing.Upstream = &tip.Upstream
+	}
+	if proof := e.proof(l.base.repo, p.now); proof.code != p.now.code && len(e.Change.Checks.Commands()) > 0 {
+		landing.PassedOn = proof.Onto
+	}
+	if e.commit.Tree != p.now.tree || !slices.Equal(e.commit.Parents, []gitstore.OID{parent}) {
+		landing.Commit, err = l.base.repo.Rewrite(e.ctx, e.commit, p.now.tree, parent)
+	}
+	return landing, errors.Join(err, context.Cause(e.ctx))
+}
+
+// afterRefusal deals with a batch that did not land.
+func (l *lander) afterRefusal(ctx context.Context, batch []place, err error) (time.Duration, error) {
+	first := batch[0].entry
+	busy := errors.As(err, new(*gitstore.BusyError))
+	switch {
+	case isRace(err) || errors.Is(err, refs.ErrLost) || ctx.Err() != nil:
+		return 0, err
+	case errors.Is(err, gitstore.ErrLocked) && first.lockedOut < WaitForUser().Tries:
+		for _, p := range batch {
+			p.entry.lockedOut++
+		}
+		return WaitForUser().Delay(first.lockedOut), nil
+	case busy: // perhaps only a bead's file is in the way
+		if committed, commitErr := l.base.CommitPending(ctx); commitErr == nil && len(committed) > 0 {
+			return 0, nil
+		}
+	}
+	l.oneByOne = len(batch) > 1 && (busy || errors.Is(err, refs.ErrRefused))
+	if !l.oneByOne {
+		for _, p := range batch {
+			l.end(p.entry, verdict{err: err})
+		}
+	}
+	return 0, nil
+}
+
+// publishing runs what changes a branch, with the clone's other processes kept out.
+func (b *Base) publishing(ctx context.Context, publish func(context.Context) error) error {
 	unlock, err := b.lock(ctx)
 	if err != nil {
-		return refs.Landed{}, err
+		return err
 	}
 	defer unlock()
 	// An interrupt now would only leave the outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
 	defer cancel()
-
-	landed := refs.Landed{Key: string(c.Attempt), Commit: c.Commit, Branch: b.Branch}
-	switch {
-	case mode == config.LandBranch:
-		return b.propose(ctx, tip, c)
-	case tip.Push:
-		err = b.push(ctx, tip, c, landed)
-	default:
-		if err = c.Lease.Renew(ctx); err == nil { // the fence
-			err = b.repo.MoveBranch(ctx, b.Branch, tip.Onto, c.Commit)
-		}
-	}
-	if errors.Is(err, refs.ErrBehind) || errors.Is(err, gitstore.ErrMoved) {
-		return landed, errRace
-	}
-	return landed, err
+	return publish(ctx)
 }
 
-func (b *Base) push(ctx context.Context, tip Tip, c submission, landed refs.Landed) error {
-	if err := c.Lease.Land(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: c.Commit}, landed); err != nil {
+// publish moves the base to the last of the results. If that is by a push, their claims are released in it.
+func (b *Base) publish(ctx context.Context, v view, results []refs.Lander) error {
+	commit := results[len(results)-1].Landed.Commit
+	if !v.tip.Push {
+		for _, r := range results {
+			if err := r.Lease.Renew(ctx); err != nil { // the fence
+				return err
+			}
+		}
+		return b.repo.MoveBranch(ctx, b.Branch, v.tip.Onto, commit)
+	}
+	if err := v.queue.Land(ctx, results); err != nil {
 		return err
 	}
 	// It has landed. If the local branch cannot follow now, the next refresh sees to it.
 	if local, err := b.Local(); err == nil {
-		if forward, _ := b.repo.Contains(c.Commit, local); forward {
-			_, _ = b.follow(ctx, tip.Upstream, local, c.Commit)
+		if forward, _ := b.repo.Contains(commit, local); forward {
+			_, _ = b.follow(ctx, v.tip.Upstream, local, commit)
 		}
 	}
 	return nil
-}
-
-// propose puts the candidate on the branch ddx/<bead>. No branch is ever forced: if that one holds
-// an earlier result, the attempt's ID is added to the name.
-func (b *Base) propose(ctx context.Context, tip Tip, c submission) (landed refs.Landed, err error) {
-	name := "ddx/" + c.Bead.Encode()
-	for _, branch := range []string{name, name + "-" + string(c.Attempt)} {
-		landed = refs.Landed{Key: string(c.Attempt), Commit: c.Commit, Branch: branch, Proposed: true}
-		if tip.Push {
-			to := gitstore.Upstream{Remote: tip.Upstream.Remote, Ref: "refs/heads/" + branch, Tracking: "refs/remotes/" + tip.Upstream.Remote + "/" + branch}
-			err = c.Lease.Land(ctx, refs.BranchPush{Upstream: to, Commit: c.Commit}, landed)
-		} else if err = c.Lease.Renew(ctx); err == nil {
-			if err = b.repo.SwapRef("refs/heads/"+branch, "", c.Commit); err == nil {
-				b.notices.Event(fmt.Sprintf("the branch %s was not pushed", branch))
-			}
-		}
-		if !errors.Is(err, refs.ErrBehind) && !errors.Is(err, gitstore.ErrMoved) {
-			break
-		}
-	}
-	return landed, err
 }

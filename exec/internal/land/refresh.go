@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -47,8 +47,8 @@ const (
 type Refresh struct {
 	Purpose  Purpose
 	Settings *project.Settings
-	// Workspace is where commits are replayed. If it is nil, one is taken when needed.
-	Workspace *workspace.Workspace
+	// fetched says that the last fetch will do.
+	fetched bool
 }
 
 func (r Refresh) mode() config.Land {
@@ -87,6 +87,43 @@ func (b *Base) Refresh(ctx context.Context, r Refresh) (tip Tip, report Report, 
 		return tip, report, err
 	}
 	defer unlock()
+	return b.refreshLocked(ctx, r)
+}
+
+// view refreshes the base, and reads its merge queue before anybody else in the clone can.
+func (b *Base) view(ctx context.Context, r Refresh) (v view, err error) {
+	unlock, err := b.lock(ctx)
+	if err != nil {
+		return v, err
+	}
+	defer unlock()
+	if v.tip, _, err = b.refreshLocked(ctx, r); err != nil {
+		return v, err
+	}
+	if v.commit, err = b.repo.ReadCommit(v.tip.Onto); err != nil {
+		return v, err
+	}
+	v.queue, err = b.mergeQueue(v.tip)
+	return v, err
+}
+
+// mergeQueue reads the queue in which a landing on a tip would wait.
+func (b *Base) mergeQueue(tip Tip) (*refs.MergeQueue, error) {
+	if tip.Push {
+		return b.ledger.MergeQueue(b.Branch, &tip.Upstream)
+	}
+	return b.ledger.MergeQueue(b.Branch, nil)
+}
+
+// fetchTime is when a fetch of the claims and the base began, and how long it took.
+type fetchTime struct {
+	began time.Time
+	took  time.Duration
+}
+
+func (b *Base) lastFetch() fetchTime { return *cmp.Or(b.fetched.Load(), &fetchTime{}) }
+
+func (b *Base) refreshLocked(ctx context.Context, r Refresh) (tip Tip, report Report, err error) {
 	err = retry.Races().Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() (err error) {
 		tip, err = b.refresh(ctx, r, &report)
 		return err
@@ -110,7 +147,7 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
 		tip.Upstream, follow = *upstream, append(follow, *upstream)
 	}
-	if tip.Remote, err = b.fetch(ctx, follow, report); err != nil {
+	if tip.Remote, err = b.fetch(ctx, r, follow, report); err != nil {
 		return Tip{}, err
 	}
 	if tip.Commit, err = b.Local(); err != nil {
@@ -136,9 +173,13 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 }
 
 // fetch exchanges claims, and returns the tip of the upstream to follow, if there is one.
-func (b *Base) fetch(ctx context.Context, follow []gitstore.Upstream, report *Report) (gitstore.OID, error) {
-	if err := b.ledger.Fetch(ctx, follow...); err != nil {
-		return "", err
+func (b *Base) fetch(ctx context.Context, r Refresh, follow []gitstore.Upstream, report *Report) (gitstore.OID, error) {
+	if !r.fetched {
+		began := time.Now()
+		if err := b.ledger.Fetch(ctx, follow...); err != nil {
+			return "", err
+		}
+		b.fetched.Store(&fetchTime{began, time.Since(began)})
 	}
 	// Claims go first: once the remote knows of a landing made offline, nobody else takes its bead.
 	shared, err := b.ledger.ShareClaims(ctx)
@@ -195,7 +236,7 @@ func (b *Base) reconcile(ctx context.Context, r Refresh, tip Tip, report *Report
 		return local, false, nil
 	}
 
-	replayed := replay{base: b, settings: r.Settings, workspace: r.Workspace, upstream: tip.Upstream, local: local, onto: remote}
+	replayed := replay{base: b, settings: r.Settings, upstream: tip.Upstream, local: local, onto: remote}
 	var obstacle *obstacleError
 	if err := replayed.run(ctx, unpushed, len(incoming) > 0); errors.As(err, &obstacle) {
 		report.Obstacle = fmt.Sprintf("cannot bring '%s' level with %s: %s", b.Branch, tip.Upstream, obstacle.reason)

@@ -34,7 +34,7 @@ func (e *obstacleError) Error() string { return e.reason }
 type replay struct {
 	base      *Base
 	settings  *project.Settings
-	workspace *workspace.Workspace // taken on first use, if none was given
+	workspace *workspace.Workspace // taken on first use
 	upstream  gitstore.Upstream
 	local     gitstore.OID
 	onto      gitstore.OID // the new tip so far
@@ -45,13 +45,11 @@ type replay struct {
 }
 
 func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged bool) error {
-	if r.workspace == nil {
-		defer func() {
-			if r.workspace != nil {
-				r.workspace.Release()
-			}
-		}()
-	}
+	defer func() {
+		if r.workspace != nil {
+			r.workspace.Release()
+		}
+	}()
 	landings, rivals, err := r.landings(unpushed)
 	if err != nil {
 		return err

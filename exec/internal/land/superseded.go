@@ -1,6 +1,7 @@
 package land
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -12,16 +13,28 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// editedInCheckout reports whether the user has blocked, rewritten or otherwise changed a bead in
-// their checkout since it was claimed.
-func (b *Base) editedInCheckout(claimed *bead.Bead) bool {
+// commitEdits commits the user's pending beads if they have blocked, rewritten or otherwise changed
+// this one in their checkout since it was claimed.
+func (b *Base) commitEdits(ctx context.Context, claimed *bead.Bead) error {
 	edited, err := bead.InWorkingTree(b.repo).Load(claimed.ID)
-	return err == nil && (edited.UpdatedAt.After(claimed.UpdatedAt) || policy.Fingerprint(edited) != policy.Fingerprint(claimed))
+	if err != nil || !edited.UpdatedAt.After(claimed.UpdatedAt) && policy.Fingerprint(edited) == policy.Fingerprint(claimed) {
+		return nil
+	}
+	_, err = b.CommitPending(ctx)
+	return err
 }
 
-// stillWanted returns a failure if a bead, as a commit has it, no longer wants the result that was
+// confirm returns an error if a change has lost its claim or, now that the base has moved, its purpose.
+func (b *Base) confirm(c Change, was, now gitstore.OID) error {
+	if err := c.Lease.Held(); err != nil || was == now {
+		return err
+	}
+	return b.StillWanted(c.Bead, now)
+}
+
+// StillWanted returns a failure if a bead, as a commit has it, no longer wants the result that was
 // made for it as it was claimed.
-func (b *Base) stillWanted(claimed *bead.Bead, commit gitstore.OID) error {
+func (b *Base) StillWanted(claimed *bead.Bead, commit gitstore.OID) error {
 	view, err := b.queue.ViewAt(commit)
 	if err != nil {
 		return err

@@ -40,6 +40,8 @@ type Outcome struct {
 	Account string
 	// RedBase is the base, if the check that failed does so there too.
 	RedBase gitstore.OID
+	// Collides lists the result's files, if it conflicted.
+	Collides []string
 	// Landed is where the result went, if anywhere.
 	Landed *refs.Landed
 }
@@ -91,7 +93,7 @@ func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress
 	keep := func(stage refs.Stage) {
 		if o.Finished != nil {
 			kept := *o.Finished
-			kept.Stage, p.Kept = stage, &kept
+			kept.Stage, kept.Blocked, p.Kept = stage, o.Review != nil && o.Review.Verdict == refs.Block, &kept
 		}
 	}
 	escalate := func() { p.Power = max(p.Power, min(o.Power+1, config.MaxPower)) }
@@ -108,7 +110,7 @@ func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress
 		return p
 	case o.Status == refs.LandConflict:
 		keep(refs.Conflicted)
-		p.Setback = o.Setback
+		p.Setback, p.Collides = o.Setback, o.Collides
 		p.Conflicts++
 		if p.Conflicts >= maxConflicts {
 			p.Declined, p.Parked = true, fmt.Sprintf("%d landings in a row could not be reconciled; the last: %s", p.Conflicts, o.Detail)

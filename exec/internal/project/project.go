@@ -35,6 +35,8 @@ type Options struct {
 	Once         bool
 	Jobs         int
 	PollInterval time.Duration
+	// For is how long new attempts may start; 0 is no limit.
+	For time.Duration
 	// Labels limits the run to beads that have all of them.
 	Labels []string
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/redbase"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -25,6 +26,7 @@ import (
 // dispatch starts as many attempts as there are free jobs and workable beads.
 func (l *loop) dispatch(ctx context.Context) error {
 	var locked error
+	l.contested = false
 	if l.polling() {
 		if err := l.w.PickUpChanges(ctx); errors.Is(err, gitstore.ErrLocked) {
 			locked = err // only the pending beads wait
@@ -125,6 +127,8 @@ func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.I
 		case errors.Is(err, attempt.ErrTaken):
 			taken = err
 			spread(items[i+1:])
+		case errors.Is(err, land.ErrContested):
+			l.contested = true
 		case errors.As(err, new(*attempt.UnworkableError)):
 			l.w.Notices.Condition(fmt.Sprintf("skipping %s: %v", items[i].ID, err))
 		case errors.As(err, new(*route.Limit)), f != nil && f.Fault == refs.FaultCostCap:
@@ -153,7 +157,7 @@ func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, ma
 		return err
 	}
 	l.running[item.ID], l.attempted[item.ID] = true, true
-	go func() { l.reports <- claimed.Run(ctx) }()
+	go func() { l.reports <- claimed.Run(ctx, func() { l.queued <- item.ID }) }()
 	if l.w.Options.Once {
 		l.summary.StopReason = Once
 	}

@@ -38,8 +38,12 @@ func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
 
 	l := &loop{
 		w: w, summary: Summary{ProjectRoot: w.Project.Repo.Root, Results: []refs.Result{}, Unfinished: []Leftover{}},
-		reports: make(chan attempt.Report), running: map[bead.ID]bool{}, attempted: map[bead.ID]bool{},
+		reports: make(chan attempt.Report), queued: make(chan bead.ID, maxInHand(w.Options.Jobs)),
+		running: map[bead.ID]bool{}, waiting: map[bead.ID]bool{}, attempted: map[bead.ID]bool{},
 		setbacks: newSetbacks(w.Options), gate: &baseGate{w: w},
+	}
+	if w.Options.For > 0 {
+		l.deadline = time.Now().Add(w.Options.For)
 	}
 	_ = laststop.Clear(w.Project.Repo) // only 'status' reads it
 	l.run(ctx)
@@ -70,25 +74,39 @@ func CanWork(ctx context.Context, w *worker.Worker) error {
 
 // loop hands beads to attempts. Only its own goroutine touches it.
 type loop struct {
-	w        *worker.Worker
-	summary  Summary
-	reports  chan attempt.Report
+	w       *worker.Worker
+	summary Summary
+	reports chan attempt.Report
+	// queued names the running beads as their results come to wait in the merge queue.
+	queued   chan bead.ID
 	setbacks *setbacks
 	gate     *baseGate
+	// deadline is when to stop starting attempts, or the zero time.
+	deadline time.Time
 	// tip is the base as last seen.
 	tip land.Tip
 
-	running   map[bead.ID]bool
+	running map[bead.ID]bool
+	// waiting are the running beads that need no job any longer.
+	waiting   map[bead.ID]bool
 	attempted map[bead.ID]bool
+	// contested is set if the last dispatch left a bead to wait for its files, which it has done since contestedAt.
+	contested   bool
+	contestedAt time.Time
 	// streak is the latest run of identical agent failures.
 	streak []refs.Result
 }
 
 func (l *loop) polling() bool { return l.w.Options.PollInterval > 0 }
 func (l *loop) stopped() bool { return l.summary.StopReason != "" }
+func (l *loop) timeUp() bool  { return !l.deadline.IsZero() && !time.Now().Before(l.deadline) }
 func (l *loop) hasFreeJob() bool {
-	return !l.stopped() && len(l.running) < max(l.w.Options.Jobs, 1)
+	jobs := max(l.w.Options.Jobs, 1)
+	return !l.stopped() && !l.timeUp() && len(l.running)-len(l.waiting) < jobs && len(l.running) < maxInHand(jobs)
 }
+
+// maxInHand bounds the attempts of a run, those that only wait included, since each has a worktree.
+func maxInHand(jobs int) int { return 8 + 3*max(jobs, 1) }
 
 func (l *loop) run(ctx context.Context) {
 	if !l.polling() {
@@ -96,13 +114,16 @@ func (l *loop) run(ctx context.Context) {
 	}
 	for {
 		var obstacle *failure.Failure
+		if !l.stopped() && l.timeUp() {
+			l.summary.StopReason = TimeLimit
+		}
 		if l.hasFreeJob() {
 			obstacle = l.afterDispatch(ctx, l.dispatch(ctx))
 		}
 		switch {
 		case len(l.running) == 0 && l.stopped():
 			return
-		case len(l.running) == 0 && !l.polling():
+		case len(l.running) == 0 && !l.polling() && (!l.contested || obstacle != nil):
 			l.stopIfDrained(ctx, cmp.Or(obstacle, l.setbacks.unsettled()))
 		default:
 			l.wait(ctx)
@@ -138,15 +159,21 @@ func (l *loop) stopIfDrained(ctx context.Context, obstacle *failure.Failure) {
 
 // wait returns when an attempt has ended or it is time to poll.
 func (l *loop) wait(ctx context.Context) {
-	var poll <-chan time.Time
+	var poll, timeUp <-chan time.Time
 	var interrupt <-chan struct{}
 	if !l.stopped() {
 		interrupt = ctx.Done()
-		if l.polling() && l.hasFreeJob() {
-			poll = time.After(l.setbacks.untilNextPoll())
+		if pause := l.untilNextLook(); pause > 0 {
+			poll = time.After(pause)
+		}
+		if !l.deadline.IsZero() {
+			timeUp = time.After(time.Until(l.deadline))
 		}
 	}
 	select {
+	case <-timeUp:
+	case id := <-l.queued:
+		l.noteQueued(id)
 	case report := <-l.reports:
 		l.afterAttempt(ctx, report)
 		if len(l.summary.Results)%tidyEvery == 0 {
@@ -156,6 +183,36 @@ func (l *loop) wait(ctx context.Context) {
 		l.stopFor(failure.Classify(ctx, nil))
 	case <-poll:
 		l.w.Notices.NextPoll()
+	}
+}
+
+// untilNextLook is how long to wait before looking for work though no attempt has ended, or 0 for ever.
+func (l *loop) untilNextLook() time.Duration {
+	if !l.contested || l.contestedAt.IsZero() {
+		l.contestedAt = time.Now()
+	}
+	switch {
+	case !l.hasFreeJob():
+		return 0
+	case l.polling():
+		return l.setbacks.untilNextPoll()
+	case l.contested: // perhaps by another worker, whose landing this one would not hear of
+		return min(max(time.Since(l.contestedAt)/4, 500*time.Millisecond), 30*time.Second)
+	}
+	return 0
+}
+
+// noteQueued frees the jobs of a bead, and of any others that have come to wait with it.
+func (l *loop) noteQueued(id bead.ID) {
+	for {
+		if l.running[id] {
+			l.waiting[id] = true
+		}
+		select {
+		case id = <-l.queued:
+		default:
+			return
+		}
 	}
 }
 
@@ -179,6 +236,8 @@ func (l *loop) afterDispatch(ctx context.Context, err error) *failure.Failure {
 func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
 	id := report.Result.BeadID
 	delete(l.running, id)
+	delete(l.waiting, id)
+	l.noteQueued(id)
 	l.summary.Results = append(l.summary.Results, report.Result)
 	if report.Result.Status.Closes() {
 		delete(l.attempted, id)
@@ -214,6 +273,13 @@ func (l *loop) stopAs(reason StopReason, cause error) {
 // finish says what is left, and tidies.
 func (l *loop) finish(ctx context.Context) {
 	s := &l.summary
+	if errors.Is(context.Cause(ctx), failure.ErrShutdown) {
+		ids := make([]bead.ID, len(s.Results))
+		for i, result := range s.Results {
+			ids[i] = result.BeadID
+		}
+		l.w.Store.HandOver(ctx, ids...)
+	}
 	if err := l.listLeftovers(); err != nil {
 		l.stopFor(failure.Classify(context.WithoutCancel(ctx), err))
 	}

@@ -96,6 +96,9 @@ func (s *setbacks) afterAttempt(id bead.ID, f *failure.Failure, now time.Time, c
 	case refs.FaultOffline:
 		s.deferred[id] = deferral{}
 		return false
+	case refs.FaultOutpaced:
+		s.deferred[id] = later
+		return false
 	case refs.FaultBusy:
 		if !errors.Is(f, gitstore.ErrLocked) {
 			later = deferral{checkout: checkout()}

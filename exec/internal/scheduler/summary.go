@@ -18,6 +18,8 @@ type StopReason string
 const (
 	Drained StopReason = "drained"
 	Once    StopReason = "once"
+	// TimeLimit means that the time for starting attempts is over.
+	TimeLimit StopReason = "time_limit"
 	// Failing means that the base fails its checks, or that the agent failed in one way on several beads in a row.
 	Failing StopReason = "repeated_failure"
 )

@@ -69,7 +69,7 @@ func runOne(ctx context.Context, w *worker.Worker, id bead.ID, onlyLand bool) (O
 	if err != nil {
 		return Outcome{}, err
 	}
-	report := claimed.Run(ctx)
+	report := claimed.Run(ctx, func() {})
 	if report.Err == nil && report.Result.Fault != "" {
 		report.Err = report.Failure.Cause
 	}
@@ -94,7 +94,7 @@ func claimOne(ctx context.Context, w *worker.Worker, id bead.ID, onlyLand bool) 
 		}
 	}
 	plan, err := w.Attempts.Plan(w.Settings.Current(), view, item)
-	plan.MayMendBase = true
+	plan.MayMendBase, plan.Urgent = true, true
 	if onlyLand && (err != nil || !plan.OnlyLands()) {
 		return nil, &attempt.UnworkableError{Err: fmt.Errorf("'%s' has no approved result to land", id)}
 	} else if err != nil {

@@ -180,6 +180,9 @@ func (w *Worker) Look(ctx context.Context) (land.Tip, *queue.View, error) {
 	if err != nil {
 		return land.Tip{}, nil, err
 	}
+	if err := w.Project.Ledger.FetchKept(ctx); err != nil {
+		return land.Tip{}, nil, err
+	}
 	view, err := w.Project.Queue.ViewAt(tip.Commit)
 	return tip, view, cmp.Or(err, w.countToday())
 }
