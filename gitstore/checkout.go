@@ -19,10 +19,16 @@ type Checkout struct {
 	config  []string
 	env     []string
 	inherit *os.File
+	// named keeps git from looking for its directories, and so from trusting the .git in Root.
+	named bool
 }
 
 func (c Checkout) call(args ...string) call {
-	return call{dir: c.Root, args: args, config: c.config, env: c.env, inherit: c.inherit}
+	env := c.env
+	if c.named {
+		env = append([]string{"GIT_DIR=" + c.GitDir, "GIT_WORK_TREE=" + c.Root}, env...)
+	}
+	return call{dir: c.Root, args: args, config: c.config, env: env, inherit: c.inherit}
 }
 
 func (c Checkout) git(ctx context.Context, args ...string) (string, error) {

@@ -25,6 +25,8 @@ type settings struct {
 // gitConfig is what 'git config --list' prints.
 type gitConfig struct {
 	values map[string]string
+	// entries are in the order in which git read them.
+	entries []configEntry
 	// files are those that it read or would include, sorted.
 	files []string
 	// followsBranch is set if a file is included only while some branch is checked out.
@@ -41,12 +43,16 @@ func newSettings(ctx context.Context, dir string) *settings {
 }
 
 func readConfig(ctx context.Context, dir string) (gitConfig, error) {
-	out, err := call{dir: dir, args: []string{"config", "--list", "--show-origin", "-z"}}.run(ctx)
+	out, err := call{dir: dir, args: []string{"config", "--list", "--show-scope", "--show-origin", "-z"}}.run(ctx)
 	config := gitConfig{values: map[string]string{}}
-	for entry := range slices.Chunk(splitNUL(out), 2) {
-		key, value, _ := strings.Cut(entry[len(entry)-1], "\n")
+	for entry := range slices.Chunk(splitNUL(out), 3) {
+		if len(entry) < 3 {
+			break
+		}
+		key, value, valued := strings.Cut(entry[2], "\n")
+		config.entries = append(config.entries, configEntry{scope: entry[0], key: key, value: value, bare: !valued})
 		config.values[key] = value
-		file, inFile := strings.CutPrefix(entry[0], "file:")
+		file, inFile := strings.CutPrefix(entry[1], "file:")
 		if inFile {
 			config.files = append(config.files, file)
 		}

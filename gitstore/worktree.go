@@ -8,12 +8,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Worktree is a linked working tree that belongs to git-ddx, and so may be reset at will.
-// The caller must be its only user.
+// The caller must be its only user. Its git commands name their directories and run no hooks.
 type Worktree struct {
 	Checkout
+
+	repo    *Repo
+	sources *sync.Map // the source of each private git directory, by its path in the worktree
 }
 
 // ConflictError reports a change that does not apply.
@@ -35,32 +39,38 @@ func (r *Repo) FindWorktree(dir string) *Worktree {
 				return nil
 			}
 		}
-		// A relative core.hooksPath often names an ignored folder, as husky's does, which only the
-		// user's checkout has. Hooks taken from there are also out of an agent's reach.
-		c.config = []string{"core.hooksPath=" + r.hooksDir, "rerere.enabled=false", "submodule.recurse=false"}
-		return &Worktree{c}
+		c.named = true
+		c.config = append(r.withoutHooks(), "rerere.enabled=false", "submodule.recurse=false")
+		return &Worktree{Checkout: c, repo: r, sources: &sync.Map{}}
 	}
 	return nil
 }
 
 // relink joins a worktree and git's record of it again after the project's folder was moved or copied.
 func (r *Repo) relink(dir string) {
-	linkTarget := func(root string) string {
-		link, _ := os.ReadFile(filepath.Join(root, ".git"))
-		target := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir: "))
-		if target != "" && !filepath.IsAbs(target) {
-			return filepath.Join(root, target)
-		}
-		return target
-	}
 	was := linkTarget(dir)
 	for _, c := range r.checkouts() {
 		if c.GitDir != r.CommonDir && filepath.Base(c.GitDir) == filepath.Base(was) && filepath.Base(c.Root) == filepath.Base(dir) && linkTarget(c.Root) != c.GitDir {
 			// If either write fails the worktree is not found, and is made afresh.
 			_ = ReplaceFile(filepath.Join(c.GitDir, "gitdir"), []byte(filepath.Join(dir, ".git")+"\n"))
-			_ = ReplaceFile(filepath.Join(dir, ".git"), []byte("gitdir: "+c.GitDir+"\n"))
+			if ReplaceFile(filepath.Join(dir, ".git"), []byte("gitdir: "+c.GitDir+"\n")) != nil {
+				_ = ReplaceFile(filepath.Join(dir, ".git", recordName), []byte(c.GitDir))
+			}
 		}
 	}
+}
+
+// linkTarget returns the git directory that a folder's .git names, or "".
+func linkTarget(dir string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = root.Close() }()
+	if target := strings.TrimPrefix(readUntrusted(root, ".git"), "gitdir: "); target != "" {
+		return absolute(dir, target)
+	}
+	return readUntrusted(root, filepath.Join(".git", recordName))
 }
 
 // AddWorktree makes an empty detached worktree at dir, in place of whatever is there.
@@ -115,17 +125,20 @@ func (w *Worktree) RecordedAt(gitDir string) *Worktree {
 
 // WithEnv returns the worktree with extra variables for git and the hooks that it runs.
 func (w *Worktree) WithEnv(env ...string) *Worktree {
-	c := w.Checkout
-	c.env = slices.Concat(c.env, env)
-	return &Worktree{c}
+	changed := *w
+	changed.env = slices.Concat(w.env, env)
+	return &changed
 }
 
 // Repair undoes what a careless or killed process may have left: a missing or replaced .git link,
 // lock files, and an unfinished rebase or merge. It changes no file of the project.
 func (w *Worktree) Repair() error {
+	if err := errors.Join(w.Leave(context.Background()), w.shareKeys()); err != nil {
+		return err
+	}
 	link := filepath.Join(w.Root, ".git")
 	if content, err := os.ReadFile(link); err != nil || !strings.HasSuffix(string(content), "/worktrees/"+filepath.Base(w.GitDir)+"\n") {
-		if err := errors.Join(os.RemoveAll(link), ReplaceFile(link, []byte("gitdir: "+w.GitDir+"\n"))); err != nil {
+		if err := errors.Join(RemoveTree(link), ReplaceFile(link, []byte("gitdir: "+w.GitDir+"\n"))); err != nil {
 			return err
 		}
 	}
@@ -141,9 +154,20 @@ func (w *Worktree) Repair() error {
 	return nil
 }
 
+// shareKeys lets git-crypt, which looks in the worktree's own git directory, find the user's keys.
+func (w *Worktree) shareKeys() error {
+	link := filepath.Join(w.GitDir, cryptDir)
+	for _, dir := range []string{w.repo.GitDir, w.repo.CommonDir} {
+		if keys := filepath.Join(dir, cryptDir); exists(keys) && !exists(link+"/") {
+			return errors.Join(os.RemoveAll(link), os.Symlink(keys, link))
+		}
+	}
+	return nil
+}
+
 // Reset detaches the worktree at commit and makes its tracked files match.
 func (w *Worktree) Reset(ctx context.Context, commit OID) error {
-	if err := w.Repair(); err != nil {
+	if err := errors.Join(w.Repair(), w.forgetLeft()); err != nil {
 		return err
 	}
 	return w.overwrite(ctx, "checkout", "--quiet", "--force", "--detach", string(commit))
@@ -151,6 +175,7 @@ func (w *Worktree) Reset(ctx context.Context, commit OID) error {
 
 // Clean deletes untracked files. Ignored ones, such as build caches, stay.
 func (w *Worktree) Clean(ctx context.Context) error {
+	w.sources.Clear()
 	return w.overwrite(ctx, "clean", "--quiet", "-ffd")
 }
 
@@ -287,7 +312,7 @@ func (w *Worktree) Apply(ctx context.Context, commit OID) error {
 	return err
 }
 
-// Commit commits the index as the user would, with their hooks and signature.
+// Commit commits the index with the user's signature. Their hooks belong in a private git directory: see [CommitCommand].
 func (w *Worktree) Commit(ctx context.Context, message string) (OID, error) {
 	return w.commit(ctx, message, "--cleanup=whitespace", "--file=-")
 }

@@ -67,7 +67,7 @@ func (e Envelope) Implement(retry Retry) string {
 	retry.describe(&p)
 	rules := []string{
 		"Change files in the current directory only. Do not push, switch branches or close the bead: that is done for you after review.",
-		"Do not use `git stash`: the stash is shared with the user's own checkout.",
+		"Leave nothing in `git stash`: only the files as you leave them are kept.",
 		"You need not commit. If you do, your message is used for the whole change, so follow the project's style.",
 		"If you find other work that is needed, file it with `git ddx bead create TITLE --acceptance TEXT`, and leave it undone.",
 		"If the task is already done, or cannot be done, change nothing, file nothing, and say why.",

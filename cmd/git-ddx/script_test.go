@@ -72,6 +72,7 @@ func sealedEnv(dir string) ([]string, error) {
 	testdata, err := filepath.Abs("testdata")
 	for name, target := range map[string]string{
 		"git-ddx": binary, "ddx": binary, "scripted-agent": filepath.Join(testdata, "scripted-agent"), "journey": filepath.Join(testdata, "journey.sh"),
+		"user-state": filepath.Join(testdata, "user-state.sh"),
 	} {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(dir, "bin", name)))
 	}

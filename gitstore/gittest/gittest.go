@@ -15,7 +15,7 @@ import (
 
 // tools are the programs, besides git, that tests and git's own scripts may run.
 const tools = `sh bash env cat cp mv rm mkdir rmdir ln ls touch chmod echo printf true false test sleep kill setsid
-	grep sed awk sort uniq wc head tail cut tr seq date dirname basename uname readlink mktemp expr xargs find cmp diff dd gzip tar`
+	grep sed awk sort uniq wc head tail cut tr seq date dirname basename uname readlink mktemp expr xargs find cksum cmp diff dd gzip tar`
 
 // startPath is the PATH that the tests started with, before any of them replaced it.
 var startPath = os.Getenv("PATH")

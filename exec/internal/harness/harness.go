@@ -39,7 +39,7 @@ type Request struct {
 	Env []string
 
 	// Procs starts every process.
-	Procs *proc.Supervisor
+	Procs proc.Runner
 	// Log receives the agent's whole output as it arrives. It is safe for concurrent use.
 	Log io.Writer
 	// Progress is told what the agent is doing, in a few words, and what the run has cost so far.

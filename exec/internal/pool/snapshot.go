@@ -24,8 +24,7 @@ type Start struct {
 // Snapshot is what an agent left, committed or not.
 type Snapshot struct {
 	Tree gitstore.OID
-	// Messages are those of the commits that the agent made, oldest first.
-	Messages []string
+	gitstore.Left
 	// Nested are the repositories that the agent made in the worktree. Tree has their files.
 	Nested []string
 	// SubmodulePatch is what the agent changed inside submodules, which Tree cannot hold.
@@ -49,27 +48,12 @@ func (s *Slot) MarkSetUp(ctx context.Context, start *Start) (err error) {
 	return s.Unstage(ctx, start.Base, paths(changes))
 }
 
-// Snapshot stores the worktree's files as a tree. It leaves HEAD detached at the base, and that
-// tree in the index.
+// Snapshot stores the worktree's files as a tree. It leaves that tree in the index.
 func (s *Slot) Snapshot(ctx context.Context, start Start) (snapshot Snapshot, err error) {
 	if err := s.Repair(); err != nil {
 		return Snapshot{}, err
 	}
-	head, detached, unborn := s.Head(ctx)
-	if unborn != nil || head != start.Base || !detached {
-		if err := s.SetHead(ctx, start.Base); err != nil {
-			return Snapshot{}, err
-		}
-	}
-	if unborn == nil && head != start.Base {
-		commits, err := s.repo.Commits(head, start.Base)
-		if err != nil {
-			return Snapshot{}, err
-		}
-		for _, commit := range commits {
-			snapshot.Messages = append(snapshot.Messages, commit.Message)
-		}
-	}
+	snapshot.Left = s.Left()
 	if snapshot.Tree, snapshot.Nested, err = s.stage(ctx, start, true); err != nil {
 		return Snapshot{}, err
 	}

@@ -32,11 +32,25 @@ type Command struct {
 	Argv []string
 	Dir  string
 	// Env is added to this process's environment, less git's repository variables.
-	Env            []string
+	Env []string
+	// Inherit, which may be nil, chooses the variables of this process that the command gets.
+	Inherit        func(name, value string) bool
 	Stdin          string
 	Stdout, Stderr io.Writer
 	// Stop is the signal that asks the program to end early. The default is SIGTERM.
 	Stop syscall.Signal
+}
+
+func (c Command) inherited() []string {
+	return slices.DeleteFunc(gitstore.ChildEnv(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return c.Inherit != nil && !c.Inherit(name, value)
+	})
+}
+
+// Runner runs commands as [Supervisor.Run] does.
+type Runner interface {
+	Run(context.Context, Command) (int, error)
 }
 
 // NotFound is the status with which the shell says that there is no such command.
@@ -65,7 +79,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 	marker, markerEntry := s.mark()
 	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
 	cmd.Dir = c.Dir
-	cmd.Env = slices.Concat(gitstore.ChildEnv(), c.Env, []string{"PWD=" + c.Dir, markerEntry})
+	cmd.Env = slices.Concat(c.inherited(), c.Env, []string{"PWD=" + c.Dir, markerEntry})
 	// A session of its own means no terminal: Ctrl-C goes to the worker, and no prompt can hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, cmp.Or(c.Stop, syscall.SIGTERM)) }

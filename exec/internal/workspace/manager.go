@@ -50,19 +50,21 @@ func (m *Manager) RunOutside(ctx context.Context, c proc.Command) (int, error) {
 }
 
 // Take returns a free workspace as its last user left it. The caller must call its Release.
-func (m *Manager) Take(ctx context.Context, _ *config.Config, commit gitstore.OID) (*Workspace, error) {
+func (m *Manager) Take(ctx context.Context, cfg *config.Config, commit gitstore.OID) (*Workspace, error) {
 	slot, err := m.pool.Take(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	if m.procs != nil { // git and its hooks must not go on in the worktree after we have died
+	if m.procs != nil { // git and its filters must not go on in the worktree after we have died
 		slot.Worktree = slot.WithEnv(m.procs.Adopt())
 	}
-	return m.workspace(slot).numbered()
+	w := m.workspace(slot)
+	w.config = cfg
+	return w.numbered()
 }
 
 func (m *Manager) workspace(slot *pool.Slot) *Workspace {
-	return &Workspace{Slot: slot, repo: m.repo, procs: m.procs}
+	return &Workspace{Slot: slot, repo: m.repo, manager: m}
 }
 
 // Abandoned calls visit for each free workspace whose last user died without finishing.

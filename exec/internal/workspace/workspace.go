@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -22,12 +23,10 @@ type Snapshot = pool.Snapshot
 // Workspace is a slot of the pool in which programs can run.
 type Workspace struct {
 	*pool.Slot
-	repo  *gitstore.Repo
-	procs *proc.Supervisor
-	// number is what commands get as DDX_SLOT.
-	number slotNumber
-	// stash is what the user's latest stash was before the last agent ran.
-	stash gitstore.OID
+	repo    *gitstore.Repo
+	manager *Manager
+	config  *config.Config // nil in one that is only being salvaged
+	number  slotNumber
 }
 
 // Prepare puts the workspace at a commit and fills it. It returns the user's untracked files that
@@ -57,18 +56,23 @@ func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included [
 }
 
 // Run runs 'setup' or a check at the top of the workspace, as [proc.Supervisor.Run] does.
-func (w *Workspace) Run(ctx context.Context, c proc.Command) (int, error) {
+func (w *Workspace) Run(ctx context.Context, c proc.Command) (code int, err error) {
 	c.Dir, c.Env = w.Root, append(c.Env, w.number.env())
-	return w.procs.Run(ctx, c)
+	err = w.session(ctx, access{}, func(runner proc.Runner) (err error) {
+		code, err = runner.Run(ctx, c)
+		return err
+	})
+	return code, err
 }
 
-// RunAgent makes one call to an agent at the top of the workspace. An error means that it did not run.
-func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (_ harness.Outcome, err error) {
-	if w.stash, err = w.repo.Ref(gitstore.StashRef); err != nil {
-		return harness.Outcome{}, err
-	}
-	req.Dir, req.Procs, req.Env = w.Root, w.procs, []string{w.number.env()}
-	return agent.Run(ctx, req), nil
+// RunAgent makes one call to an agent at the top of the workspace. An error is not the agent's doing.
+func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (outcome harness.Outcome, err error) {
+	err = w.session(ctx, access{commits: !req.ReadOnly}, func(runner proc.Runner) error {
+		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
+		outcome = agent.Run(ctx, req)
+		return nil
+	})
+	return outcome, err
 }
 
 // Folder is a folder of the user's own, in which 'git ddx run' has an agent work.
@@ -79,6 +83,6 @@ type Folder struct {
 
 // RunAgent makes one call to an agent in the folder.
 func (f Folder) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (harness.Outcome, error) {
-	req.Dir, req.Procs = f.Dir, f.Procs
+	req.Dir, req.Procs = f.Dir, unconfined{f.Procs}
 	return agent.Run(ctx, req), nil
 }

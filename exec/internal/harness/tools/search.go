@@ -5,14 +5,12 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/gitstore"
 )
 
 const maxMatch = 300
@@ -63,7 +61,7 @@ func (b *Box) candidates(ctx context.Context, args arguments) ([]string, error) 
 	if info, err := b.root.Stat(start); err != nil || !info.IsDir() {
 		return []string{start}, err
 	}
-	all, err := gitstore.ListFiles(ctx, filepath.Join(b.Dir, start))
+	all, err := b.listFiles(ctx, start)
 	var files []string
 	for _, within := range all {
 		name := path.Join(start, within)

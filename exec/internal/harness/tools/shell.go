@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/gitstore"
 )
 
 const defaultTimeout = 300 // seconds
@@ -31,4 +34,16 @@ func (b *Box) shell(ctx context.Context, args arguments) (string, error) {
 		return fmt.Sprintf("%s\n(stopped after %d seconds; set 'timeout_seconds' if it needs longer)", output, seconds), nil
 	}
 	return fmt.Sprintf("%s(exit status %d)", output, status), err
+}
+
+// listFiles returns the files below a folder that git does not ignore. Git runs as the shell does,
+// since it reads a config that the agent can write.
+func (b *Box) listFiles(ctx context.Context, dir string) ([]string, error) {
+	var out, complaints strings.Builder
+	status, err := b.Procs.Run(ctx, proc.Command{Argv: gitstore.ListFilesCommand(dir), Dir: b.Dir, Stdout: &out, Stderr: &complaints})
+	if err == nil && status != 0 {
+		err = fmt.Errorf("git ls-files: %s", clip.LastLine(complaints.String()))
+	}
+	names := strings.FieldsFunc(out.String(), func(r rune) bool { return r == 0 })
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }

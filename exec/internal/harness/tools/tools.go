@@ -20,7 +20,7 @@ const maxOutput = 32 << 10
 type Workspace struct {
 	Dir      string
 	ReadOnly bool
-	Procs    *proc.Supervisor
+	Procs    proc.Runner
 	// Env is added to the shell's environment, and the variables named by Hidden are taken out of it.
 	Env, Hidden []string
 }
