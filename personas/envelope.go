@@ -119,6 +119,7 @@ func (e Envelope) describe(p *prompt) {
 	p.section("Acceptance criteria", cmp.Or(strings.TrimSpace(b.Text(bead.KeyAcceptance)), "None are given: the title and the description are the criteria."), maxField)
 	p.section("Design", b.Text(bead.KeyDesign), maxField)
 	p.section("Notes", b.Text(bead.KeyNotes), maxNote)
+	p.section("Where the bead came from: "+b.Text(bead.KeySource), b.Text(bead.KeySourceText), maxField)
 	p.section("Labels", strings.Join(b.Labels, ", "), maxNote)
 
 	var comments, done []string

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
-	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
@@ -18,6 +17,7 @@ type createFlags struct {
 	texts  longTexts
 	id     bead.ID
 	plan   string
+	dryRun bool
 }
 
 func newBeadCreateCmd(c *cli) *cobra.Command {
@@ -29,10 +29,13 @@ func newBeadCreateCmd(c *cli) *cobra.Command {
 With --from-file, make a linked set of beads from a Markdown plan, all or none. Each
 '## TITLE' starts a bead, and a '# TITLE' makes an epic of those below it. Lines such as
 'Acceptance:', 'Depends on:', 'Priority:', 'Type:', 'Labels:' and 'Verify:' set fields; the rest is
-the description. A dependency is named by its heading, or by the ID of an existing bead.`,
+the description. A dependency is named by its heading, or by the ID of an existing bead.
+
+It also reads checklists (spec-kit, Kiro, OpenSpec), tasks as third-level headings, and a task to
+each file (Backlog.md). Finished tasks are left out, and the plan's order becomes dependencies.`,
 		Example: `  git ddx bead create "Add a --version flag" --acceptance "app --version prints the version"
   git ddx bead create "Document it" --depends-on 4f2a --description-file notes.md
-  git ddx bead create --from-file plan.md`,
+  git ddx bead create --from-file specs/001-search/tasks.md --dry-run`,
 	}
 	flags := cmd.Flags()
 	f := &createFlags{flags: flags}
@@ -47,7 +50,8 @@ the description. A dependency is named by its heading, or by the ID of an existi
 	flags.StringSliceVarP(&f.fields.Labels, "labels", "l", nil, "labels, separated by commas")
 	flags.StringVar(&f.fields.Parent, "parent", "", "the `bead` that this one is part of")
 	flags.StringSliceVar(&f.fields.DependsOn, "depends-on", nil, "`beads` that must close first")
-	flags.StringVarP(&f.plan, "from-file", "f", "", "make the beads of the Markdown plan in `file`, or - for stdin")
+	flags.StringVarP(&f.plan, "from-file", "f", "", "make the beads of the Markdown plan in `file`, of a folder of task files, or - for stdin")
+	flags.BoolVarP(&f.dryRun, "dry-run", "n", false, "draw the beads that would be made, and write nothing")
 	cmd.MarkFlagsMutuallyExclusive("from-file", "id")
 	for _, text := range f.texts {
 		cmd.MarkFlagsMutuallyExclusive("from-file", text.name)
@@ -66,11 +70,17 @@ the description. A dependency is named by its heading, or by the ID of an existi
 			return err
 		}
 		if f.plan != "" {
-			return c.createPlan(ctx, t, template, f.plan, *asJSON)
+			return c.createPlan(ctx, t, template, f, *asJSON)
 		}
 		draft, err := f.draft(template, args[0])
 		if err != nil {
 			return err
+		}
+		if f.dryRun {
+			if err := t.Project.Queue.CheckCreate(ctx, draft); err != nil {
+				return err
+			}
+			return c.previewDrafts([]bead.Draft{draft}, *asJSON)
 		}
 		if err := t.Project.Queue.Create(ctx, draft); err != nil {
 			return err
@@ -102,29 +112,14 @@ func (f *createFlags) draft(template app.Template, title string) (bead.Draft, er
 	return draft, err
 }
 
-func (c *cli) createPlan(ctx context.Context, t app.Tracker, template app.Template, file string, asJSON bool) error {
-	text, err := readInputText(file)
+func (c *cli) createPlan(ctx context.Context, t app.Tracker, template app.Template, f *createFlags, asJSON bool) error {
+	plan, err := readPlan(ctx, template, f.plan)
 	if err != nil {
 		return err
 	}
-	drafts, err := template.Plan(text)
-	if err == nil {
-		err = t.Project.Queue.Create(ctx, drafts...)
+	c.describePlan(plan, inputName(f.plan))
+	if f.dryRun {
+		return c.previewDrafts(plan.Drafts, asJSON)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", inputName(file), err)
-	}
-	ids := make([]bead.ID, len(drafts))
-	for i, draft := range drafts {
-		ids[i] = draft.ID
-	}
-	if asJSON {
-		return c.reportBeads(t, ids, true)
-	}
-	for _, id := range ids {
-		c.out.Printf("%s\n", id)
-	}
-	c.notef("created %s", ui.Count(len(ids), "bead"))
-	c.hintf("run 'git ddx bead dep tree' to see how they are linked")
-	return nil
+	return c.createDrafts(ctx, t, plan.Drafts, asJSON)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,10 +18,11 @@ import (
 func newBeadImportCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import [FILE]",
-		Short: "Take over the beads of bd, br or DDx",
-		Long: `Take over the beads of bd, br or DDx, all or none. Without a file, read
-.beads/issues.jsonl and .ddx/beads.jsonl; - is stdin. The source is left alone, and
-a repository that is not set up yet is set up as by 'git ddx init'.
+		Short: "Take over the tasks of bd, br, DDx, Ralph, Task Master or GitHub",
+		Long: `Take over the beads of bd, br or DDx, Ralph's prd.json, Task Master's tasks.json or
+the output of 'gh issue list --json', all or none. Without a file, look for them in this
+folder and those above it; - is stdin. The source is left alone, and a repository that
+is not set up yet is set up as by 'git ddx init'.
 
 Run it again to take later changes to the source. Newer changes made here stay.`,
 		Args: needsAtMost(1),
@@ -32,7 +34,7 @@ Run it again to take later changes to the source. Newer changes made here stay.`
 		if err != nil {
 			return err
 		}
-		imported, err := app.Import(ctx, repo, c.settings, app.ImportRequest{Files: args, Stdin: os.Stdin, DryRun: *dryRun})
+		imported, err := app.Import(ctx, repo, c.settings, app.ImportRequest{Files: args, From: ".", Stdin: os.Stdin, DryRun: *dryRun})
 		if err != nil {
 			return err
 		}
@@ -44,6 +46,9 @@ Run it again to take later changes to the source. Newer changes made here stay.`
 		}
 		if imported.Empty {
 			c.Warn("there are no beads in " + strings.Join(imported.Sources, " or "))
+		}
+		for _, warning := range imported.Warnings {
+			c.Warn(warning)
 		}
 		c.warnImport(report, imported.Dolt)
 		if imported.Setup != nil {
@@ -65,15 +70,29 @@ func (c *cli) reportSetup(done app.Setup) {
 		return
 	}
 	c.notef("%s", c.spell("set this repository up, as 'git ddx init' does"))
+	c.noteRoot(c.repo)
 }
 
 // hintImport points to another tracker's beads if there are none here yet, and reports whether it did.
 func (c *cli) hintImport(repo *gitstore.Repo) bool {
-	file := bead.InWorkingTree(repo).Unimported()
-	if file != "" {
-		c.hintf("run 'git ddx bead import' to take over the beads in %s", file)
+	dir, files, err := app.FindTracker(repo, ".")
+	if err != nil {
+		return false
 	}
-	return file != ""
+	if ids, err := bead.InWorkingTree(repo).IDs(); err != nil || len(ids) > 0 {
+		return false
+	}
+	c.hintf("run 'git ddx bead import' to take over the beads in %s", path.Join(dir, files[0]))
+	return true
+}
+
+// noteRoot tells a user in a subfolder where the set-up went.
+func (c *cli) noteRoot(repo *gitstore.Repo) {
+	here, hereErr := os.Stat(".")
+	root, rootErr := os.Stat(repo.Root)
+	if hereErr == nil && rootErr == nil && !os.SameFile(here, root) {
+		c.notef("The set-up is at the repository's root, %s, and serves this folder too.", repo.Root)
+	}
 }
 
 func (c *cli) printImport(r queue.ImportReport, from string, dryRun bool) {

@@ -39,6 +39,7 @@ It works offline, commits nothing and keeps what is there, so it is safe to run 
 			} else if len(done.Wrote) == 0 {
 				c.notef("This repository is already set up.")
 			}
+			c.noteRoot(repo)
 			c.reportLeftOut(done.Library)
 			if !noHooks {
 				c.reportHooks(app.CompleteHooks(cmd.Context(), repo, false))

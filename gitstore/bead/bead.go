@@ -28,6 +28,9 @@ const (
 	Pinned     Status = "pinned"
 	Closed     Status = "closed"
 	Deleted    Status = "tombstone"
+	// DDx's statuses. Neither is ready, and both hold the beads that depend on them.
+	Proposed  Status = "proposed"
+	Cancelled Status = "cancelled"
 )
 
 // Custom reports whether the status is none of those.
@@ -117,7 +120,7 @@ type Head struct {
 	Edges      []Edge
 	CreatedAt  time.Time
 	DeferUntil time.Time
-	// NotWork is set by bd's "pinned" and "ephemeral" flags.
+	// NotWork is set by bd's "pinned" and "ephemeral" flags, and by DDx's "superseded-by".
 	NotWork bool
 	// NotForAgents is set by bd's "is_template", and by DDx's "execution-eligible": false.
 	NotForAgents bool
@@ -187,6 +190,8 @@ const (
 	KeyComments     Key = "comments"
 	KeyVerify       Key = "verify"
 	KeyRole         Key = "role"
+	KeySource       Key = "source"      // the document and section that the bead came from
+	KeySourceText   Key = "source_text" // that section, as it was then
 	KeyBlockReason  Key = "block_reason"
 	KeyClosedVia    Key = "closed_via"
 	KeyDeletedAt    Key = "deleted_at"

@@ -85,6 +85,12 @@ type Draft struct {
 	Labels      []string
 	Parent      ID
 	DependsOn   []ID
+	// Links are dependencies of other types than Blocks and ParentChild.
+	Links []Edge
+	// Status is "" for Open.
+	Status Status
+	// Source is "FILE#SECTION", and SourceText what that section says.
+	Source, SourceText string
 }
 
 // Row returns the draft as a whole bead, created by someone at some time.
@@ -97,6 +103,7 @@ func (d Draft) Row(by string, at time.Time) Fields {
 		KeyDescription: d.Description, KeyAcceptance: d.Acceptance, KeyVerify: d.Verify,
 		KeyRole: d.Role, KeyType: string(d.Type), KeyCreatedBy: by,
 		KeyDesign: d.Design, KeyNotes: d.Notes, KeyAssignee: d.Assignee,
+		KeyStatus: string(d.Status), KeySource: d.Source, KeySourceText: d.SourceText,
 	} {
 		if text != "" {
 			b.Fields[key] = Value(text)
@@ -108,6 +115,9 @@ func (d Draft) Row(by string, at time.Time) Fields {
 	}
 	for _, on := range d.DependsOn {
 		b.Dependencies = append(b.Dependencies, Dependency(d.ID, on, Blocks))
+	}
+	for _, link := range d.Links {
+		b.Dependencies = append(b.Dependencies, Dependency(d.ID, link.On, link.Relation))
 	}
 	return b.Row()
 }

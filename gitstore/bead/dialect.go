@@ -45,6 +45,7 @@ func convertRow(row Fields) (*Bead, error) {
 	}
 	canonicalise(row, otherTimeKeys...)
 	unalias(row)
+	deriveStatus(row)
 	if blank(row[KeyPriority]) {
 		row[KeyPriority] = Value(0) // bd once left out a priority of 0
 	}
@@ -61,6 +62,17 @@ func convertRow(row Fields) (*Bead, error) {
 		return nil, err
 	}
 	return f.bead()
+}
+
+// deriveStatus gives a row that has no status the one that other tools' keys imply, so that finished work does not become ready.
+func deriveStatus(row Fields) {
+	switch {
+	case !blank(row[KeyStatus]):
+	case slices.ContainsFunc([]Key{"passes", "done", "completed", "closed"}, func(key Key) bool { return row.Plain(key) == "true" }):
+		row[KeyStatus] = Value(Closed)
+	case row.Text(KeyState) != "":
+		row[KeyStatus] = Value(ForeignStatus(row.Text(KeyState)))
+	}
 }
 
 func blank(value json.RawMessage) bool {

@@ -73,7 +73,7 @@ func (b *Bead) fillHead() error {
 	b.Head = Head{
 		ID: ID(f.Text(KeyID)), Title: f.Text(KeyTitle), Status: Status(f.Text(KeyStatus)), Type: Type(f.Text(KeyType)),
 		Assignee: f.Text(KeyAssignee), ClosedVia: f.Text(KeyClosedVia),
-		NotWork:      string(f["pinned"]) == "true" || string(f["ephemeral"]) == "true" || string(f["wisp"]) == "true",
+		NotWork:      string(f["pinned"]) == "true" || string(f["ephemeral"]) == "true" || string(f["wisp"]) == "true" || strings.TrimSpace(f.Text(keySuperseded)) != "",
 		NotForAgents: string(f["is_template"]) == "true" || f.Plain("execution-eligible") == "false",
 	}
 	b.CreatedAt, _ = f.Time(KeyCreatedAt)
@@ -89,6 +89,6 @@ func (b *Bead) fillHead() error {
 func (b *Bead) OtherKeys() []Key {
 	return slices.DeleteFunc(b.Fields.keys(), func(key Key) bool {
 		return key != KeyRole && (slices.Contains(textKeys, key) || slices.Contains(timeKeys, key) ||
-			slices.Contains([]Key{KeyID, KeyPriority, KeyCreatedBy, KeyEvents}, key))
+			slices.Contains([]Key{KeyID, KeyPriority, KeyCreatedBy, KeyEvents, KeySourceText}, key))
 	})
 }

@@ -8,9 +8,17 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 var errNotText = errors.New("not UTF-8 text")
+
+// The ways of saving a file that hide its lines or their beginnings.
+var (
+	ErrBareCR = hint.With(errors.New("its lines end in a carriage return (CR) alone"), `save it with LF or CRLF line ends, or convert it with: tr '\r' '\n'`)
+	ErrColour = hint.With(errors.New("it has terminal colour codes (ANSI escape sequences)"), "write it again with colour off, for example with NO_COLOR=1")
+)
 
 // decoded drops a byte-order mark, and turns the UTF-16 that one may announce into UTF-8.
 func decoded(r io.Reader) io.Reader {

@@ -74,7 +74,7 @@ func readContents(dir, fallbackName string, ignored []string) (*contents, error)
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 && f.has(path.Join(source, "SKILL.md")) && path.Base(to.Target) == "skills" { // one skill, not a folder of them
+		if i > 0 && f.has(path.Join(source, skillFile)) && path.Base(to.Target) == "skills" { // one skill, not a folder of them
 			to.Target = path.Join(to.Target, cmp.Or(strings.Trim(path.Base(to.Source), "."), m.Name))
 		}
 		if err := f.copy(source, path.Clean(to.Target), nil); err != nil {

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 const (
 	ddxManifest    = "package.yaml"
 	claudeManifest = ".claude-plugin/plugin.json"
+	skillFile      = "SKILL.md"
 )
 
 // skillDirs are where agents look for a project's skills.
@@ -54,8 +56,15 @@ func (f *folder) readManifest(fallbackName string) (manifest, error) {
 	if err != nil {
 		return m, err
 	}
+	if f.has(skillFile) && !f.has("skills") && len(skills) == 1 && m.Install.Skills == nil { // the folder is one skill
+		name, err := f.skillName()
+		if err != nil {
+			return m, err
+		}
+		m.Name, skills = cmp.Or(m.Name, name), config.List{"."}
+	}
 	if m.Name == "" && !f.has("skills") && !f.has("personas") && !f.has("patterns") && m.Install.Skills == nil {
-		return m, hint.With(errors.New("it is not a plugin"), "a plugin has %s, %s, skills/NAME/SKILL.md or personas/", ddxManifest, claudeManifest)
+		return m, hint.With(errors.New("it is not a plugin"), "a plugin has %s, %s, SKILL.md, skills/NAME/SKILL.md or personas/", ddxManifest, claudeManifest)
 	}
 	m.Name = cmp.Or(strings.TrimSpace(m.Name), strings.Join(strings.Fields(fallbackName), "-"))
 	if err := personas.CheckName(m.Name); err != nil {
@@ -75,6 +84,24 @@ func (f *folder) readManifest(fallbackName string) (manifest, error) {
 		}
 	}
 	return m, nil
+}
+
+// skillName checks the skill at the top of the folder, which agents ignore without a name and a description.
+func (f *folder) skillName() (string, error) {
+	var skill struct{ Name, Description string }
+	err := f.decode(skillFile, func(data []byte) error {
+		if bytes.HasPrefix(data, []byte("---")) {
+			frontMatter, _, _ := bytes.Cut(data[3:], []byte("\n---"))
+			if err := yaml.Unmarshal(frontMatter, &skill); err != nil {
+				return err
+			}
+		}
+		if strings.TrimSpace(skill.Name) == "" || strings.TrimSpace(skill.Description) == "" {
+			return errors.New("a skill begins with front matter that has a 'name' and a 'description'")
+		}
+		return nil
+	})
+	return strings.Join(strings.Fields(skill.Name), "-"), err
 }
 
 // readClaude returns the folders of skills that a Claude manifest names: one, or a list.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -10,6 +11,19 @@ import (
 // Create adds beads to the working tree, all or none. Their IDs and dependencies must be whole.
 // It refuses dependencies that would deadlock.
 func (q *Queue) Create(ctx context.Context, drafts ...bead.Draft) error {
+	return q.create(ctx, drafts, nil)
+}
+
+// CheckCreate returns the error that [Queue.Create] would, and creates nothing.
+func (q *Queue) CheckCreate(ctx context.Context, drafts ...bead.Draft) error {
+	if err := q.create(ctx, drafts, errDryRun); !errors.Is(err, errDryRun) {
+		return err
+	}
+	return nil
+}
+
+// create writes the drafts if they are sound and outcome is nil.
+func (q *Queue) create(ctx context.Context, drafts []bead.Draft, outcome error) error {
 	return q.dir.Edit(ctx, func(batch *bead.Batch) error {
 		now := time.Now()
 		checker := newEdgeChecker(batch)
@@ -25,7 +39,7 @@ func (q *Queue) Create(ctx context.Context, drafts ...bead.Draft) error {
 				return err
 			}
 		}
-		return nil
+		return outcome
 	})
 }
 

@@ -58,7 +58,7 @@ func (q *Queue) Import(ctx context.Context, in *bead.Incoming, dryRun bool) (Imp
 		}
 		// The view now stands for the tree as the batch will leave it.
 		v.listing.Heads = slices.SortedFunc(maps.Values(v.heads), (*bead.Head).Compare)
-		if err := cmp.Or(report.inspect(v, arrived), ctx.Err()); err != nil || !dryRun {
+		if err := cmp.Or(report.inspect(v, arrived, in.Standard), ctx.Err()); err != nil || !dryRun {
 			return err
 		}
 		return errDryRun
@@ -91,12 +91,12 @@ func (r *ImportReport) count(arrival bead.Arrival, b *bead.Bead, outcome bead.Ou
 	}
 }
 
-func (r *ImportReport) inspect(v *View, arrived []*bead.Head) error {
+func (r *ImportReport) inspect(v *View, arrived []*bead.Head, standard []bead.Status) error {
 	for _, h := range arrived {
 		if h.Status == bead.Deleted {
 			continue
 		}
-		if h.Status.Custom() && !slices.Contains(r.CustomStatuses, h.Status) {
+		if h.Status.Custom() && !slices.Contains(standard, h.Status) && !slices.Contains(r.CustomStatuses, h.Status) {
 			r.CustomStatuses = append(r.CustomStatuses, h.Status)
 		}
 		for _, edge := range h.Edges {

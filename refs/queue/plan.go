@@ -2,82 +2,170 @@ package queue
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs/queue/internal/plan"
 )
 
-// Plan returns the beads that a Markdown plan describes, ready for [Queue.Create]. Each starts as a
-// copy of defaults, and has a new ID with the prefix unless the plan gives one.
+// PlanFile is a Markdown document whose lines end in "\n". Its name is what beads give as their source, and may be "".
+type PlanFile struct{ Name, Text string }
+
+// PlanRequest says what to make beads of.
+type PlanRequest struct {
+	// File is the plan, unless Folder has files that hold a task each.
+	File   PlanFile
+	Folder []PlanFile
+	// Strict takes the plan to be in our own format, and refuses a "Source:" that cannot be found.
+	Strict bool
+	// Document returns the text of a file that a "Source:" line names. It may be nil.
+	Document func(name string) (string, error)
+	// Each bead starts as a copy of Defaults, and has a new ID with Prefix unless the plan gives one.
+	Prefix   string
+	Defaults bead.Draft
+}
+
+// Plan is the beads that a document describes, ready for [Queue.Create].
+type Plan struct {
+	Drafts []bead.Draft
+	// Shape says in words how the document was read.
+	Shape string
+	// Finished counts the tasks that are ticked, and so make no bead.
+	Finished int
+	Warnings []string
+}
+
+// Plan returns the beads of one Markdown plan: see [View.ReadPlan].
 func (v *View) Plan(text, prefix string, defaults bead.Draft) ([]bead.Draft, error) {
-	steps, err := plan.Parse(text)
+	p, err := v.ReadPlan(PlanRequest{File: PlanFile{Text: text}, Prefix: prefix, Defaults: defaults})
+	return p.Drafts, err
+}
+
+// ReadPlan returns the beads that a plan describes. It refuses a document of no known shape.
+func (v *View) ReadPlan(request PlanRequest) (Plan, error) {
+	read, err := request.read()
 	if err != nil {
-		return nil, err
+		return Plan{}, err
 	}
-	p := planner{v, make([]bead.Draft, len(steps)), map[string][]bead.ID{}}
-	parent := defaults.Parent
-	for i, step := range steps {
-		draft := &p.drafts[i]
-		*draft = defaults
-		draft.ID, draft.Title = bead.NewID(prefix), step.Title
-		if step.Epic {
-			draft.Type = bead.Epic
-		} else {
-			draft.Parent = parent
+	p := planner{view: v, request: request, names: map[string][]bead.ID{}, ids: map[*plan.Step]bead.ID{}, warnings: read.Warnings}
+	drafts := make([]bead.Draft, len(read.Steps))
+	for i, step := range read.Steps {
+		if drafts[i], err = p.draft(step); err != nil {
+			return Plan{}, err
 		}
-		if err := fill(draft, step); err != nil {
-			return nil, err
+		p.ids[step] = drafts[i].ID
+		p.index(&drafts[i])
+	}
+	finished := map[bead.ID]bool{}
+	for i, step := range read.Steps {
+		if err := p.link(&drafts[i], step); err != nil {
+			return Plan{}, err
 		}
-		p.index(draft)
-		if step.Epic {
-			parent = draft.ID
+		finished[drafts[i].ID] = step.Finished
+	}
+	return Plan{withoutFinished(drafts, finished), string(read.Shape), read.Finished, p.warnings}, nil
+}
+
+func (r PlanRequest) read() (*plan.Plan, error) {
+	switch {
+	case r.Folder != nil:
+		files := make([]plan.File, len(r.Folder))
+		for i, file := range r.Folder {
+			files[i] = plan.File(file)
+		}
+		return plan.ReadFolder(files)
+	case r.Strict:
+		return plan.ReadOwn(plan.File(r.File))
+	}
+	return plan.Read(plan.File(r.File))
+}
+
+// withoutFinished drops the finished beads and the edges to them, and an epic that is left alone.
+func withoutFinished(drafts []bead.Draft, finished map[bead.ID]bool) []bead.Draft {
+	left := slices.DeleteFunc(slices.Clone(drafts), func(d bead.Draft) bool { return finished[d.ID] })
+	if len(left) < len(drafts) && !slices.ContainsFunc(left, func(d bead.Draft) bool { return d.Type != bead.Epic }) {
+		return nil
+	}
+	for i := range left {
+		d := &left[i]
+		d.DependsOn = slices.DeleteFunc(d.DependsOn, func(id bead.ID) bool { return finished[id] })
+		d.Links = slices.DeleteFunc(d.Links, func(link bead.Edge) bool { return finished[link.On] })
+		if finished[d.Parent] {
+			d.Parent = ""
 		}
 	}
-	for i, step := range steps {
-		if err := p.link(&p.drafts[i], step); err != nil {
-			return nil, err
-		}
-	}
-	return p.drafts, nil
+	return left
 }
 
 type planner struct {
-	view   *View
-	drafts []bead.Draft
-	names  map[string][]bead.ID
+	view     *View
+	request  PlanRequest
+	names    map[string][]bead.ID
+	ids      map[*plan.Step]bead.ID
+	warnings []string
 }
 
-// unquoted drops the backquotes around a value that is one code span.
-func unquoted(text string) string {
-	if text = strings.TrimSpace(text); strings.Count(text, "`") == 2 && text[0] == '`' && text[len(text)-1] == '`' {
-		return text[1 : len(text)-1]
+func (p *planner) draft(step *plan.Step) (bead.Draft, error) {
+	d := p.request.Defaults
+	d.ID, d.Title, d.Status = bead.NewID(p.request.Prefix), step.Title, step.Status
+	d.Source, d.SourceText = cmp.Or(step.Source, d.Source), cmp.Or(step.Context, d.SourceText)
+	if step.Epic {
+		d.Type = bead.Epic
 	}
-	return text
+	if err := fill(&d, step); err != nil {
+		return d, err
+	}
+	for _, value := range step.Fields[plan.Source] {
+		d.Source = plan.Unquoted(value.Text)
+		var err error
+		if d.SourceText, err = p.section(d.Source); err != nil && p.request.Strict {
+			return d, fmt.Errorf("line %d: %w", value.Line, err)
+		} else if err != nil {
+			p.warnings = append(p.warnings, fmt.Sprintf("line %d: %v", value.Line, err))
+		}
+	}
+	if len(d.SourceText) > maxSourceText {
+		d.SourceText = strings.ToValidUTF8(d.SourceText[:maxSourceText], "") + "\n[cut: read the rest in " + d.Source + "]"
+	}
+	return d, nil
+}
+
+// maxSourceText bounds the copy of its section that each bead keeps. With the copy, a prompt does
+// not depend on whether the document was ever committed.
+const maxSourceText = 16 << 10
+
+func (p *planner) section(source string) (string, error) {
+	if p.request.Document == nil {
+		return "", nil
+	}
+	name, title, _ := strings.Cut(source, "#")
+	text, err := p.request.Document(strings.TrimSpace(name))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the source '%s': %w", name, err)
+	}
+	section, found := plan.FindSection(plan.File{Text: text}, title)
+	if !found {
+		return "", fmt.Errorf("%s has no heading '%s'", name, title)
+	}
+	return section, nil
 }
 
 func fill(d *bead.Draft, step *plan.Step) error {
 	d.Description, d.Acceptance = step.Text(plan.Description), step.Text(plan.Acceptance)
 	d.Design, d.Notes = step.Text(plan.Design), step.Text(plan.Notes)
-	d.Verify = cmp.Or(unquoted(step.Text(plan.Verify)), d.Verify)
+	d.Verify = cmp.Or(plan.Unquoted(step.Text(plan.Verify)), d.Verify)
 	d.Labels = slices.Clone(d.Labels)
 	for _, value := range step.Fields[plan.Labels] {
 		for label := range strings.SplitSeq(value.Text, ",") {
-			d.Labels = append(d.Labels, unquoted(label))
+			d.Labels = append(d.Labels, plan.Unquoted(label))
 		}
 	}
 	for _, field := range []plan.Field{plan.ID, plan.Priority, plan.Type, plan.Assignee, plan.Role, plan.Parent} {
 		for i, value := range step.Fields[field] {
-			err := setOne(d, field, unquoted(value.Text))
+			err := setOne(d, field, plan.Unquoted(value.Text))
 			if i > 0 {
 				err = fmt.Errorf("a second %s for '%s'", field, d.Title)
 			}
@@ -106,94 +194,4 @@ func setOne(d *bead.Draft, field plan.Field, text string) (err error) {
 		d.Role = text
 	}
 	return err
-}
-
-func (p planner) link(d *bead.Draft, step *plan.Step) error {
-	d.DependsOn = slices.Clone(d.DependsOn)
-	for _, field := range []plan.Field{plan.Parent, plan.DependsOn} {
-		for _, value := range step.Fields[field] {
-			ids, err := p.resolveAll(value.Text)
-			if err == nil && field == plan.Parent && len(ids) > 1 {
-				err = errors.New("a bead has one parent")
-			}
-			if err != nil {
-				return fmt.Errorf("line %d: %w", value.Line, err)
-			}
-			if field == plan.DependsOn {
-				d.DependsOn = append(d.DependsOn, ids...)
-			} else if len(ids) == 1 {
-				d.Parent = ids[0]
-			}
-		}
-	}
-	return nil
-}
-
-// resolveAll reads names separated by commas, or one title that has commas in it.
-func (p planner) resolveAll(text string) ([]bead.ID, error) {
-	names := []string{text}
-	if len(p.named(text)) == 0 {
-		if slices.Contains([]string{"none", "nothing", "-"}, strings.ToLower(strings.Trim(text, " ."))) {
-			return nil, nil
-		}
-		names = strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
-	}
-	ids := make([]bead.ID, len(names))
-	for i, name := range names {
-		var err error
-		if ids[i], err = p.resolve(unquoted(name)); err != nil {
-			return nil, err
-		}
-	}
-	return ids, nil
-}
-
-func (p planner) resolve(name string) (bead.ID, error) {
-	switch matches := p.named(name); {
-	case len(matches) == 1:
-		return matches[0], nil
-	case len(matches) > 1:
-		return "", hint.With(fmt.Errorf("'%s' names %d beads of the plan", name, len(matches)), "give them different titles")
-	}
-	// A short number is a step that the plan lacks, and not the end of some ID.
-	if _, err := strconv.Atoi(name); err != nil || len(name) > 3 {
-		item, err := p.view.Find(name)
-		if err == nil {
-			return item.ID, nil
-		}
-		if !errors.Is(err, bead.ErrNotFound) {
-			return "", err
-		}
-	}
-	return "", hint.With(fmt.Errorf("'%s' is neither a bead of the plan nor an existing one", name),
-		"name a bead by its heading, by the number that its heading starts with, or by its ID")
-}
-
-// named returns the plan's beads that go by a name.
-func (p planner) named(name string) []bead.ID { return p.names[nameKey(name)] }
-
-// wordedNumber matches a title such as "step 2: parse flags".
-var wordedNumber = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\pL+ (\d+(?:\.\d+)*))(?:[.:)]| [-–—]) (.+)`)
-})
-
-// index lists a bead under its ID, its title, and the number and the rest of a title such as
-// "2. Parse flags" or "Step 2: Parse flags".
-func (p planner) index(d *bead.Draft) {
-	title := nameKey(d.Title)
-	names := []string{nameKey(string(d.ID)), title}
-	if number, rest, _ := strings.Cut(title, " "); strings.Trim(number, "0123456789.):") == "" {
-		names = append(names, strings.TrimRight(number, ".):"), nameKey(rest))
-	} else if parts := wordedNumber().FindStringSubmatch(title); parts != nil {
-		names = append(names, parts[1], parts[2], nameKey(parts[3]))
-	}
-	slices.Sort(names)
-	for _, name := range without(slices.Compact(names), []string{""}) {
-		p.names[name] = append(p.names[name], d.ID)
-	}
-}
-
-// nameKey is the same for names that look alike.
-func nameKey(name string) string {
-	return strings.Trim(strings.Join(strings.Fields(strings.ToLower(norm.NFC.String(name))), " "), "`\"'#")
 }

@@ -26,6 +26,7 @@ type BeadFields struct {
 
 // Template makes drafts from checked fields. It writes nothing: [queue.Queue.Create] stores drafts.
 type Template struct {
+	project  *Project
 	view     *queue.View
 	idPrefix string
 	draft    bead.Draft
@@ -49,7 +50,7 @@ func (t Tracker) Template(f BeadFields) (Template, error) {
 	if draft.DependsOn, err = t.Resolve(f.DependsOn...); err != nil {
 		return Template{}, err
 	}
-	return Template{view: t.View, idPrefix: prefix, draft: draft}, nil
+	return Template{project: t.Project, view: t.View, idPrefix: prefix, draft: draft}, nil
 }
 
 // Draft returns one bead, with a random ID if id is nil. The caller adds its description and other long texts.
@@ -68,11 +69,6 @@ func (t Template) Draft(title string, id *bead.ID) (bead.Draft, error) {
 	}
 	draft.ID = *id
 	return draft, nil
-}
-
-// Plan returns the linked beads of a Markdown plan.
-func (t Template) Plan(text string) ([]bead.Draft, error) {
-	return t.view.Plan(text, t.idPrefix, t.draft)
 }
 
 func (p *Project) idPrefix() (string, error) {

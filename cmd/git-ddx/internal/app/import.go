@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/git-ddx/git-ddx/exec/setup"
@@ -16,7 +18,9 @@ import (
 // ImportRequest says what to import. The zero value takes the other trackers' files in the repository.
 type ImportRequest struct {
 	// Files are paths. The path "-" stands for Stdin.
-	Files  []string
+	Files []string
+	// From is where the search for those files starts, which goes up to the repository's top. It is the top by default.
+	From   string
 	Stdin  io.Reader
 	DryRun bool
 }
@@ -28,7 +32,8 @@ type Imported struct {
 	Sources []string
 	Empty   bool
 	// Dolt says that a file is an export of bd's database, and so may be stale.
-	Dolt bool
+	Dolt     bool
+	Warnings []string
 	// Setup is nil unless the import had to set the repository up.
 	Setup *Setup
 }
@@ -42,7 +47,7 @@ type Setup struct {
 // Import takes over another tracker's beads, all or none. It then sets the repository up if it
 // never was, because bead files merge only with git-ddx's attributes.
 func Import(ctx context.Context, repo *gitstore.Repo, settings Settings, request ImportRequest) (Imported, error) {
-	incoming, sources, err := readIncoming(repo, request)
+	read, err := readIncoming(repo, request)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -50,11 +55,11 @@ func Import(ctx context.Context, repo *gitstore.Repo, settings Settings, request
 	if err != nil {
 		return Imported{}, err
 	}
-	report, err := queue.New(repo, ledger).Import(ctx, incoming, request.DryRun)
+	report, err := queue.New(repo, ledger).Import(ctx, &read.incoming, request.DryRun)
 	if err != nil {
 		return Imported{}, err
 	}
-	imported := Imported{Report: report, Sources: sources, Empty: len(incoming.Beads) == 0, Dolt: incoming.Dolt}
+	imported := Imported{Report: report, Sources: read.sources, Empty: len(read.incoming.Beads) == 0, Dolt: read.incoming.Dolt, Warnings: read.warnings}
 	if !request.DryRun && !setup.Finished(repo.Root) {
 		imported.Setup = setUp(ctx, repo, settings)
 	}
@@ -70,39 +75,78 @@ func setUp(ctx context.Context, repo *gitstore.Repo, settings Settings) *Setup {
 	return &done
 }
 
-func readIncoming(repo *gitstore.Repo, request ImportRequest) (_ *bead.Incoming, sources []string, err error) {
-	dir, files := "", request.Files
-	if len(files) == 0 {
-		dir = repo.Root
-		if files, err = bead.FindImports(dir); err != nil {
-			return nil, nil, err
+// FindTracker returns the nearest folder, from one within the repository up to its top, that has
+// another tracker's files, and their names.
+func FindTracker(repo *gitstore.Repo, from string) (dir string, files []string, err error) {
+	dir, inside := pathWithin(repo.Root, cmp.Or(from, repo.Root))
+	if !inside {
+		dir = "."
+	}
+	for ; ; dir = path.Dir(dir) {
+		if files, err = bead.FindImports(filepath.Join(repo.Root, dir)); err == nil || dir == "." {
+			return dir, files, err
 		}
 	}
-	var incoming bead.Incoming
-	for _, name := range files {
-		if name == "-" {
-			name = "stdin"
-			err = incoming.Read(name, request.Stdin)
-		} else {
-			err = readImportFile(&incoming, name, filepath.Join(dir, name))
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		sources = append(sources, name)
-	}
-	return &incoming, sources, nil
 }
 
-func readImportFile(incoming *bead.Incoming, name, path string) error {
+// importReader gathers the files of one import.
+type importReader struct {
+	incoming          bead.Incoming
+	sources, warnings []string
+}
+
+func readIncoming(repo *gitstore.Repo, request ImportRequest) (*importReader, error) {
+	var r importReader
+	if len(request.Files) == 0 {
+		dir, files, err := FindTracker(repo, request.From)
+		for i := 0; i < len(files) && err == nil; i++ {
+			name := path.Join(dir, files[i])
+			err = r.readFile(name, filepath.Join(repo.Root, name))
+		}
+		return &r, err
+	}
+	for _, name := range request.Files {
+		var err error
+		if name == "-" {
+			err = r.read("stdin", request.Stdin)
+		} else {
+			err = r.readFile(name, name)
+		}
+		if archive := bead.ArchiveBeside(name); err == nil && archive != "" {
+			err = r.readFile(archive, archive)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &r, nil
+}
+
+func (r *importReader) readFile(name, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := incoming.Read(name, file); err != nil {
+	r.incoming.Dolt = r.incoming.Dolt || bead.BesideDolt(path)
+	return r.read(name, file)
+}
+
+func (r *importReader) read(name string, content io.Reader) error {
+	before := len(r.incoming.Beads)
+	file, err := queue.ReadImport(&r.incoming, name, content)
+	if err != nil {
 		return err
 	}
-	incoming.Dolt = incoming.Dolt || bead.BesideDolt(path)
+	r.sources, r.warnings = append(r.sources, name), append(r.warnings, file.Warnings...)
+	var vague []string
+	for _, b := range r.incoming.Beads[before:] {
+		if file.TaskList && b.Status == bead.Open && b.Type != bead.Epic && b.Text(bead.KeyAcceptance) == "" {
+			vague = append(vague, b.Title)
+		}
+	}
+	if len(vague) > 0 {
+		r.warnings = append(r.warnings, withoutCriteria(vague))
+	}
 	return nil
 }

@@ -1,49 +1,39 @@
-// Package plan splits a Markdown plan into the beads that it describes.
+// Package plan splits Markdown plans, in our own format and in those of other tools, into the beads
+// that they describe.
 package plan
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// Field is something that a plan can say about a bead.
-type Field string
+// File is a document whose lines end in "\n". Its name may be "".
+type File struct{ Name, Text string }
 
-// The fields.
+// Shape is a way of writing a plan.
+type Shape string
+
+// The shapes, in the words that the user is told.
 const (
-	Description Field = "description"
-	Acceptance  Field = "acceptance"
-	Design      Field = "design"
-	Notes       Field = "notes"
-	Verify      Field = "verify"
-	ID          Field = "id"
-	Priority    Field = "priority"
-	Type        Field = "type"
-	Labels      Field = "labels"
-	Assignee    Field = "assignee"
-	Role        Field = "role"
-	Parent      Field = "parent"
-	DependsOn   Field = "depends on"
+	Own       Shape = "a bead to each '##' heading"
+	Checklist Shape = "a checklist"
+	Headings  Shape = "tasks as headings"
+	TaskFiles Shape = "a task to each file"
 )
 
-func fieldNamed(name string) Field {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("*_-:", r) })
-	switch f := Field(strings.Join(words, " ")); f {
-	case Description, Acceptance, Design, Notes, Verify, ID, Priority, Type, Labels, Assignee, Role, Parent, DependsOn:
-		return f
-	case "acceptance criteria":
-		return Acceptance
-	case "label":
-		return Labels
-	case "dependencies", "depends", "blocked by":
-		return DependsOn
-	}
-	return ""
+// Plan is the work that a document describes.
+type Plan struct {
+	Shape Shape
+	Steps []*Step
+	// Finished counts the tasks that make no bead.
+	Finished int
+	Warnings []string
 }
-
-func (f Field) prose() bool { return f == Description || f == Acceptance || f == Design || f == Notes }
 
 // Value is one line of a field.
 type Value struct {
@@ -53,11 +43,26 @@ type Value struct {
 
 // Step is one bead of a plan.
 type Step struct {
-	Line  int
 	Title string
-	// Epic is set for a first-level heading, which the steps below it are part of.
-	Epic   bool
-	Fields map[Field][]Value
+	Epic  bool
+	// Finished marks a step that is no bead, and is there only because others may name it.
+	Finished bool
+	Status   bead.Status
+	Fields   map[Field][]Value
+	// Parent and After are the links that the plan's layout implies. Fields may name others.
+	Parent *Step
+	After  []*Step
+	// Outside has the IDs that a task file links to, and that no file of the plan has.
+	Outside map[Field][]string
+	// Source names the document and section that the step came from, and Context is what that
+	// section says to all of its tasks.
+	Source, Context string
+}
+
+func newStep(title string) *Step { return &Step{Title: title, Fields: map[Field][]Value{}} }
+
+func (s *Step) add(f Field, number int, text string) {
+	s.Fields[f] = append(s.Fields[f], Value{number, text})
 }
 
 // Text returns a field's lines without the blank ones around them.
@@ -72,165 +77,87 @@ func (s *Step) Text(f Field) string {
 // MaxSteps is the most beads that one plan can make.
 const MaxSteps = 1000
 
-type parser struct {
-	steps   []*Step
-	section Field
-	// opened is set while a field of one line waits for its value on the lines below.
-	opened Field
-	fence  string
-	line   int
+var errTooMany = fmt.Errorf("more than the limit of %d beads in a plan", MaxSteps)
+
+// Read reads a plan of any shape that it knows, and refuses anything else.
+func Read(file File) (*Plan, error) { return read(file, readAnyShape) }
+
+// ReadOwn reads a plan in our own format, whatever else it may look like.
+func ReadOwn(file File) (*Plan, error) {
+	return read(file, func(d *document) (*Plan, error) { return readOwn(d, nil) })
 }
 
-// Parse reads a plan whose lines end in "\n".
-func Parse(text string) ([]*Step, error) {
-	lines := strings.Split(text, "\n")
-	p := parser{line: frontMatter(lines)}
-	fenced := 0
-	for _, line := range lines[p.line:] {
-		p.line++
-		if p.fence == "" {
-			fenced = p.line
-		}
-		if err := p.read(line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", p.line, err)
-		}
+func read(file File, reader func(*document) (*Plan, error)) (*Plan, error) {
+	d, err := open(file)
+	if err != nil {
+		return nil, err
 	}
-	if p.fence != "" {
-		return nil, fmt.Errorf("line %d: the code fence is never closed", fenced)
+	p, err := reader(d)
+	if err == nil && len(p.Steps) > MaxSteps {
+		return nil, errTooMany
 	}
-	for _, step := range p.steps {
-		if !step.Epic {
-			return p.steps, nil
-		}
-	}
-	return nil, errors.New("no line starts a bead with '## TITLE'")
+	return p, err
 }
 
-// frontMatter counts the lines of a document's own metadata, which is about no bead. A heading
-// shows that the first line was only a rule.
-func frontMatter(lines []string) int {
-	if strings.TrimSpace(lines[0]) != "---" {
-		return 0
+var colourCode = pattern(`\x1b\[[0-9;]*m`)
+
+// open parses a file, unless the way in which it was saved would hide its structure.
+func open(file File) (*document, error) {
+	if strings.Count(file.Text, "\r") > strings.Count(file.Text, "\n") {
+		return nil, bead.ErrBareCR
 	}
-	for i, line := range lines[1:] {
-		if level, _ := heading(line); level > 0 {
-			break
-		} else if strings.TrimSpace(line) == "---" {
-			return i + 2
+	d, err := parseDocument(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range d.lines {
+		if l.kind == codeLine || !strings.Contains(l.text, "\x1b[") {
+			continue
+		}
+		// Within a sentence they are text, such as a pasted log.
+		plain := colourCode().ReplaceAllString(l.text, "")
+		if f, _ := fieldOf(plain); f != "" || l.number == 1 || strings.HasPrefix(plain, "#") || boxPattern().MatchString(plain) {
+			return nil, fmt.Errorf("line %d: %w", l.number, bead.ErrColour)
 		}
 	}
-	return 0
+	if d.openFence > 0 {
+		return nil, fmt.Errorf("line %d: the code fence is never closed", d.openFence)
+	}
+	return d, nil
 }
 
-func (p *parser) read(line string) error {
-	trimmed := strings.TrimSpace(line)
-	level, title := heading(line)
-	switch {
-	case len(p.steps) == 0 && (level == 0 || level > 2):
-		if trimmed != "" {
-			return errors.New("text before the first heading belongs to no bead")
-		}
-	case p.fence != "" || strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~"):
-		p.code(line, trimmed)
-	case level == 1 || level == 2:
-		return p.start(title, level == 1)
-	case level > 2 && fieldNamed(title) != "":
-		p.open(fieldNamed(title), "")
-	case level == 3 && p.section != Description || level > 2 && p.opened != "":
-		p.open(Description, line)
-	default:
-		p.text(line, trimmed)
+// unknownShape refuses a document that is no plan as it stands.
+func unknownShape(d *document, reason error) error {
+	name := "FILE"
+	if d.name != "" {
+		name = hint.Word(d.name)
 	}
-	return nil
+	return hint.With(reason, "run 'git ddx plan --from %s' to have an agent turn it into beads, or write a '## TITLE' and an 'Acceptance:' line for each", name)
 }
 
-func heading(line string) (level int, title string) {
-	title = strings.TrimLeft(line, " ")
-	indent := len(line) - len(title)
-	title = strings.TrimLeft(title, "#")
-	level = len(line) - indent - len(title)
-	if indent > 3 || title != "" && strings.IndexFunc(title, unicode.IsSpace) != 0 {
-		return 0, ""
-	}
-	title = strings.TrimSpace(title)
-	if bare := strings.TrimRight(title, "#"); strings.HasSuffix(bare, " ") {
-		title = strings.TrimSpace(bare)
-	}
-	return level, title
-}
+var errJSON = hint.With(errors.New("this is JSON, and not Markdown"), "run 'git ddx bead import FILE' for a tracker's JSON, or 'git ddx plan --from FILE' for anything else")
 
-func (p *parser) start(title string, epic bool) error {
-	switch {
-	case title == "":
-		return errors.New("a bead needs a title")
-	case len(p.steps) == MaxSteps:
-		return fmt.Errorf("more than the limit of %d beads in a plan", MaxSteps)
-	}
-	p.steps = append(p.steps, &Step{p.line, title, epic, map[Field][]Value{}})
-	p.section, p.opened = Description, ""
-	return nil
-}
+var errNoBead = errors.New("no line starts a bead with '## TITLE', and there is no checklist or task heading")
 
-func (p *parser) add(f Field, text string) {
-	step := p.steps[len(p.steps)-1]
-	step.Fields[f] = append(step.Fields[f], Value{p.line, text})
-}
-
-// open starts a field. Prose runs on; any other field has its value here or on the lines below.
-func (p *parser) open(f Field, value string) {
-	p.opened = ""
-	if f.prose() {
-		p.section = f
-	} else if value == "" {
-		p.opened = f
+// FindSection returns the text of the section with a title, or with that title's anchor. No title means the whole document.
+func FindSection(file File, title string) (string, bool) {
+	d, err := parseDocument(file)
+	if err != nil {
+		return "", false
 	}
-	if value != "" {
-		p.add(f, value)
+	sections := d.sections()
+	if title == "" {
+		return prose(d.lines), true
 	}
-}
-
-func (p *parser) code(line, trimmed string) {
-	isFence := p.fence == "" || strings.HasPrefix(trimmed, p.fence) && strings.Trim(trimmed, p.fence[:1]) == ""
-	if p.opened == "" {
-		p.add(p.section, line)
-	} else if !isFence {
-		p.add(p.opened, line)
-	}
-	if isFence && p.fence != "" {
-		p.fence, p.opened = "", ""
-	} else if isFence {
-		rest := strings.TrimLeft(trimmed, trimmed[:1])
-		if marks := trimmed[:len(trimmed)-len(rest)]; marks[0] == '~' || !strings.Contains(rest, "`") { // else it is a code span
-			p.fence = marks
+	for _, key := range []func(string) string{strings.TrimSpace, anchor, func(text string) string { return anchor(labelOf(text).rest) }} {
+		i := slices.IndexFunc(sections[1:], func(s *section) bool { return key(title) != "" && key(s.heading.title) == key(title) })
+		if i >= 0 {
+			return prose(sections[1+i].lines), true
 		}
 	}
+	return "", false
 }
 
-func (p *parser) text(line, trimmed string) {
-	item := unbulleted(strings.TrimRight(line, " \t"))
-	name, value, isPair := strings.Cut(item, ":")
-	// A list within the criteria or notes is their text, whatever its items begin with.
-	listed := item != strings.TrimRight(line, " \t") && p.section != Description && fieldNamed(name) != DependsOn
-	switch f := fieldNamed(name); {
-	case isPair && f != "" && name[0] != ' ' && name[0] != '\t' && !listed:
-		if strings.Count(name, "**") == 1 {
-			value = strings.TrimPrefix(value, "**")
-		}
-		p.open(f, strings.TrimSpace(value))
-	case p.opened == "":
-		p.add(p.section, line)
-	case trimmed != "":
-		p.add(p.opened, unbulleted(trimmed))
-	case len(p.steps[len(p.steps)-1].Fields[p.opened]) > 0:
-		p.opened = ""
-	}
-}
+var notWord = pattern(`[^\pL\pN]+`)
 
-func unbulleted(line string) string {
-	for _, bullet := range []string{"- ", "* ", "+ "} {
-		if item, ok := strings.CutPrefix(line, bullet); ok {
-			return strings.TrimSpace(item)
-		}
-	}
-	return line
-}
+func anchor(title string) string { return notWord().ReplaceAllString(strings.ToLower(title), "") }

@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// readAnyShape decides what a document is. The surest signs are tried first.
+func readAnyShape(d *document) (*Plan, error) {
+	if task, err := readTaskFile(d, false); err != nil {
+		return nil, err
+	} else if task != nil {
+		return linkTaskFiles([]*taskFile{task})
+	}
+	if start := strings.TrimSpace(prose(d.lines[:min(len(d.lines), 5)])); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[{") || strings.HasPrefix(start, "[\n") {
+		return nil, errJSON
+	}
+	sections := d.sections()
+	boxes := taskBoxes(sections)
+	named := namedTasks(sections)
+	switch {
+	case slices.ContainsFunc(boxes, func(b box) bool { return labelOf(b.text).word == "t" }):
+		return readChecklist(d, boxes)
+	case isOwn(sections, boxes, named):
+		return readSecondLevel(d, sections)
+	case len(named) > 0:
+		return readHeadings(d, named)
+	case len(boxes) > 0:
+		return readChecklist(d, boxes)
+	}
+	if listed := listedTasks(sections); len(listed) > 0 {
+		return readHeadings(d, listed)
+	}
+	return readSecondLevel(d, sections)
+}
+
+func atLevel(sections []*section, level int) []*section {
+	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool { return s.heading.level != level })
+}
+
+// setsField reports whether a second-level section itself, and not some part of it, sets a field that only a bead has.
+func setsField(s *section) bool {
+	inPart := false
+	for _, l := range s.lines {
+		f, _ := fieldOf(l.text)
+		if l.level == 3 {
+			f = fieldNamed(l.title)
+			inPart = f == ""
+		}
+		if !inPart && (l.kind == plainLine || l.level == 3) && f != "" && f != Description && f != Notes && f != Design {
+			return true
+		}
+	}
+	return false
+}
+
+// isOwn reports whether the second-level headings are beads, even though there may be boxes or numbered headings below them.
+func isOwn(sections []*section, boxes []box, named []*section) bool {
+	seconds := atLevel(sections, 2)
+	if len(named) > 0 && named[0].heading.level == 2 {
+		// Sections that explain, or boxes for steps, show that another tool wrote it, and that the order matters.
+		return slices.ContainsFunc(named, setsField) && len(named) == len(seconds) ||
+			len(boxes) == 0 && !slices.ContainsFunc(seconds, func(s *section) bool { return isProse(s.heading.title) })
+	}
+	if slices.ContainsFunc(boxes, box.hasTaskNumber) {
+		return false
+	}
+	if len(seconds) > 0 && !slices.ContainsFunc(seconds, func(s *section) bool { return !slices.ContainsFunc(s.intro, saysHowToTell) }) {
+		return true
+	}
+	isBead := func(s *section) bool {
+		return setsField(s) && !isProse(s.heading.title) && !holdsWork(s.heading.title)
+	}
+	holdsTasks := func(s *section) bool {
+		return holdsWork(s.heading.title) && (slices.ContainsFunc(boxes, func(b box) bool { return b.section.within(s.is) }) ||
+			slices.ContainsFunc(named, func(task *section) bool { return task.within(s.is) }))
+	}
+	return slices.ContainsFunc(seconds, isBead) && !slices.ContainsFunc(seconds, holdsTasks) &&
+		(len(named) == 0 || named[0].within(func(s *section) bool { return s.heading.level == 2 && !isProse(s.heading.title) && setsField(s) }))
+}
+
+// saysHowToTell reports whether a line gives criteria or a command as our own format does.
+func saysHowToTell(l line) bool {
+	f, value := fieldOf(l.text)
+	return l.kind == plainLine && (f == Acceptance || f == Verify) && value != ""
+}
+
+func (s *section) is(other *section) bool { return s == other }
+
+// namedTasks returns the outermost sections whose titles call them tasks, such as "Task 3: Parse".
+func namedTasks(sections []*section) []*section {
+	isTask := func(s *section) bool { return s.heading.level > 1 && labelOf(s.heading.title).namesTask() }
+	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool {
+		return !isTask(s) || s.parent.within(isTask) || s.parent.within(func(s *section) bool { return s.heading.level > 1 && isCriteria(s.heading.title) })
+	})
+}
+
+var changesPattern = pattern(`^(?:(?:proposed|planned|required) )?(?:changes|plan)$`)
+
+// listedTasks returns the third-level sections that are tasks by their place: those below a title
+// such as "Tasks", numbered ones in a phase, and those of a document that has no second level.
+func listedTasks(sections []*section) []*section {
+	announced := func(s *section) bool {
+		title := s.heading.title
+		if fieldNamed(title) != "" || isProse(title) || holdsWork(title) || listsNoTasks(title) {
+			return false
+		}
+		numbered := labelOf(title).number != ""
+		if s.parent.heading.level < 2 {
+			return numbered || slices.ContainsFunc(s.lines, func(l line) bool { return isCriteria(labelText(l)) })
+		}
+		return workPattern().MatchString(plainTitle(s.parent.heading.title)) || numbered && (holdsWork(s.parent.heading.title) || changesPattern().MatchString(plainTitle(s.parent.heading.title)))
+	}
+	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool {
+		return s.heading.level < 3 || !announced(s) || s.parent.within(func(s *section) bool { return s.heading.level > 2 && announced(s) })
+	})
+}
+
+// readSecondLevel reads our own format, unless the headings show that the document explains and does not ask.
+func readSecondLevel(d *document, sections []*section) (*Plan, error) {
+	seconds := atLevel(sections, 2)
+	asides, beads := map[int]bool{}, 0
+	var titles []string
+	for _, s := range seconds {
+		switch title := s.heading.title; {
+		case setsField(s):
+			beads++
+		case isProse(title) || workPattern().MatchString(plainTitle(title)):
+			asides[s.heading.number], titles = true, append(titles, title)
+		}
+	}
+	// Beside such sections, a title alone does not show that a section is work.
+	if len(asides) > 0 && 2*beads <= len(seconds)-len(asides) {
+		return nil, unknownShape(d, fmt.Errorf("this reads as a document and not as a list of tasks: '%.60s' is no piece of work", titles[0]))
+	}
+	p, err := readOwn(d, asides)
+	if err != nil {
+		return nil, err
+	}
+	if len(titles) > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("took '%s' for the epic's description, and not for work", strings.Join(titles, "', '")))
+	}
+	markFinished(p)
+	return p, nil
+}
+
+// markFinished marks the beads whose headings are ticked.
+func markFinished(p *Plan) {
+	for _, step := range p.Steps {
+		if !step.Epic && saysFinished(step.Title) {
+			step.Finished = true
+			p.Finished++
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package queue
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+)
+
+// outline writes each draft as "TITLE < DEPENDENCY, ...", with an epic's title in brackets.
+func outline(drafts []bead.Draft) string {
+	titles := map[bead.ID]string{}
+	for _, d := range drafts {
+		titles[d.ID] = d.Title
+	}
+	var parts []string
+	for _, d := range drafts {
+		text := d.Title
+		if d.Type == bead.Epic {
+			text = "[" + text + "]"
+		}
+		var after []string
+		for _, id := range d.DependsOn {
+			after = append(after, titles[id])
+		}
+		slices.Sort(after)
+		parts = append(parts, strings.TrimSuffix(text+" < "+strings.Join(after, ", "), " < "))
+	}
+	return strings.Join(parts, " | ")
+}
+
+var planShapes = map[string]struct{ text, want string }{
+	"spec-kit": {
+		"# Tasks: Pots\n**Input**: plan.md\n## Format: `[ID] [P?]`\n- **[P]**: parallel\n<!--\n- [ ] T000 Sample\n-->\n## Phase 1: Setup\n- [X] T001 Old\n- [ ] T002 A\n" +
+			"## Phase 2: Story (Priority: P1)\n### Tests\n- [ ] T003 [P] [US1] B\n- [ ] T004 [P][US1] C\n### Code\n- [ ] T005 [P] D\n- [ ] T006 [P] E (depends on T005)\n- [ ] T007 F\n" +
+			"## Dependencies\nB before D.\n```\n- [ ] T009 Example\n```\n## Validation Checklist\n- [ ] Every task names a file",
+		"[Tasks: Pots] | T002 A | T003 B < T002 A | T004 C < T002 A | T005 D < T003 B, T004 C | T006 E (depends on T005) < T003 B, T004 C, T005 D | T007 F < T006 E (depends on T005)",
+	},
+	"Kiro, nested": {
+		"# Plan\n## Tasks\n- [x] 1. Old\n  - [x] 1.1 Older\n- [ ] 2. Group\n  - [ ] 2.1 A\n    - _Requirements: 1.1_\n  - [ ]* 2.2 Test\n- [-] 3. B\n  - [ ] a step",
+		"[Plan] | [2. Group] | 2.1 A | 2.2 Test < 2.1 A | 3. B < 2.1 A",
+	},
+	"Kiro, flat":              {"- [ ] 1. Group\n- [ ] 1.1 A\n- [ ] 2. B\n  - its own work\n\n- [ ] 2.1 C", "[1. Group] | 1.1 A | 2. B < 1.1 A | 2.1 C < 2. B"},
+	"Kiro, waves":             {"- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C\n- [ ] 4. D\n```json\n{\"waves\": [{\"tasks\": [\"1\", \"3\"]}, {\"tasks\": [2]}]}\n```", "[The plan] | 1. A | 2. B < 1. A, 3. C | 3. C | 4. D < 2. B"},
+	"OpenSpec":                {"## 1. Code\n- [ ] 1.1 A\n- [x] 1.2 Old\n## 2. Verification\n* [ ] 2.1 B", "1.1 A | 2.1 B < 1.1 A"},
+	"a list without an order": {"# To do\n## Server\n- [ ] A\n- [ ] ~~Dropped~~\n## Client\n+ [ ] B\n- [a link](x)", "[To do] | A | B"},
+	"a numbered list":         {"1. [ ] A\n   wrapped\n2. [ ] **B**", "A wrapped | B < A wrapped"},
+	"phases with criteria": {
+		"# P\n## Phase 1\n**Dependencies:** none\n- [ ] A\n\n**Verification:**\n- [ ] it builds\n\n## Phase 2\n**Tasks:**\n- [ ] B\n### Success criteria\n- [ ] fast",
+		"[P] | A | B < A",
+	},
+	"all ticked":          {"# P\n## One\n- [x] A\n## Two\n- [x] B", ""},
+	"underlined headings": {"Plan\n====\n\nPhase 1\n-------\n- [ ] A\n- [ ] B", "[Plan] | A | B < A"},
+	"task headings": {
+		"# P\n> For agents\n## Layout\nTwo files.\n### Task 1: Old\n- [x] **Step 1**\n### Task 2: A\n- [ ] **Step 1: Test**\n````md\n### Task 9: Sample\n```\n````\n### Task 3: Done ✅\n### Task 4: B\n#### Step 1\n## Notes\nNone.",
+		"[P] | Task 2: A | Task 4: B < Task 2: A",
+	},
+	"task headings that name dependencies": {
+		"### Task 1: A\n### Task 2: B\n**Dependencies:** None\n### Task 3: C\nDepends on: Tasks 1-2\n### Task 4: D\n**Depends on:**\n- Task 1\n### Task 5: E\nDepends on: Phase 1",
+		"Task 1: A | Task 2: B | Task 3: C < Task 1: A, Task 2: B | Task 4: D < Task 1: A | Task 5: E < Task 3: C, Task 4: D",
+	},
+	"headings below Tasks":         {"# P\n## Overview\nWhy.\n## Tasks\n### A\n### B\n## Notes\n### Style", "[P] | A | B < A"},
+	"numbered changes":             {"# P\n## Context\nWhy.\n## Changes\n### 1. A\n### 2. B\n## Verification\n- [ ] it runs", "[P] | 1. A | 2. B < 1. A"},
+	"numbers that run on":          {"**First**\n1. [ ] A\n\n**Then**\n2. [ ] B\n3. [ ] C", "[The plan] | A | B < A | C < B"},
+	"stories":                      {"# P\n## User Stories\n### US-001: A\n**Acceptance Criteria:**\n- [ ] works\n### US-002: B\n**Status:** Done", "[P] | US-001: A"},
+	"second-level tasks and prose": {"# P\n## Context\nWhy.\n## Task 1: A\n## Task 2: B\n## Self-review", "[P] | Task 1: A | Task 2: B < Task 1: A"},
+	"our own, with boxes":          {"## A\nPriority: 1\n- [ ] one\n## B\n### Acceptance\n- [ ] two\n### Step 1: how", "A | B"},
+	"our own, with steps":          {"## Step 1: A\n## Step 2: B\ntext\n---", "Step 1: A | Step 2: B"},
+	"our own, as phases":           {"## Phase 1: A\nVerify: true\n- [ ] one\n## Phase 2: B\nAcceptance: b\nDepends on: 1\n- [ ] two", "Phase 1: A | Phase 2: B < Phase 1: A"},
+	"our own, with front matter":   {"---\ntitle: Mine\nstatus: draft\n---\n## A\n<details>\n## B", "A | B"},
+	"our own, with prose":          {"# P\n## Overview\nWhy.\n## A\nAcceptance: a\n## [x] Old\nAcceptance: b\n## B\nDepends on: A, [x] Old", "[P] | A | B < A"},
+	"our own, named like prose":    {"## Installation\nAcceptance: it installs\n## Usage\nVerify: true", "Installation | Usage"},
+	"one task file":                {"---\nid: task-7\ntitle: A\nstatus: To Do\nassignee: @ann\n---\n## Description\nDo.\n## Acceptance Criteria\n- [ ] #1 works", "A"},
+	"a finished task file":         {"---\nid: task-7\ntitle: A\nstatus: Done\n---\n## Description\nDo.", ""},
+}
+
+func TestPlanReadsEachShape(t *testing.T) {
+	v := newFixture(t).look()
+	for name, c := range planShapes {
+		drafts, err := v.Plan(c.text, "a", bead.Draft{})
+		if assert.NoError(t, err, name) {
+			assert.Equal(t, c.want, outline(drafts), name)
+		}
+	}
+}
+
+func TestPlanRefusesWhatIsNoPlan(t *testing.T) {
+	v := newFixture(t).look()
+	for _, text := range []string{
+		"Just a thought.",
+		"# Spec\n## Goals\n- [ ] fast\n## Storage\nx\n## Test plan\n- [ ] it runs",
+		"# Spec\n## Overview\nx\n## Data model\ny\n## Risks\nz",
+		"# Spec\n## 1. Introduction\n### 1.1 Purpose\n## 2. Storage\n### 2.1 Tables",
+		"# Requirements\n## Introduction\n## Requirements\n### Requirement 1\n#### Acceptance Criteria\n1. WHEN x",
+		"# Spec\n## Goals\n## Acceptance criteria\n- [ ] fast",
+		"# Plan\n## Tasks\n1. One\n2. Two",
+		`{"userStories": []}`,
+	} {
+		_, err := v.Plan(text, "a", bead.Draft{})
+		require.Error(t, err, text)
+		assert.Contains(t, hint.Of(err), "git ddx plan --from", text)
+	}
+}
+
+func TestPlanSortsAForeignTasksText(t *testing.T) {
+	text := "# P\nWhy.\n## Phase 1\nThe base.\n### Task 1: A\n**Priority:** High\n**Verify:** the page loads\nDo it.\n\n**Acceptance Criteria:**\n- [ ] Type: any\n\n**Files:**\n- a.go\n" +
+		"### Task 2: B\nVerify: `go test`\nType: whatever\n## Risks\nFew."
+	p, err := newFixture(t).look().ReadPlan(PlanRequest{File: PlanFile{"docs/p.md", text}, Prefix: "a"})
+	require.NoError(t, err)
+	epic, a, b := p.Drafts[0], p.Drafts[1], p.Drafts[2]
+	assert.Equal(t, "Why.\n## Risks\nFew.", epic.Description)
+	assert.Equal(t, bead.Draft{
+		ID: a.ID, Title: "Task 1: A", Priority: 1, Parent: epic.ID, Source: "docs/p.md#Phase 1", SourceText: "## Phase 1\n\nThe base.",
+		Description: "**Verify:** the page loads\nDo it.\n\n**Files:**\n- a.go", Acceptance: "- [ ] Type: any",
+	}, a)
+	assert.Equal(t, []string{"go test", "Type: whatever"}, []string{b.Verify, b.Description})
+}
+
+func TestPlanReadsTypedDependencies(t *testing.T) {
+	v := newFixture(t, "old-1", "old-2", "old-3").look()
+	drafts, err := v.Plan("## A\n### Dependencies\nblocks:old-1 discovered-from:old-2, parent-child:old-3\n## B\nDepends on: old-1 old-2", "a", bead.Draft{})
+	require.NoError(t, err)
+	assert.Equal(t, []bead.ID{"old-1"}, drafts[0].DependsOn)
+	assert.Equal(t, []bead.Edge{{On: "old-2", Relation: "discovered-from"}}, drafts[0].Links)
+	assert.Equal(t, bead.ID("old-3"), drafts[0].Parent)
+	assert.Equal(t, []bead.ID{"old-1", "old-2"}, drafts[1].DependsOn)
+}
+
+func FuzzPlan(f *testing.F) {
+	for _, c := range planShapes {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		p, err := PlanRequest{File: PlanFile{Text: text}}.read()
+		if err != nil {
+			return
+		}
+		for _, step := range p.Steps {
+			require.NotEmpty(t, step.Title)
+			for _, other := range append(slices.Clone(step.After), step.Parent) {
+				require.True(t, other == nil || other != step && slices.Contains(p.Steps, other), "'%s' is linked to itself, or to no bead", step.Title)
+			}
+		}
+	})
+}
