@@ -53,6 +53,7 @@ func run(o options, chosen []string) error {
 		"status":  b.status,
 		"long":    b.long,
 		"team":    b.team,
+		"queue":   b.mergeQueue,
 		"backlog": b.backlog,
 		"refs":    func() error { return b.refs(o.thousands) },
 		"night":   func() error { return b.night(o.released, o.seed) },

@@ -13,9 +13,10 @@ import (
 const beadsPerRound = 30
 
 // steps are where a worker can be killed: around each git command that it runs, and inside its agents and checks.
+// Joining the merge queue, taking a place and landing are each a push or an update of a ref.
 var steps = []string{
 	"fetch", "push", "update-ref", "worktree", "checkout", "clean", "add", "write-tree", "cherry-pick", "update-index",
-	"commit", "diff-tree", "read-tree", "agent", "check", "review",
+	"commit", "diff-tree", "read-tree", "commit-tree", "agent", "check", "queued check", "review",
 }
 
 // killpoint kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.
@@ -46,9 +47,16 @@ case $DDX_BEAD_ID in *[05]) echo $(($(cat numbers/* 2>/dev/null | sort -n | tail
 killpoint agent after
 `
 
-// check fails if two beads have one number.
-const check = "#!/bin/sh\n" + killpoint + `killpoint check "$KILL_WHEN"
-[ -z "$(cat numbers/* 2>/dev/null | sort | uniq -d)" ]
+// codeOf prints a fingerprint of a commit's files, apart from the beads.
+const codeOf = `code() { "$RIG/bin/git" ls-tree -r "$1" | grep -v '\.ddx/beads/' | "$RIG/bin/git" hash-object --stdin; }
+`
+
+// check fails if two beads have one number, though each passes alone. It is slow enough for results
+// to queue behind it, and notes each tree that has passed.
+const check = "#!/bin/sh\n" + killpoint + codeOf + `killpoint check "$KILL_WHEN"
+sleep 0.$(($$ % 3))
+"$RIG/bin/git" log -1 --format=%s HEAD^ | grep -q 'merge queue' && killpoint 'queued check' "$KILL_WHEN"
+[ -z "$(cat numbers/* 2>/dev/null | sort | uniq -d)" ] && code HEAD >>"$RIG/checked"
 `
 
 const config = `tiers: [{power: 3, harness: scripted}, {power: 9, harness: scripted}]

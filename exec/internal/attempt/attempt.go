@@ -154,7 +154,7 @@ func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work)
 		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
 		Waiting: func(why string) {
 			a.waiting()
-			if a.journal.Activity().Doing != why {
+			if why != "" && a.journal.Activity().Doing != why {
 				a.journal.Doing(why)
 			}
 		},

@@ -19,7 +19,8 @@ type Request struct {
 	Worker    refs.WorkerID
 	// RenewAhead says that the workspace's next user will probably start from this landing.
 	RenewAhead bool
-	// Waiting is told, perhaps often, that the change waits for other results, and why.
+	// Waiting is told, perhaps often, that the change waits for other results, and why. It is given no
+	// reason while the change is being checked.
 	Waiting func(why string)
 }
 

@@ -129,7 +129,11 @@ func (l *lander) runJobs(v view, line line) {
 // pause tells the attempts what they wait for, and returns how long to do so.
 func (l *lander) pause(line line) time.Duration {
 	for i, p := range line.places {
-		if p.entry != nil && i > 0 {
+		switch {
+		case p.entry == nil || i == 0:
+		case p.entry.job != nil:
+			p.entry.Waiting("")
+		default:
 			p.entry.Waiting(fmt.Sprintf("number %d in the merge queue", i+1))
 		}
 	}
