@@ -7,7 +7,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
 )
 
-// ErrShutdown, as the cause of a context's end, has a run also push its kept work and its evidence, so
+// ErrShutdown is a cause for a context's end. A run then also pushes its kept work and its evidence, so
 // that another machine can carry on.
 var ErrShutdown = failure.ErrShutdown
 

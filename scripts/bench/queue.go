@@ -94,7 +94,7 @@ func (b bench) throughput(clones, jobs int, factor float64) error {
 
 // slowSSH stands for ssh. It counts a connection, takes 300 ms, and runs the remote's git here.
 const slowSSH = `#!/bin/sh
-echo >>"$RIG/connections"
+echo "$2" >>"$RIG/connections"
 sleep 0.3
 exec sh -c "git ${2#git-}"
 `
@@ -120,8 +120,13 @@ func (b bench) connections(clones int, target float64) error {
 		return err
 	}
 	connections, err := b.count(dir, `wc -l <"$RIG/connections"`)
+	if err != nil {
+		return err
+	}
+	pushes, err := b.count(dir, `grep -c receive-pack "$RIG/connections"`)
 	each := float64(connections) / float64(beads)
-	row(fmt.Sprintf("%d clones, two beads each, 300 ms a connection, a 1 s check", clones), fmt.Sprintf("%.1f connections a bead, %s", each, show(took)),
+	row(fmt.Sprintf("%d clones, two beads each, 300 ms a connection, a 1 s check", clones),
+		fmt.Sprintf("%.1f connections a bead, %.1f of them pushes, %s", each, float64(pushes)/float64(beads), show(took)),
 		"", fmt.Sprintf("at most %g", target), landed == beads && each <= target)
 	return err
 }
