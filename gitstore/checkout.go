@@ -137,6 +137,14 @@ func (c Checkout) Matching(ctx context.Context, patternFile string) ([]string, e
 	return splitNUL(out), err
 }
 
+// Tracked lists the tracked files that match one of some patterns, in which ** stands for any folders.
+func (c Checkout) Tracked(ctx context.Context, patterns ...string) ([]string, error) {
+	list := c.call(append([]string{"ls-files", "-z", "--"}, patterns...)...)
+	list.env = append([]string{"GIT_GLOB_PATHSPECS=1"}, list.env...)
+	out, err := list.run(ctx)
+	return splitNUL(out), err
+}
+
 // Diff returns the patch between two commits or trees as git's plumbing prints it, so that no
 // setting of the user's changes its form and no program that the repository names is run.
 func (c Checkout) Diff(ctx context.Context, old, next OID, except ...string) (string, error) {

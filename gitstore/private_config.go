@@ -30,8 +30,12 @@ func (e configEntry) local() bool { return e.scope == "local" || e.scope == "wor
 func (e configEntry) shareable() bool {
 	section, _, name := e.parts()
 	switch section {
-	case "credential", "http", "url", "sendemail", "imap", "remote", "remotes", "branch", "include", "includeif", "maintenance", "hook":
+	case "credential", "sendemail", "imap", "remote", "remotes", "branch", "include", "includeif", "maintenance", "hook":
 		return false
+	case "http":
+		return slices.Contains([]string{"proxy", "sslcainfo", "sslcapath", "sslverify", "version", "postbuffer"}, name)
+	case "url": // in a file these mostly lead to SSH, for which the sandbox has no key
+		return e.scope == "command"
 	case "extensions":
 		return name == "objectformat" || name == "partialclone"
 	case "core":

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// ChainedHooks is the folder, beside the hooks folder, of the user's hooks that ours have replaced and call.
+const ChainedHooks = "hooks-before-ddx"
+
 var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
 
 // withoutHooks returns the settings that keep git from running any hook, from a file or from its config.

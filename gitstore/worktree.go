@@ -179,6 +179,11 @@ func (w *Worktree) Clean(ctx context.Context) error {
 	return w.overwrite(ctx, "clean", "--quiet", "-ffd")
 }
 
+// CleanIgnored deletes the files that git ignores.
+func (w *Worktree) CleanIgnored(ctx context.Context) error {
+	return w.overwrite(ctx, "clean", "--quiet", "-ffdX")
+}
+
 // overwrite runs a command that replaces or deletes files, again if read-only folders were in its way.
 func (w *Worktree) overwrite(ctx context.Context, args ...string) error {
 	_, err := w.git(ctx, args...)

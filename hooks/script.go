@@ -3,6 +3,8 @@ package hooks
 import (
 	"fmt"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore"
 )
 
 // Name is one of git's hooks.
@@ -27,7 +29,7 @@ const signature = "# Written by git-ddx."
 
 // chainDir holds the user's hooks that ours replaced and now call. It is beside the hooks
 // folder, so that each keeps its name and its depth, which scripts and relative links rely on.
-const chainDir = "hooks-before-ddx"
+const chainDir = gitstore.ChainedHooks
 
 // mentions succeeds if one of the given commits could change a bead's state. Asking git costs a
 // tenth of what starting git-ddx does.

@@ -81,7 +81,23 @@ func sealedEnv(dir string) ([]string, error) {
 }
 
 // TestScripts runs the stories in testdata/script; testdata/README.md lists the commands they have.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, false, "*") }
+
+// TestScriptsInSandbox runs some of the stories again, in projects that require the sandbox.
+func TestScriptsInSandbox(t *testing.T) {
+	if !hasSandbox() && !gittest.InCI() {
+		t.Skip("bubblewrap cannot run here")
+	}
+	runScripts(t, true, "isolation_*", "repository_*", "hooks_husky", "work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
+}
+
+func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
+	var files []string
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob("testdata/script/" + pattern + ".txtar")
+		require.NotEmpty(t, found, pattern)
+		files = append(files, found...)
+	}
 	config, err := os.ReadFile("testdata/config.yaml")
 	require.NoError(t, err)
 	scripts, err := filepath.Abs("../../scripts")
@@ -89,7 +105,14 @@ func TestScripts(t *testing.T) {
 	husky, err := filepath.Abs("../../build/husky/node_modules/husky/bin.js") // installed by 'make test'
 	require.NoError(t, err)
 	commands := map[string]func(*testscript.TestScript, bool, []string){
-		"project": func(ts *testscript.TestScript, _ bool, args []string) { scriptProject(ts, config, args) },
+		"project": func(ts *testscript.TestScript, _ bool, args []string) {
+			if !sandboxed {
+				scriptProject(ts, config, args)
+				return
+			}
+			scriptUse(ts, false, []string{"bwrap"})
+			scriptProject(ts, fmt.Appendf(slices.Clone(config), "sandbox: {mode: require, env: [WORK], write: [%q]}\n", ts.Getenv("WORK")), args)
+		},
 		"setting": scriptSetting,
 		"exits":   scriptExits,
 		"capture": scriptCapture,
@@ -104,7 +127,7 @@ func TestScripts(t *testing.T) {
 		"publish": scriptPublish,
 	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/script",
+		Files:               files,
 		RequireExplicitExec: true,
 		Cmds:                commands,
 		Setup: func(e *testscript.Env) error {
@@ -122,6 +145,8 @@ func scriptCondition(name, husky string) (bool, error) {
 	switch program, isProgram := strings.CutPrefix(name, "has:"); {
 	case isProgram:
 		found = gittest.Find(program) != ""
+	case name == "sandbox":
+		found = hasSandbox()
 	case name == "husky":
 		found = exists(husky)
 	case name == "reftable" && os.Getenv("DDX_TEST_GIT") == "": // CI runs the script again with a recent git
@@ -136,6 +161,10 @@ func scriptCondition(name, husky string) (bool, error) {
 	}
 	return found, nil
 }
+
+var hasSandbox = sync.OnceValue(func() bool {
+	return exec.Command(gittest.Find("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/true").Run() == nil
+})
 
 var hasReftable = sync.OnceValue(func() bool {
 	dir, _ := os.MkdirTemp("", "reftable-")
@@ -216,6 +245,8 @@ func scriptUse(ts *testscript.TestScript, _ bool, programs []string) {
 		if path == "" {
 			ts.Fatalf("%s is not installed; run 'make setup'", name)
 		}
-		ts.Check(os.Symlink(path, filepath.Join(ts.Getenv("WORK"), "bin", name)))
+		if link := filepath.Join(ts.Getenv("WORK"), "bin", name); !exists(link) {
+			ts.Check(os.Symlink(path, link))
+		}
 	}
 }

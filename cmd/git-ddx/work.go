@@ -13,7 +13,7 @@ import (
 
 // workCommands are those that run agents and move results along.
 func workCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd()}
+	return []*cobra.Command{newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd(), newListenCmd()}
 }
 
 // runFlags are the flags of work, try and run.
@@ -177,6 +177,15 @@ func newAgentCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "agent", Short: "Long names of the work commands", Hidden: true}
 	cmd.AddCommand(loop)
 	return cmd
+}
+
+func newListenCmd() *cobra.Command {
+	return &cobra.Command{
+		Use:                exec.ListenCommand,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return exec.Listen(args) },
+	}
 }
 
 func newReapCmd() *cobra.Command {

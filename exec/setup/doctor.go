@@ -81,6 +81,7 @@ func Doctor(ctx context.Context, repo *gitstore.Repo, how Examination) ([]Findin
 			{"plugins", d.plugins},
 			{"personas", d.personas},
 			{"agents", d.agents},
+			{"sandbox", d.sandbox},
 			{"hooks", d.hooks},
 			{"remote", d.remote},
 			{"beads", d.beads},

@@ -49,7 +49,7 @@ func openBuiltin(cfg *config.Config, tier config.Tier) (Agent, error) {
 func (b builtin) Account() string { return account(b.provider.name, b.tier) }
 
 func (b builtin) Run(ctx context.Context, req Request) Outcome {
-	box, err := tools.Open(tools.Workspace{Dir: req.Dir, ReadOnly: req.ReadOnly, Procs: req.Procs, Env: environment(b.tier, req), Hidden: b.keys})
+	box, err := tools.Open(tools.Workspace{Dir: req.Dir, SeenAt: req.SeenAt, ReadOnly: req.ReadOnly, Procs: req.Procs, Env: environment(b.tier, req), Hidden: b.keys})
 	if err != nil {
 		return Outcome{Failure: fail(Missing, err.Error())}
 	}

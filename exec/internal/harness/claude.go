@@ -25,6 +25,7 @@ func claude() cli {
 		},
 		stop:       syscall.SIGINT, // after which, unlike SIGTERM, it still reports what the run cost
 		prepare:    prepareClaude,
+		needs:      claudeNeeds,
 		read:       readClaude,
 		subscribed: claudeSubscribed,
 	}
@@ -33,6 +34,9 @@ func claude() cli {
 func prepareClaude(c call) (invocation, error) {
 	// With a task in the background it would wait ten minutes after its result.
 	env := []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}
+	if c.Sandboxed { // which puts .claude.json in the folder that the sandbox makes anew for each run
+		env = append(env, "CLAUDE_CONFIG_DIR="+claudeFolder(c.tier))
+	}
 	mode := []string{"--permission-mode=acceptEdits", "--allowedTools=Bash"}
 	switch {
 	case c.ReadOnly:

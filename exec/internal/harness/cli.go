@@ -13,6 +13,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
@@ -36,6 +37,8 @@ type cli struct {
 	tiers   []config.Tier
 	stop    syscall.Signal // if not SIGTERM
 	prepare func(c call) (invocation, error)
+	// needs says what a tier must be given in the sandbox.
+	needs func(config.Tier) sandbox.Needs
 	// noEffort, for a CLI that takes no effort level, says what to do instead.
 	noEffort string
 	// manyProviders is set if models are named "provider/model", each provider with limits of its own.
@@ -146,7 +149,7 @@ func (a cliAgent) Account() string {
 }
 
 func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
-	scratch, err := os.MkdirTemp("", "ddx-agent-")
+	scratch, err := os.MkdirTemp(req.TempDir, "ddx-agent-")
 	if err != nil {
 		return Outcome{Failure: fail(Missing, err.Error())}
 	}
@@ -171,7 +174,7 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	if a.logger != nil {
 		w.log = a.logger(req.Log)
 	}
-	w.show = func(s step) { w.activity = cmp.Or(s.activity(req.Dir), w.activity) }
+	w.show = func(s step) { w.activity = cmp.Or(s.activity(req.seenDir()), w.activity) }
 	complaints := clip.NewBuffer(4096)
 	stdout := &lines{each: func(line []byte) { w.take(line, a.read) }}
 	stderr := &lines{each: func(line []byte) { _, _ = complaints.Write(line); w.take(line, a.readStderr) }}
@@ -190,7 +193,7 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	w.stopTimer()
 	failure := w.verdict(running, status, err, complaints.String())
 	for i, call := range w.denied {
-		w.denied[i] = step{called, call}.activity(req.Dir)
+		w.denied[i] = step{called, call}.activity(req.seenDir())
 	}
 	return Outcome{Answer: w.answer, Usage: w.usage(), Failure: failure, Denied: w.denied}
 }

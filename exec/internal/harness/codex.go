@@ -21,6 +21,7 @@ func codex() cli {
 		// Codex has no lasting names for its models, so these use its default one.
 		tiers:      []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
 		prepare:    prepareCodex,
+		needs:      codexNeeds,
 		read:       readCodex,
 		readStderr: readCodexLog,
 		subscribed: codexSubscribed,
@@ -47,7 +48,7 @@ func prepareCodex(c call) (invocation, error) {
 		"--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust")...)
 	if c.ReadOnly {
 		// A rule can let a command out of the sandbox, and so can the settings of a trusted project.
-		args = append(args, "--sandbox=read-only", "--ignore-rules", "-c", "projects={"+strconv.Quote(c.Dir)+`={trust_level="untrusted"}}`)
+		args = append(args, "--sandbox=read-only", "--ignore-rules", "-c", "projects={"+strconv.Quote(c.seenDir())+`={trust_level="untrusted"}}`)
 	}
 	if c.Schema != "" {
 		file := filepath.Join(c.scratch, "schema.json")

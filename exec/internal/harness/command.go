@@ -39,7 +39,7 @@ type usageReport struct {
 func (c command) Account() string { return account(c.tier.Harness, c.tier) }
 
 func (c command) Run(ctx context.Context, req Request) Outcome {
-	scratch, err := os.MkdirTemp("", "ddx-usage-")
+	scratch, err := os.MkdirTemp(req.TempDir, "ddx-usage-")
 	if err != nil {
 		return Outcome{Failure: &Failure{Cause: Missing, Message: err.Error()}}
 	}

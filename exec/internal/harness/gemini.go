@@ -39,6 +39,7 @@ func gemini() cli {
 		tiers:      []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
 		noEffort:   "set a thinking budget under modelConfigs in ~/.gemini/settings.json",
 		prepare:    prepareGemini,
+		needs:      geminiNeeds,
 		logger:     func(log io.Writer) logger { return &geminiLog{to: log} },
 		read:       readGemini,
 		explain:    explainGemini,

@@ -2,11 +2,13 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
@@ -17,6 +19,8 @@ type Agent interface {
 	Run(ctx context.Context, req Request) Outcome
 	// Account names what a rate limit applies to. Tiers with the same Account share their limits.
 	Account() string
+	// Needs is what the agent must be given in the sandbox.
+	Needs() sandbox.Needs
 }
 
 // Request is one call to an agent.
@@ -27,6 +31,9 @@ type Request struct {
 	ReadOnly bool
 	// Sandboxed says that the agent runs inside our sandbox, and so needs no limits of its own.
 	Sandboxed bool
+	// SeenAt is the path that Dir has in the sandbox, and TempDir a folder that has the same path there.
+	// Both are empty outside it.
+	SeenAt, TempDir string
 	// Schema is the JSON Schema of the answer, for agents that can be held to one, or "".
 	Schema string
 	// BudgetUSD is the most that a metered run should spend, where the agent can enforce it; 0 is no limit.
@@ -45,6 +52,9 @@ type Request struct {
 	// Progress is told what the agent is doing, in a few words, and what the run has cost so far.
 	Progress func(activity string, costUSD float64)
 }
+
+// seenDir is Dir as the agent's programs know it.
+func (r Request) seenDir() string { return cmp.Or(r.SeenAt, r.Dir) }
 
 // Outcome is what came of a Request. Usage is filled in as far as it is known, even after a failure.
 type Outcome struct {

@@ -171,7 +171,7 @@ func (r *builtinRun) show(s step) {
 	} else {
 		_, _ = io.WriteString(r.req.Log, s.String())
 	}
-	if activity := s.activity(r.req.Dir); activity != "" {
+	if activity := s.activity(r.req.seenDir()); activity != "" {
 		r.tell(activity)
 	}
 }

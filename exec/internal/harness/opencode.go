@@ -20,6 +20,7 @@ func opencode() cli {
 		tiers:         []config.Tier{{Power: 6}},
 		manyProviders: true,
 		prepare:       prepareOpenCode,
+		needs:         openCodeNeeds,
 		read:          readOpenCode,
 		readStderr:    readOpenCodeLog,
 	}
@@ -29,7 +30,7 @@ func prepareOpenCode(c call) (invocation, error) {
 	how := invocation{
 		args: slices.Concat(
 			// A title saves the request that would make one up. Only the log tells of retries.
-			[]string{"run", "--format=json", "--pure", "--title=git-ddx", "--dir=" + c.Dir, "--print-logs", "--log-level=ERROR"},
+			[]string{"run", "--format=json", "--pure", "--title=git-ddx", "--dir=" + c.seenDir(), "--print-logs", "--log-level=ERROR"},
 			flag("--model", c.tier.Model), flag("--variant", c.tier.Effort), c.tierArgs("--auto", "--agent")),
 		// It would edit the project's own opencode.json, and that edit would land.
 		env:    []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"},

@@ -23,6 +23,8 @@ const (
 	ownerName = "checkout"
 	// homeName is the home folder of the programs in the sandbox.
 	homeName = "home"
+	// scratchName holds a folder for each worktree in which a sandbox is running.
+	scratchName = "scratch"
 	// brokenPrefix begins the name of a worktree that was set aside because it could not be deleted.
 	brokenPrefix = "broken-"
 )
@@ -114,7 +116,7 @@ func removeIfUnused(dir string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains([]string{".gitignore", ownerName, homeName}, name) && !strings.HasPrefix(name, brokenPrefix) {
+		if name := entry.Name(); !slices.Contains([]string{".gitignore", ownerName, homeName, scratchName}, name) && !strings.HasPrefix(name, brokenPrefix) {
 			return nil
 		}
 	}

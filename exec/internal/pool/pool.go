@@ -48,6 +48,13 @@ type Slot struct {
 	renewing sync.WaitGroup
 }
 
+// Scratch is a folder for the holder's temporary files. It may not exist, or hold what a dead holder left.
+func (s *Slot) Scratch() string { return scratchOf(s.Root) }
+
+func scratchOf(worktree string) string {
+	return filepath.Join(filepath.Dir(worktree), scratchName, filepath.Base(worktree))
+}
+
 // Release returns the worktree to the pool.
 func (s *Slot) Release() {
 	s.renewing.Wait()

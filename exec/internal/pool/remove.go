@@ -29,7 +29,7 @@ func (r *removal) remove(dir string) error {
 	if r.dryRun {
 		return nil
 	}
-	return errors.Join(discard(dir), r.repo.RemoveWorktree(dir), os.RemoveAll(dir+inUseSuffix))
+	return errors.Join(discard(dir), r.repo.RemoveWorktree(dir), os.RemoveAll(dir+inUseSuffix), gitstore.RemoveTree(scratchOf(dir)))
 }
 
 // Trim removes the free worktrees beyond the first few, except any that holds abandoned work, and

@@ -39,6 +39,10 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Stop is the signal that asks the program to end early. The default is SIGTERM.
 	Stop syscall.Signal
+	// Group, which may be nil, returns the process group that should get Stop, or 0 for the program's own.
+	Group func() int
+	// Files are open in the program as its descriptors from 3 on.
+	Files []*os.File
 }
 
 func (c Command) inherited() []string {
@@ -46,6 +50,16 @@ func (c Command) inherited() []string {
 		name, value, _ := strings.Cut(entry, "=")
 		return c.Inherit != nil && !c.Inherit(name, value)
 	})
+}
+
+func (c Command) stop(ownGroup int) error {
+	signal := cmp.Or(c.Stop, syscall.SIGTERM)
+	if c.Group != nil {
+		if group := c.Group(); group > 1 && syscall.Kill(-group, signal) == nil {
+			return nil
+		}
+	}
+	return syscall.Kill(-ownGroup, signal)
 }
 
 // Runner runs commands as [Supervisor.Run] does.
@@ -82,7 +96,8 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 	cmd.Env = slices.Concat(c.inherited(), c.Env, []string{"PWD=" + c.Dir, markerEntry})
 	// A session of its own means no terminal: Ctrl-C goes to the worker, and no prompt can hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, cmp.Or(c.Stop, syscall.SIGTERM)) }
+	cmd.Cancel = func() error { return c.stop(cmd.Process.Pid) }
+	cmd.ExtraFiles = c.Files
 	cmd.WaitDelay = grace
 
 	streams, err := connect(cmd, c)

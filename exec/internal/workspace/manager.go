@@ -19,15 +19,14 @@ type Manager struct {
 	pool    *pool.Pool
 	notices *observe.Notices
 	procs   *proc.Supervisor // nil until Start
+
+	confinement confinement
 }
 
 // Open returns the manager of a checkout's pool, and creates nothing.
 func Open(repo *gitstore.Repo, cfg *config.Config, branch string, notices *observe.Notices) *Manager {
 	return &Manager{repo: repo, branch: branch, pool: pool.Open(repo, cfg.Worktrees), notices: notices}
 }
-
-// Verify is called before any agent runs under a config. Its error keeps agents from running.
-func (m *Manager) Verify(context.Context, *config.Config) error { return nil }
 
 // Start makes the manager's workspaces able to run programs. The caller must call Close.
 func (m *Manager) Start() (err error) {

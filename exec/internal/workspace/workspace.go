@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/pool"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -49,6 +50,9 @@ func (w *Workspace) Restage(ctx context.Context, onto, change gitstore.OID) erro
 
 // Fill adds what a checkout lacks: submodules, and the user's files that .worktreeinclude names.
 func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included []string, err error) {
+	if err := w.suitSandbox(ctx); err != nil {
+		return nil, err
+	}
 	if err := w.FillSubmodules(ctx); err != nil {
 		return nil, failure.External(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
 	}
@@ -67,11 +71,17 @@ func (w *Workspace) Run(ctx context.Context, c proc.Command) (code int, err erro
 
 // RunAgent makes one call to an agent at the top of the workspace. An error is not the agent's doing.
 func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (outcome harness.Outcome, err error) {
-	err = w.session(ctx, access{commits: !req.ReadOnly}, func(runner proc.Runner) error {
+	err = w.session(ctx, access{commits: !req.ReadOnly, readOnly: req.ReadOnly, agent: agent, log: req.Log}, func(runner proc.Runner) error {
 		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
+		if session, sandboxed := runner.(*sandbox.Session); sandboxed {
+			req.Sandboxed, req.SeenAt, req.TempDir = true, w.repo.Root, session.Shared()
+		}
 		outcome = agent.Run(ctx, req)
 		return nil
 	})
+	if failure.In(err) != nil { // the agent failed only because the sandbox did
+		outcome.Failure = nil
+	}
 	return outcome, err
 }
 
@@ -83,6 +93,6 @@ type Folder struct {
 
 // RunAgent makes one call to an agent in the folder.
 func (f Folder) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (harness.Outcome, error) {
-	req.Dir, req.Procs = f.Dir, unconfined{f.Procs}
+	req.Dir, req.Procs = f.Dir, withoutForgeTokens{f.Procs}
 	return agent.Run(ctx, req), nil
 }

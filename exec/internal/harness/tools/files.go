@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (b *Box) maxListing() int { return b.limit - max(b.maxLine(), maxMatch) - 3
 func (b *Box) local(path string) (string, error) {
 	name := filepath.Clean(path)
 	if filepath.IsAbs(name) {
-		name, _ = filepath.Rel(b.Dir, name)
+		name, _ = filepath.Rel(cmp.Or(b.SeenAt, b.Dir), name)
 	}
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("'%s' is outside the worktree; use a path relative to its top", path)

@@ -1,5 +1,5 @@
 // Package tools is what the built-in agent can do in a worktree. The file tools cannot reach outside
-// it, by path or by symbolic link. The shell is not confined.
+// it, by path or by symbolic link. Only the sandbox confines the shell.
 package tools
 
 import (
@@ -18,7 +18,9 @@ const maxOutput = 32 << 10
 
 // Workspace says where tools work, and what they may do.
 type Workspace struct {
-	Dir      string
+	Dir string
+	// SeenAt is the path that Dir has for the shell, if that is another.
+	SeenAt   string
 	ReadOnly bool
 	Procs    proc.Runner
 	// Env is added to the shell's environment, and the variables named by Hidden are taken out of it.
