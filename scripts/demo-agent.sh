@@ -4,6 +4,35 @@
 cat >/dev/null
 sleep 0.5
 
+if [ "$DDX_ROLE" = architect ]; then
+	cat <<'PLAN'
+# A better greeter
+ID: greet-better
+The first two beads both edit `greet`, so they run in turn.
+
+## Greet by name
+ID: greet-name
+Source: SPEC.md#Names
+Verify: `test "$(sh greet Ann)" = 'Hello, Ann'`
+Acceptance: "sh greet Ann" prints "Hello, Ann"; with no name it still greets the world
+
+## Add a --version flag
+ID: greet-version
+Source: SPEC.md#Version
+Depends on: Greet by name
+Verify: `test "$(sh greet --version)" = 1.0`
+Acceptance: "sh greet --version" prints 1.0
+
+## Write a README
+ID: greet-readme
+Source: SPEC.md#Documentation
+Depends on: Add a --version flag
+Verify: `grep -q -e --version README.md`
+Acceptance: README.md shows both uses
+PLAN
+	exit
+fi
+
 if [ "$DDX_ROLE" = code-reviewer ]; then
 	if [ "$(sh greet)" = 'Hello, world' ]; then
 		echo '{"verdict":"APPROVE","summary":"The criteria are met.","findings":[]}'

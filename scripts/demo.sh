@@ -1,6 +1,6 @@
 #!/bin/sh
-# Drains three dependent beads in a scratch repository. With the argument "scripted" the agent is
-# demo-agent.sh, which calls no model; with "claude" it is Claude Code, on your account.
+# Plans a short spec and lands its beads, in a scratch repository. With the argument "scripted" the
+# agent is demo-agent.sh, which calls no model; with "claude" it is Claude Code, on your account.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 . "$here/lib.sh"
@@ -41,7 +41,7 @@ scripted)
 	YAML
 	;;
 claude)
-	say "This demo runs Claude Code on your account, and stops at \$2."
+	say "This demo runs Claude Code on your account, and stops at \$3."
 	cat >.ddx/config.yaml <<-'YAML'
 		tiers:
 		  - {power: 3, harness: claude, model: haiku}
@@ -52,18 +52,26 @@ claude)
 *) die "HARNESS must be scripted or claude, not '$harness'" ;;
 esac
 echo 'checks: ["sh greet"]' >>.ddx/config.yaml
+cat >SPEC.md <<'SPEC'
+# A better greeter
+
+## Names
+`sh greet Ann` prints "Hello, Ann". With no name it still greets the world.
+
+## Version
+`sh greet --version` prints 1.0.
+
+## Documentation
+README.md shows both uses.
+SPEC
 git add --all
 git commit --quiet --message 'Use git-ddx'
 
-{
-	git ddx bead create 'Greet by name' --id greet-name --acceptance '"sh greet Ann" prints "Hello, Ann"; with no name it still greets the world'
-	git ddx bead create 'Add a --version flag' --id greet-version --depends-on greet-name --acceptance '"sh greet --version" prints 1.0'
-	git ddx bead create 'Write a README' --id greet-readme --depends-on greet-version --acceptance 'README.md shows both uses'
-} >/dev/null
-
-run git ddx bead list
+run cat SPEC.md
+run git ddx plan --from SPEC.md --yes --max-cost 1
+first=$(git ddx bead ready --execution | awk 'NR == 1 { print $1 }')
 run git ddx work --local --max-cost 2
 run git log --format='%h %s%n%w(0,9,9)%(trailers)'
 run git for-each-ref --format='%(refname)' refs/ddx
-run git ddx bead show greet-name
+run git ddx bead show "$first"
 run sh greet Ann

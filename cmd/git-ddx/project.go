@@ -12,7 +12,7 @@ import (
 // projectCommands are those that set a project up and look after it.
 func projectCommands(c *cli) []*cobra.Command {
 	return []*cobra.Command{
-		newInitCmd(c), newDoctorCmd(c), newDeinitCmd(c), newPersonaCmd(c),
+		newInitCmd(c), newDoctorCmd(c), newDeinitCmd(c), newPersonaCmd(c), newMCPCmd(c),
 		newInstallCmd(c), newUninstallCmd(c), newInstalledCmd(c), newUpdatePluginsCmd(c),
 		newCompletionCmd(c), newManualCmd(c), newGCCmd(c), newVersionCmd(c),
 	}

@@ -13,7 +13,7 @@ import (
 
 // workCommands are those that run agents and move results along.
 func workCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd(), newListenCmd()}
+	return []*cobra.Command{newPlanCmd(c), newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd(), newListenCmd()}
 }
 
 // runFlags are the flags of work, try and run.

@@ -19,8 +19,8 @@ type PlanRequest struct {
 	// File is the plan, unless Folder has files that hold a task each.
 	File   PlanFile
 	Folder []PlanFile
-	// Strict takes the plan to be in our own format, and refuses a "Source:" that cannot be found.
-	Strict bool
+	// OwnFormat takes the plan to be in our own format, whatever else it may look like.
+	OwnFormat bool
 	// Document returns the text of a file that a "Source:" line names. It may be nil.
 	Document func(name string) (string, error)
 	// Each bead starts as a copy of Defaults, and has a new ID with Prefix unless the plan gives one.
@@ -77,7 +77,7 @@ func (r PlanRequest) read() (*plan.Plan, error) {
 			files[i] = plan.File(file)
 		}
 		return plan.ReadFolder(files)
-	case r.Strict:
+	case r.OwnFormat:
 		return plan.ReadOwn(plan.File(r.File))
 	}
 	return plan.Read(plan.File(r.File))
@@ -121,11 +121,12 @@ func (p *planner) draft(step *plan.Step) (bead.Draft, error) {
 	for _, value := range step.Fields[plan.Source] {
 		d.Source = plan.Unquoted(value.Text)
 		var err error
-		if d.SourceText, err = p.section(d.Source); err != nil && p.request.Strict {
-			return d, fmt.Errorf("line %d: %w", value.Line, err)
-		} else if err != nil {
+		if d.SourceText, err = p.section(d.Source); err != nil {
 			p.warnings = append(p.warnings, fmt.Sprintf("line %d: %v", value.Line, err))
 		}
+	}
+	if d.Type == bead.Epic { // no prompt is made of it
+		d.SourceText = ""
 	}
 	if len(d.SourceText) > maxSourceText {
 		d.SourceText = strings.ToValidUTF8(d.SourceText[:maxSourceText], "") + "\n[cut: read the rest in " + d.Source + "]"
@@ -137,6 +138,7 @@ func (p *planner) draft(step *plan.Step) (bead.Draft, error) {
 // not depend on whether the document was ever committed.
 const maxSourceText = 16 << 10
 
+// section returns the text that "FILE#HEADING" names. If only the heading is missing, it returns the whole document with the error.
 func (p *planner) section(source string) (string, error) {
 	if p.request.Document == nil {
 		return "", nil
@@ -148,7 +150,7 @@ func (p *planner) section(source string) (string, error) {
 	}
 	section, found := plan.FindSection(plan.File{Text: text}, title)
 	if !found {
-		return "", fmt.Errorf("%s has no heading '%s'", name, title)
+		return text, fmt.Errorf("%s has no heading '%s', so the bead has the whole of it", name, title)
 	}
 	return section, nil
 }
