@@ -24,17 +24,25 @@ the output of 'gh issue list --json', all or none. Without a file, look for them
 folder and those above it; - is stdin. The source is left alone, and a repository that
 is not set up yet is set up as by 'git ddx init'.
 
+With --forge --label LABEL, take the open issues that have that label from GitHub,
+GitLab or Gitea, with the comments of people who have write access.
+
 Run it again to take later changes to the source. Newer changes made here stay.`,
 		Args: needsAtMost(1),
 	}
 	dryRun, asJSON := cmd.Flags().BoolP("dry-run", "n", false, "report what would happen, and write nothing"), jsonFlag(cmd)
+	fromForge := cmd.Flags().Bool("forge", false, "take issues from the remote's host")
+	label := cmd.Flags().String("label", "", "with --forge, the `label` that the issues have")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *fromForge != (strings.TrimSpace(*label) != "") || *fromForge && len(args) > 0 {
+			return app.Usagef("--forge and --label go together, and without a file")
+		}
 		ctx := cmd.Context()
 		repo, err := c.repository(ctx)
 		if err != nil {
 			return err
 		}
-		imported, err := app.Import(ctx, repo, c.settings, app.ImportRequest{Files: args, From: ".", Stdin: os.Stdin, DryRun: *dryRun})
+		imported, err := app.Import(ctx, repo, c.settings, app.ImportRequest{Files: args, From: ".", Stdin: os.Stdin, DryRun: *dryRun, IssueLabel: strings.TrimSpace(*label)})
 		if err != nil {
 			return err
 		}

@@ -98,6 +98,10 @@ func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
 		require.NotEmpty(t, found, pattern)
 		files = append(files, found...)
 	}
+	runFiles(t, sandboxed, files)
+}
+
+func runFiles(t *testing.T, sandboxed bool, files []string, variables ...string) {
 	config, err := os.ReadFile("testdata/config.yaml")
 	require.NoError(t, err)
 	scripts, err := filepath.Abs("../../scripts")
@@ -125,6 +129,7 @@ func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
 		"reap":    scriptReap,
 		"beads":   scriptBeads,
 		"publish": scriptPublish,
+		"forge":   scriptForge,
 	}
 	testscript.Run(t, testscript.Params{
 		Files:               files,
@@ -133,6 +138,7 @@ func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
 		Setup: func(e *testscript.Env) error {
 			env, err := sealedEnv(e.WorkDir)
 			e.Vars = append(env, "TMPDIR="+e.Getenv("TMPDIR"), "SCRIPTS="+scripts, "$=$", "HUSKY_BIN="+husky)
+			e.Vars = append(e.Vars, variables...)
 			return err
 		},
 		Condition: func(name string) (bool, error) { return scriptCondition(name, husky) },

@@ -84,6 +84,7 @@ func Doctor(ctx context.Context, repo *gitstore.Repo, how Examination) ([]Findin
 			{"sandbox", d.sandbox},
 			{"hooks", d.hooks},
 			{"remote", d.remote},
+			{"forge", d.forge},
 			{"beads", d.beads},
 			{"worktrees", d.worktrees},
 			{"claims", d.claims},

@@ -1,13 +1,16 @@
 package app
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
 
+	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/setup"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -23,6 +26,8 @@ type ImportRequest struct {
 	From   string
 	Stdin  io.Reader
 	DryRun bool
+	// IssueLabel, if it is set, takes the open issues with that label from the repository's host, in place of files.
+	IssueLabel string
 }
 
 // Imported is what an import did, or would do.
@@ -47,7 +52,7 @@ type Setup struct {
 // Import takes over another tracker's beads, all or none. It then sets the repository up if it
 // never was, because bead files merge only with git-ddx's attributes.
 func Import(ctx context.Context, repo *gitstore.Repo, settings Settings, request ImportRequest) (Imported, error) {
-	read, err := readIncoming(repo, request)
+	read, err := readIncoming(ctx, repo, request)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -95,8 +100,15 @@ type importReader struct {
 	sources, warnings []string
 }
 
-func readIncoming(repo *gitstore.Repo, request ImportRequest) (*importReader, error) {
+func readIncoming(ctx context.Context, repo *gitstore.Repo, request ImportRequest) (*importReader, error) {
 	var r importReader
+	if request.IssueLabel != "" {
+		list, address, err := exec.Issues(ctx, repo, request.IssueLabel)
+		if err != nil {
+			return nil, err
+		}
+		return &r, r.read(fmt.Sprintf("the open issues with the label '%s' at %s", request.IssueLabel, address), bytes.NewReader(list))
+	}
 	if len(request.Files) == 0 {
 		dir, files, err := FindTracker(repo, request.From)
 		for i := 0; i < len(files) && err == nil; i++ {

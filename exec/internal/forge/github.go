@@ -1,0 +1,255 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v93/github"
+)
+
+type gitHub struct {
+	api         *github.Client
+	web         *http.Client
+	owner, name string
+	graphQL     string
+}
+
+func newGitHub(l Location, web *http.Client) (Forge, error) {
+	base := l.api()
+	api, err := github.NewClient(github.WithHTTPClient(web), github.WithURLs(&base, &base), github.WithDisableRateLimitCheck())
+	g := &gitHub{api: api, web: web, graphQL: strings.TrimSuffix(base, "v3/") + "graphql"}
+	g.owner, g.name = l.ownerAndName()
+	return g, err
+}
+
+func gitHubPages[T any](get func(github.ListOptions) ([]T, *github.Response, error)) ([]T, error) {
+	return allPages(func(page int) ([]T, int, error) {
+		items, response, err := get(github.ListOptions{Page: page, PerPage: pageSize})
+		return items, valueOf(response).NextPage, err
+	})
+}
+
+func gitHubUser(u *github.User) User { return User{u.GetID(), u.GetLogin()} }
+
+func (g *gitHub) Access(ctx context.Context) (Access, error) {
+	repo, _, err := g.api.Repositories.Get(ctx, g.owner, g.name)
+	if err != nil {
+		return Access{}, err
+	}
+	user, _, err := g.api.Users.Get(ctx, "")
+	if statusOf(err) == http.StatusForbidden { // the token of an App or a workflow, which has no user and is not told its rights
+		return Access{CanWrite: true}, nil
+	}
+	return Access{gitHubUser(user), repo.GetPermissions().GetPush()}, err
+}
+
+func (g *gitHub) MayWrite(ctx context.Context, user User) (bool, error) {
+	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.name, user.Login)
+	if statusOf(err) == http.StatusNotFound { // a bot, or an account that is gone
+		return false, nil
+	}
+	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
+}
+
+func gitHubRequest(pull *github.PullRequest) Request {
+	r := Request{Number: pull.GetNumber(), URL: pull.GetHTMLURL(), State: Open, Draft: pull.GetDraft(), Head: pull.GetHead().GetSHA(), nodeID: pull.GetNodeID()}
+	switch {
+	case !pull.GetMergedAt().IsZero():
+		r.State = Merged
+	case pull.GetState() == "closed":
+		r.State = Closed
+	}
+	return r
+}
+
+func (g *gitHub) Find(ctx context.Context, from Branches) (*Request, error) {
+	from.Fork = cmp.Or(from.Fork, g.owner+"/"+g.name) // without an owner, the filter is ignored
+	pulls, _, err := g.api.PullRequests.List(ctx, g.owner, g.name, &github.PullRequestListOptions{State: "open", Head: from.head(), Base: from.Base})
+	if err != nil || len(pulls) == 0 {
+		return nil, err
+	}
+	return new(gitHubRequest(pulls[0])), nil
+}
+
+func (g *gitHub) Create(ctx context.Context, from Branches, text Text) (Request, error) {
+	pull, _, err := g.api.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{
+		Head: from.head(), Base: from.Base, Title: &text.Title, Body: &text.Body, Draft: &text.Draft,
+	})
+	return gitHubRequest(pull), err
+}
+
+func (g *gitHub) Request(ctx context.Context, number int) (Request, error) {
+	pull, _, err := g.api.PullRequests.Get(ctx, g.owner, g.name, number)
+	return gitHubRequest(pull), err
+}
+
+func (g *gitHub) Update(ctx context.Context, r Request, text Text) error {
+	_, _, err := g.api.PullRequests.Edit(ctx, g.owner, g.name, r.Number, &github.PullRequest{Title: &text.Title, Body: &text.Body})
+	if err != nil || !r.Draft || text.Draft {
+		return err
+	}
+	return g.mutate(ctx, "markPullRequestReadyForReview", map[string]string{"pullRequestId": r.nodeID})
+}
+
+// AutoMerge also joins a merge queue, where the base has one.
+func (g *gitHub) AutoMerge(ctx context.Context, r Request, keepCommits bool) error {
+	repo, _, err := g.api.Repositories.Get(ctx, g.owner, g.name)
+	if err != nil {
+		return err
+	}
+	method := "squash"
+	switch {
+	case repo.GetAllowSquashMerge() && !keepCommits:
+	case repo.GetAllowMergeCommit():
+		method = "merge"
+	case repo.GetAllowRebaseMerge():
+		method = "rebase"
+	}
+	err = g.mutate(ctx, "enablePullRequestAutoMerge", map[string]string{"pullRequestId": r.nodeID, "expectedHeadOid": r.Head, "mergeMethod": strings.ToUpper(method)})
+	if err != nil && strings.Contains(err.Error(), "clean status") { // its rules are met already
+		_, _, err = g.api.PullRequests.Merge(ctx, g.owner, g.name, r.Number, "", &github.PullRequestOptions{SHA: r.Head, MergeMethod: method})
+	}
+	return err
+}
+
+// mutate does what only GraphQL can.
+func (g *gitHub) mutate(ctx context.Context, name string, input map[string]string) error {
+	type call struct {
+		Query     string                       `json:"query"`
+		Variables map[string]map[string]string `json:"variables"`
+	}
+	query := "mutation($input: " + strings.ToUpper(name[:1]) + name[1:] + "Input!) { " + name + "(input: $input) { clientMutationId } }"
+	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, call{query, map[string]map[string]string{"input": input}})
+	if err != nil {
+		return err
+	}
+	var result struct{ Errors []struct{ Message string } }
+	if _, err := g.api.Do(request, &result); err != nil || len(result.Errors) == 0 {
+		return err
+	}
+	return errors.New(result.Errors[0].Message)
+}
+
+func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
+	reviews, err := gitHubPages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+		return g.api.PullRequests.ListReviews(ctx, g.owner, g.name, number, &page)
+	})
+	if err != nil {
+		return nil, err
+	}
+	onLines, err := gitHubPages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+		return g.api.PullRequests.ListComments(ctx, g.owner, g.name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
+	})
+	if err != nil {
+		return nil, err
+	}
+	remarks, err := g.IssueComments(ctx, number)
+	kinds := map[string]CommentKind{"CHANGES_REQUESTED": ChangesRequested, "APPROVED": Approval, "COMMENTED": Remark}
+	withdrawn := map[int64]bool{}
+	return slices.Concat(
+		remarks,
+		convert(reviews, func(r *github.PullRequestReview) (Comment, bool) {
+			kind, counts := kinds[r.GetState()]
+			withdrawn[r.GetID()] = !counts
+			return Comment{ID: r.GetID(), Kind: kind, Author: gitHubUser(r.User), Text: r.GetBody(), At: r.GetSubmittedAt().Time}, counts
+		}),
+		convert(onLines, func(c *github.PullRequestComment) (Comment, bool) {
+			return Comment{
+				ID: c.GetID(), Kind: OnLine, Author: gitHubUser(c.User), Text: c.GetBody(), At: c.GetCreatedAt().Time,
+				Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine()),
+			}, !withdrawn[c.GetPullRequestReviewID()]
+		}),
+	), err
+}
+
+func (g *gitHub) Reply(ctx context.Context, number int, text string) error {
+	return g.CommentOnIssue(ctx, number, text)
+}
+
+// FailedChecks reads both of GitHub's kinds: statuses and check runs.
+func (g *gitHub) FailedChecks(ctx context.Context, commit string) ([]Check, error) {
+	statuses, err := gitHubPages(func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
+		combined, response, err := g.api.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
+		return valueOf(combined).Statuses, response, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	runs, err := gitHubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+		list, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
+		return valueOf(list).CheckRuns, response, err
+	})
+	if statusOf(err) == http.StatusForbidden { // a fine-grained token cannot read them
+		err = nil
+	}
+	return slices.Concat(
+		convert(statuses, func(s *github.RepoStatus) (Check, bool) {
+			return Check{Name: s.GetContext(), Summary: s.GetDescription(), URL: s.GetTargetURL()}, s.GetState() == "failure" || s.GetState() == "error"
+		}),
+		convert(runs, func(run *github.CheckRun) (Check, bool) {
+			check := Check{Name: run.GetName(), Summary: cmp.Or(run.GetOutput().GetSummary(), run.GetOutput().GetTitle()), URL: run.GetHTMLURL()}
+			if run.GetApp().GetSlug() == "github-actions" {
+				check.job = run.GetID()
+			}
+			return check, run.GetConclusion() == "failure" || run.GetConclusion() == "timed_out"
+		}),
+	), err
+}
+
+func (g *gitHub) Log(ctx context.Context, check Check) (string, error) {
+	if check.job == 0 {
+		return "", nil
+	}
+	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, check.job, 1)
+	if err != nil {
+		return "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := g.web.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	log, err := io.ReadAll(response.Body)
+	// The steps that clean up come after the one that failed.
+	if at := strings.LastIndex(string(log), "##[error]"); at >= 0 {
+		line, _, _ := strings.Cut(string(log[at:]), "\n")
+		log = log[:at+len(line)]
+	}
+	return endOf(log), err
+}
+
+func (g *gitHub) Issues(ctx context.Context, label string) ([]Issue, error) {
+	issues, err := gitHubPages(func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+		return g.api.Issues.ListByRepo(ctx, g.owner, g.name, &github.IssueListByRepoOptions{State: "open", Labels: []string{label}, ListOptions: page})
+	})
+	return convert(issues, func(i *github.Issue) (Issue, bool) {
+		return Issue{
+			Number: i.GetNumber(), URL: i.GetHTMLURL(), Title: i.GetTitle(), Body: i.GetBody(), Author: gitHubUser(i.User),
+			Labels:    convert(i.Labels, func(l *github.Label) (string, bool) { return l.GetName(), true }),
+			CreatedAt: i.GetCreatedAt().Time, UpdatedAt: i.GetUpdatedAt().Time,
+		}, !i.IsPullRequest()
+	}), err
+}
+
+func (g *gitHub) IssueComments(ctx context.Context, number int) ([]Comment, error) {
+	comments, err := gitHubPages(func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+		return g.api.Issues.ListComments(ctx, g.owner, g.name, number, &github.IssueListCommentsOptions{ListOptions: page})
+	})
+	return convert(comments, func(c *github.IssueComment) (Comment, bool) {
+		return Comment{ID: c.GetID(), Kind: Remark, Author: gitHubUser(c.User), Text: c.GetBody(), At: c.GetCreatedAt().Time}, true
+	}), err
+}
+
+func (g *gitHub) CommentOnIssue(ctx context.Context, number int, text string) error {
+	_, _, err := g.api.Issues.CreateComment(ctx, g.owner, g.name, number, github.IssueCommentRequest{Body: text})
+	return err
+}
