@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 . scripts/lib.sh
 
 on_debian_12 && ! has ip && apt_install iproute2
+on_debian_12 && ! has bwrap && apt_install bubblewrap
+has bwrap || die "the tests in the sandbox need bubblewrap"
 has npm || die "the agent CLIs need Node.js 20 or later, and npm"
 { has unshare && has ip; } || die "cutting the agents off from the network needs Linux, with unshare and ip"
 
@@ -24,7 +26,15 @@ go test -trimpath -tags agents -c -o "$dir/e2e.test" ./exec/internal/harness/e2e
 
 user=
 [ "$(id -u)" = 0 ] || user=--map-root-user
+
+# sealed COMMAND... runs it as root, with loopback only.
+sealed() {
+	unshare $user --net sh -c 'ip link set lo up && exec env -i "$@"' sh \
+		PATH="$PATH" DDX_TEST_BINARY="$dir/git-ddx" DDX_TEST_AGENTS="$dir/node_modules/.bin" "$@"
+}
+
 # Most of these tests' time is spent waiting, so more run at once than there may be cores.
-exec unshare $user --net sh -c 'ip link set lo up && exec env -i "$@"' sh \
-	PATH="$PATH" DDX_TEST_BINARY="$dir/git-ddx" DDX_TEST_AGENTS="$dir/node_modules/.bin" \
-	"$dir/e2e.test" -test.parallel=4 -test.timeout=20m "$@"
+sealed "$dir/e2e.test" -test.parallel=4 -test.timeout=20m "$@"
+[ $# = 0 ] || exit 0
+echo "Testing the sandbox again as an ordinary user."
+sealed unshare --map-user=1000 --map-group=1000 "$dir/e2e.test" -test.parallel=4 -test.timeout=20m -test.run=InTheSandboxAnAgent

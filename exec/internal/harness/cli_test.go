@@ -266,7 +266,7 @@ func TestATiersArgumentsCannotLetAReviewerWrite(t *testing.T) {
 func TestOurSandboxReplacesACLIsOwnLimits(t *testing.T) {
 	for name, c := range map[string]struct{ full, readOnly string }{
 		"claude":   {`(?s)=bypassPermissions .*"enabled":false.*IS_SANDBOX=1`, "--tools=Read,Grep,Glob"},
-		"codex":    {"danger-full-access", "--sandbox=read-only"},
+		"codex":    {`danger-full-access -c allow_login_shell=false -\s`, "--sandbox=danger-full-access --ignore-rules"}, // the mount keeps its reviewer from writing
 		"gemini":   {"(?s)=yolo.*GEMINI_SANDBOX=false", "read-only.toml"},
 		"opencode": {"--auto", `"*":"deny"`},
 	} {

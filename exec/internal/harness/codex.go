@@ -30,8 +30,11 @@ func codex() cli {
 
 func prepareCodex(c call) (invocation, error) {
 	sandbox := "workspace-write"
-	if c.Sandboxed && !c.ReadOnly {
+	switch {
+	case c.Sandboxed: // in which its own cannot always start, as for root; a reviewer's tree is mounted read-only
 		sandbox = "danger-full-access"
+	case c.ReadOnly:
+		sandbox = "read-only"
 	}
 	args := slices.Concat(
 		[]string{"exec", "--json", "--ephemeral", "-c", "features.unbounded_connection_retries=false"},
@@ -48,7 +51,7 @@ func prepareCodex(c call) (invocation, error) {
 		"--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust")...)
 	if c.ReadOnly {
 		// A rule can let a command out of the sandbox, and so can the settings of a trusted project.
-		args = append(args, "--sandbox=read-only", "--ignore-rules", "-c", "projects={"+strconv.Quote(c.seenDir())+`={trust_level="untrusted"}}`)
+		args = append(args, "--sandbox="+sandbox, "--ignore-rules", "-c", "projects={"+strconv.Quote(c.seenDir())+`={trust_level="untrusted"}}`)
 	}
 	if c.Schema != "" {
 		file := filepath.Join(c.scratch, "schema.json")

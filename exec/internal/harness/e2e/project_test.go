@@ -196,7 +196,7 @@ func (p *project) evidence() string {
 
 // find returns the files of a given name in the repository and its worktrees.
 func (p *project) find(name string) (found []string) {
-	require.NoError(p, filepath.WalkDir(p.root, func(path string, entry os.DirEntry, err error) error {
+	require.NoError(p, filepath.WalkDir(p.dir, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && entry.Name() == name {
 			found = append(found, path)
 		}
@@ -209,7 +209,7 @@ func (p *project) find(name string) (found []string) {
 func (p *project) processes() (found []string) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	for _, link := range links {
-		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, p.root+"/") {
+		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, p.dir+"/") {
 			command, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "cmdline"))
 			found = append(found, string(command))
 		}
