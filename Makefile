@@ -10,7 +10,7 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~
 TAGS ?= $(shell . scripts/lib.sh && has_libgit2 && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo test test-matrix test-race test-compat test-agents test-forge test-install torture bench lint docs install uninstall dist clean
+.PHONY: build setup demo test test-matrix test-race test-compat test-agents test-forge test-install test-fleet torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -48,6 +48,9 @@ test-forge: setup
 
 test-install: setup
 	@scripts/test-install.sh
+
+test-fleet: build
+	@scripts/test-fleet.sh
 
 KILLS ?= 1000
 SEED ?= 1
