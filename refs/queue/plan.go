@@ -11,8 +11,9 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue/internal/plan"
 )
 
-// PlanFile is a Markdown document whose lines end in "\n". Its name is what beads give as their source, and may be "".
-type PlanFile struct{ Name, Text string }
+// PlanFile is a Markdown document whose lines end in "\n". Its name is what beads give as their source, and its path
+// what the user typed. Both may be "".
+type PlanFile struct{ Name, Path, Text string }
 
 // PlanRequest says what to make beads of.
 type PlanRequest struct {

@@ -69,6 +69,13 @@ var planShapes = map[string]struct{ text, want string }{
 	"numbers that run on":          {"**First**\n1. [ ] A\n\n**Then**\n2. [ ] B\n3. [ ] C", "[The plan] | A | B < A | C < B"},
 	"stories":                      {"# P\n## User Stories\n### US-001: A\n**Acceptance Criteria:**\n- [ ] works\n### US-002: B\n**Status:** Done", "[P] | US-001: A"},
 	"second-level tasks and prose": {"# P\n## Context\nWhy.\n## Task 1: A\n## Task 2: B\n## Self-review", "[P] | Task 1: A | Task 2: B < Task 1: A"},
+	"phases without tasks":         {"# P\n## Goal\nWhy.\n## Phases\n### Phase 1: Old ✅\n### Phase 2: A\n**Tasks:**\n1. one\n### Phase 3: B", "[P] | Phase 2: A | Phase 3: B < Phase 2: A"},
+	"phases with boxes to confirm": {"## Phases\n### **Phase 1**\n#### Tasks:\n1. one\n#### Tests:\n- [ ] it runs\n### Phase 2\nDo.\n\n**Deliverables:**\n- [ ] a file", "Phase 1 | Phase 2 < Phase 1"},
+	"a list of tests to write":     {"## Tests\n- [ ] A", "A"},
+	"second-level phases":          {"# P\n## Context\n## Stage A: one\n## Stage B: two\n## Rollback", "[P] | Stage A: one | Stage B: two < Stage A: one"},
+	"a colon in a wrapped line":    {"- [ ] 1.1 Fade, gated by\n      `@media (motion: reduce)`\n      Files: a.css", "1.1 Fade, gated by `@media (motion: reduce)`"},
+	"our own, with only phases":    {"## Phase 0 - A\n- Acceptance: a\n## Phase 1 - B\n- Acceptance: b", "Phase 0 - A | Phase 1 - B < Phase 0 - A"},
+	"our own, with free phases":    {"## Phase 1\n## Phase 2\nDepends on: none", "Phase 1 | Phase 2"},
 	"our own, with boxes":          {"## A\nPriority: 1\n- [ ] one\n## B\n### Acceptance\n- [ ] two\n### Step 1: how", "A | B"},
 	"our own, with steps":          {"## Step 1: A\n## Step 2: B\ntext\n---", "Step 1: A | Step 2: B"},
 	"our own, as phases":           {"## Phase 1: A\nVerify: true\n- [ ] one\n## Phase 2: B\nAcceptance: b\nDepends on: 1\n- [ ] two", "Phase 1: A | Phase 2: B < Phase 1: A"},
@@ -99,6 +106,8 @@ func TestPlanRefusesWhatIsNoPlan(t *testing.T) {
 		"# Requirements\n## Introduction\n## Requirements\n### Requirement 1\n#### Acceptance Criteria\n1. WHEN x",
 		"# Spec\n## Goals\n## Acceptance criteria\n- [ ] fast",
 		"# Plan\n## Tasks\n1. One\n2. Two",
+		"# Plan\n## Phase 1\n### Step 1: A\n### Step 2: B\n## Phase 2\n### Search\n## Phase 3\nCharts.",
+		"# Spec\n## Overview\n## Roll-out\n### Phase 1\n### Phase 2",
 		`{"userStories": []}`,
 	} {
 		_, err := v.Plan(text, "a", bead.Draft{})
@@ -107,10 +116,27 @@ func TestPlanRefusesWhatIsNoPlan(t *testing.T) {
 	}
 }
 
+func TestPlanWarnsOfWhatItMayHaveMisread(t *testing.T) {
+	v := newFixture(t).look()
+	for text, want := range map[string]string{
+		"## Phase 1\n- [ ] A\n## Phase 2\n- B": "line 3: 'Phase 2' lists no tasks",
+		"## Step 1: A\n## Step 2: B":           "may run in any order",
+	} {
+		p, err := v.ReadPlan(PlanRequest{File: PlanFile{Text: text}, Prefix: "a"})
+		require.NoError(t, err, text)
+		assert.Contains(t, strings.Join(p.Warnings, "\n"), want)
+	}
+}
+
+func TestARefusalNamesTheFileAsItWasTyped(t *testing.T) {
+	_, err := newFixture(t).look().ReadPlan(PlanRequest{File: PlanFile{Name: "docs/a b.md", Path: "../a b.md", Text: "A thought."}})
+	assert.Contains(t, hint.Of(err), "--from "+hint.Word("../a b.md"))
+}
+
 func TestPlanSortsAForeignTasksText(t *testing.T) {
 	text := "# P\nWhy.\n## Phase 1\nThe base.\n### Task 1: A\n**Priority:** High\n**Verify:** the page loads\nDo it.\n\n**Acceptance Criteria:**\n- [ ] Type: any\n\n**Files:**\n- a.go\n" +
 		"### Task 2: B\nVerify: `go test`\nType: whatever\n## Risks\nFew."
-	p, err := newFixture(t).look().ReadPlan(PlanRequest{File: PlanFile{"docs/p.md", text}, Prefix: "a"})
+	p, err := newFixture(t).look().ReadPlan(PlanRequest{File: PlanFile{Name: "docs/p.md", Text: text}, Prefix: "a"})
 	require.NoError(t, err)
 	epic, a, b := p.Drafts[0], p.Drafts[1], p.Drafts[2]
 	assert.Equal(t, "Why.\n## Risks\nFew.", epic.Description)

@@ -99,7 +99,7 @@ func (p *Project) ReadDocument(path string) (queue.PlanFile, error) {
 	if !inside {
 		name = filepath.Base(path)
 	}
-	return queue.PlanFile{Name: name, Text: text}, err
+	return queue.PlanFile{Name: name, Path: path, Text: text}, err
 }
 
 // pathWithin returns a file's slash-separated path from a folder, and whether the folder holds it.

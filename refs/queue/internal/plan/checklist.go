@@ -15,6 +15,8 @@ type box struct {
 	text    string
 	// optional is Kiro's star after the box, and ordered says that the list is a numbered one.
 	optional, ordered bool
+	// below is the last line of its section that names what follows, such as "**Tests:**".
+	below string
 }
 
 var boxPattern = pattern(`^\s*([-+*]|\d+[.)])\s+\[([ xX~/>!?\x{a0}✓✔✅-]?|\s+[xX]\s*|[xX]\s+)\](\\?\*)?(?:[\s\x{a0}]+|$|([^(\[:]))(.*)`)
@@ -46,8 +48,12 @@ func taskBoxes(sections []*section) []box {
 		}
 		inReview := s.within(func(s *section) bool { return s.heading.level > 1 && listsNoTasks(s.heading.title) })
 		var criteria *line
+		below := ""
 		for i, l := range s.intro {
 			name := labelText(l)
+			if name != "" && l.depth == 0 {
+				below = name
+			}
 			if criteria != nil && (ends(*criteria, l, name) || !l.blank() && l.depth < criteria.depth) {
 				criteria = nil
 			}
@@ -60,16 +66,25 @@ func taskBoxes(sections []*section) []box {
 				for end < len(s.intro) && belongsTo(l, s.intro[end]) {
 					end++
 				}
-				b.lines, b.section = s.intro[i:end], s
+				b.lines, b.section, b.below = s.intro[i:end], s, below
 				boxes = append(boxes, b)
 			}
 		}
 	}
 	// A plan in prose often ends with a list of things to try. That list is not the plan.
-	if !slices.ContainsFunc(boxes, func(b box) bool { return b.hasTaskNumber() || !b.section.within(isCheck) }) {
+	if !slices.ContainsFunc(boxes, func(b box) bool { return !b.confirms() }) {
 		return nil
 	}
 	return boxes
+}
+
+// confirms reports whether a box is in a list of things to try. Such boxes are work only beside others.
+func (b box) confirms() bool {
+	inPhase := b.section.within(func(s *section) bool { return labelOf(s.heading.title).namesPhase() })
+	isCheck := func(title string) bool {
+		return checkLabel().MatchString(plainTitle(title)) || inPhase && outcomeLabel().MatchString(plainTitle(title))
+	}
+	return !b.hasTaskNumber() && (isCheck(b.below) || b.section.within(func(s *section) bool { return isCheck(s.heading.title) }))
 }
 
 // belongsTo reports whether a later line is still part of the item that a line begins.
@@ -78,7 +93,8 @@ func belongsTo(first, later line) bool {
 	return later.depth > first.depth || later.depth == first.depth && !later.item && !isBox && (first.item || later.continues)
 }
 
-func isCheck(s *section) bool { return checkLabel().MatchString(plainTitle(s.heading.title)) }
+// outcomeLabel matches the titles of what a phase results in.
+var outcomeLabel = pattern(`^(?:tests|deliverables?|success)$|^success criteria\b`)
 
 // checkLabel matches the labels of what confirms a phase. As headings, the same words often have tasks below them.
 var checkLabel = pattern(`^(?:verification|validation|verify|test plan|testing|testing strategy|testing checklist|checkpoint|expected outcomes?)$`)
@@ -144,7 +160,7 @@ func readChecklist(d *document, boxes []box) (*Plan, error) {
 	p := assemble(d, Checklist, tasks, taken)
 	slices.Reverse(unsure)
 	p.Warnings = append(unsure, p.Warnings...)
-	return p, nil
+	return checkPhases(d, p, tasks)
 }
 
 // nest makes tasks of boxes, and finds the one that each is part of by its indent or its number.
@@ -180,10 +196,18 @@ func nest(boxes []box) []*listed {
 // wrapped returns the further lines of a box's first sentence.
 func wrapped(b box) []line {
 	end := 1
-	for end < len(b.lines) && b.lines[end].continues && labelText(b.lines[end]) == "" && !boxPattern().MatchString(b.lines[end].text) {
+	for end < len(b.lines) && b.lines[end].continues && !startsPart(b.lines[end]) && !boxPattern().MatchString(b.lines[end].text) {
 		end++
 	}
 	return b.lines[1:end]
+}
+
+var partName = pattern(`^[*_]*\p{Lu}[\pL *_/-]*$`)
+
+// startsPart reports whether a line such as "Files: a.go" begins something new, and is not a sentence with a colon in it.
+func startsPart(l line) bool {
+	name := labelText(l)
+	return partName().MatchString(name) || fieldCalled(name) != ""
 }
 
 // fill reads the lines that the task's parts have left. A task that says nothing but its parts only groups them.

@@ -27,7 +27,7 @@ func readHeadings(d *document, sections []*section) (*Plan, error) {
 	ordering{together: bothParallel, statedSuffices: true}.apply(tasks)
 	p := assemble(d, Headings, tasks, taken)
 	p.Warnings = append(p.Warnings, fencedTasks(d, tasks)...)
-	return p, nil
+	return checkPhases(d, p, tasks)
 }
 
 func allTicked(lines []line) bool {

@@ -44,7 +44,7 @@ type line struct {
 func (l line) blank() bool { return strings.TrimSpace(l.text) == "" }
 
 type document struct {
-	name string
+	name, path string
 	// frontMatter is YAML, and is not among the lines.
 	frontMatter string
 	lines       []line
@@ -75,7 +75,7 @@ var tooDeep = pattern(fmt.Sprintf(`^(?:\s*(?:[-+*]|\d+[.)])\s){%d}\s*[^-*\s]`, m
 func parseDocument(file File) (*document, error) {
 	texts := strings.Split(file.Text, "\n")
 	skipped := frontMatterLines(texts)
-	d := &document{name: file.Name}
+	d := &document{name: file.Name, path: file.Path}
 	if skipped > 0 {
 		d.frontMatter = strings.Join(texts[:skipped-1], "\n")
 	}

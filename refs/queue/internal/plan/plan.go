@@ -12,8 +12,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// File is a document whose lines end in "\n". Its name may be "".
-type File struct{ Name, Text string }
+// File is a document whose lines end in "\n". Its name may be "", and so may the path by which the user named it.
+type File struct{ Name, Path, Text string }
 
 // Shape is a way of writing a plan.
 type Shape string
@@ -129,8 +129,8 @@ func open(file File) (*document, error) {
 // unknownShape refuses a document that is no plan as it stands.
 func unknownShape(d *document, reason error) error {
 	name := "FILE"
-	if d.name != "" {
-		name = hint.Word(d.name)
+	if d.path != "" {
+		name = hint.Word(d.path)
 	}
 	return hint.With(reason, "run 'git ddx plan --from %s' to have an agent turn it into beads, or write a '## TITLE' and an 'Acceptance:' line for each", name)
 }

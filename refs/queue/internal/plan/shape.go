@@ -32,7 +32,16 @@ func readAnyShape(d *document) (*Plan, error) {
 	if listed := listedTasks(sections); len(listed) > 0 {
 		return readHeadings(d, listed)
 	}
+	// Phases are the tasks if nothing in them is. With nothing but second-level headings, that is our own format.
+	if phases := phasesOf(sections); len(phases) > 1 && (phases[0].heading.level > 2 || explains(sections)) {
+		return readHeadings(d, phases)
+	}
 	return readSecondLevel(d, sections)
+}
+
+// explains reports whether a document has a section such as "Overview", which is no work.
+func explains(sections []*section) bool {
+	return slices.ContainsFunc(atLevel(sections, 2), func(s *section) bool { return isProse(s.heading.title) })
 }
 
 func atLevel(sections []*section, level int) []*section {
@@ -61,7 +70,7 @@ func isOwn(sections []*section, boxes []box, named []*section) bool {
 	if len(named) > 0 && named[0].heading.level == 2 {
 		// Sections that explain, or boxes for steps, show that another tool wrote it, and that the order matters.
 		return slices.ContainsFunc(named, setsField) && len(named) == len(seconds) ||
-			len(boxes) == 0 && !slices.ContainsFunc(seconds, func(s *section) bool { return isProse(s.heading.title) })
+			len(boxes) == 0 && !explains(sections)
 	}
 	if slices.ContainsFunc(boxes, box.hasTaskNumber) {
 		return false
@@ -142,6 +151,7 @@ func readSecondLevel(d *document, sections []*section) (*Plan, error) {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("took '%s' for the epic's description, and not for work", strings.Join(titles, "', '")))
 	}
 	markFinished(p)
+	orderPhases(p)
 	return p, nil
 }
 

@@ -21,8 +21,8 @@ func labelOf(title string) label {
 		return label{rest: title}
 	}
 	word, number := strings.ToLower(parts[1]), numberKey(parts[2])
-	if !strings.ContainsFunc(number, unicode.IsDigit) && len(word) <= 2 && word != "" {
-		return label{rest: title} // a word such as "To:"
+	if !strings.ContainsFunc(number, unicode.IsDigit) && word != "" && (len(word) <= 2 || strings.Contains(title, parts[1]+parts[2])) {
+		return label{rest: title} // a word such as "To:" or "Tasks:"
 	}
 	return label{word, number, parts[3]}
 }
