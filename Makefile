@@ -54,9 +54,10 @@ test-fleet: build
 
 KILLS ?= 1000
 SEED ?= 1
+SANDBOX ?= both
 
 torture: build
-	go run -trimpath ./scripts/torture -kills $(KILLS) -seed $(SEED)
+	go run -trimpath ./scripts/torture -kills $(KILLS) -seed $(SEED) -sandbox $(SANDBOX)
 	go run -trimpath ./scripts/torture -without-pin -seed $(SEED)
 
 bench: build

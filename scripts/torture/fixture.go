@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/git-ddx/git-ddx/gitstore/gittest"
 	"github.com/git-ddx/git-ddx/scripts/internal/rig"
 )
 
@@ -20,7 +21,15 @@ var steps = []string{
 }
 
 // killpoint kills the worker, which is the parent, about every other time that it reaches $KILL_STEP.
-const killpoint = `killpoint() { [ "$KILL_STEP" = "$1" ] && [ "$KILL_WHEN" = "$2" ] && [ $(($$ / 3 % 2)) = 0 ] && kill -9 $PPID; true; }
+// In the sandbox the worker is out of sight, and process IDs are always the same, so there it asks
+// for the kill through a pipe, and takes its luck from the attempt's ID and the time.
+const killpoint = `inside() { [ -d /run/ddx/bin ]; }
+luck() { if inside; then echo "$DDX_ATTEMPT_ID $(date +%N)" | cksum | cut -d' ' -f1; else echo $$; fi; }
+killpoint() {
+	[ "$KILL_STEP" = "$1" ] && [ "$KILL_WHEN" = "$2" ] && [ $(($(luck) / 3 % 2)) = 0 ] || return 0
+	if inside; then echo >"$KILL_PIPE"; sleep 5; else kill -9 $PPID; fi
+	true
+}
 `
 
 // gitShim stands before git on the workers' PATH.
@@ -36,7 +45,7 @@ exit $status
 // repository. Some beads also take the next free number, which two that run at once both pick.
 const agent = "#!/bin/sh\n" + killpoint + `if [ "$DDX_ROLE" = code-reviewer ]; then
 	killpoint review "$KILL_WHEN"
-	[ $(($$ % 5)) = 0 ] && verdict=REQUEST_CHANGES
+	[ $(($(luck) % 5)) = 0 ] && verdict=REQUEST_CHANGES
 	echo "{\"verdict\":\"${verdict:-APPROVE}\",\"summary\":\"\",\"findings\":[]}"
 	exit
 fi
@@ -54,7 +63,7 @@ const codeOf = `code() { "$RIG/bin/git" ls-tree -r "$1" | grep -v '\.ddx/beads/'
 // check fails if two beads have one number, though each passes alone. It is slow enough for results
 // to queue behind it, and notes each tree that has passed.
 const check = "#!/bin/sh\n" + killpoint + codeOf + `killpoint check "$KILL_WHEN"
-sleep 0.$(($$ % 3))
+sleep 0.$(($(luck) % 3))
 "$RIG/bin/git" log -1 --format=%s HEAD^ | grep -q 'merge queue' && killpoint 'queued check' "$KILL_WHEN"
 [ -z "$(cat numbers/* 2>/dev/null | sort | uniq -d)" ] && code HEAD >>"$RIG/checked"
 `
@@ -67,6 +76,10 @@ cooldown: 0
 lease: 4s
 `
 
+// sandboxConfig lets agents and checks keep their notes, and ask for kills. It takes the rig's folder.
+const sandboxConfig = `sandbox: {mode: require, network: none, env: [RIG, KILL_*], write: ["%[1]s/written", "%[1]s/checked", "%[1]s/pipes"]}
+`
+
 // build makes the round's repositories, on a small disk of their own if this user may mount one.
 func (r *round) build() error {
 	r.disk = filepath.Join(r.Dir, "disk")
@@ -75,6 +88,14 @@ func (r *round) build() error {
 		rig.Write(r.Bin("torture-agent"), agent), rig.Write(r.Bin("torture-check"), check),
 	); err != nil {
 		return err
+	}
+	settings := config
+	if r.sandboxed {
+		settings += fmt.Sprintf(sandboxConfig, r.Dir)
+		if _, err := r.Sh(r.Dir, `ln -s "$1" bin/; touch written checked; mkdir pipes`, gittest.Find("bwrap")); err != nil {
+			return err
+		}
+		r.tally.events["rounds in the sandbox"]++
 	}
 	r.mounted = exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", r.disk).Run() == nil
 	if !r.mounted {
@@ -86,7 +107,7 @@ func (r *round) build() error {
 		echo start >notes.txt; touch ticks.txt; git add .; git commit -qm Start; git branch side
 		git ddx init; printf %s "$1" >.ddx/config.yaml
 		for n in $(seq $2); do git ddx bead create "Task $n" --id task-$n $([ $((n % 4)) = 0 ] && echo --depends-on task-$((n - 3))); done
-		git add .; git commit -qm 'Write down the work'`, config, fmt.Sprint(beadsPerRound))
+		git add .; git commit -qm 'Write down the work'`, settings, fmt.Sprint(beadsPerRound))
 	if err != nil || !r.shared {
 		return err
 	}

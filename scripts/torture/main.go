@@ -8,10 +8,13 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore/gittest"
 )
 
 func main() {
@@ -19,13 +22,14 @@ func main() {
 	seed := flag.Uint64("seed", 1, "the seed of every random choice")
 	binary := flag.String("binary", "bin/git-ddx", "the program to torture")
 	withoutPin := flag.Bool("without-pin", false, "torture a build that pins no snapshot, and succeed only if the checker notices")
+	sandbox := flag.String("sandbox", "both", "run the rounds with the sandbox off, on, or both in turns")
 	flag.Parse()
 
 	var err error
 	if *withoutPin {
 		err = proveChecker(*seed)
 	} else {
-		err = torture(*binary, *seed, *kills)
+		err = torture(*binary, *seed, *kills, *sandbox)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "torture:", err)
@@ -58,12 +62,20 @@ func list(counts map[string]int) string {
 // kinds counts the kinds of round: with a remote or not, and with a user who commits in a tight loop or not.
 const kinds = 4
 
-func torture(binary string, seed uint64, kills int) error {
+func torture(binary string, seed uint64, kills int, sandbox string) error {
+	if !slices.Contains([]string{"off", "on", "both"}, sandbox) {
+		return fmt.Errorf("-sandbox must be off, on or both, not '%s'", sandbox)
+	}
+	if sandbox != "off" && gittest.Find("bwrap") == "" {
+		return errors.New("bubblewrap is not installed; install it, or run 'make torture SANDBOX=off'")
+	}
 	total := &tally{kills: map[string]int{}, events: map[string]int{}}
 	for number := uint64(0); total.killed() < kills || number < kinds; number++ {
 		r := &round{
 			random: rand.New(rand.NewPCG(seed, number)), shared: number%2 == 0, tight: number%kinds >= 2,
-			tally: total, quota: min(max(kills/kinds, 1), 100),
+			// So each kind has had both modes after eight rounds, and each trait after four.
+			sandboxed: sandbox == "on" || sandbox == "both" && bits.OnesCount64(number%(2*kinds))%2 == 1,
+			tally:     total, quota: min(max(kills/kinds, 1), 100),
 		}
 		if err := r.run(binary); err != nil {
 			return fmt.Errorf("round %d of seed %d: %w", number+1, seed, err)
@@ -85,7 +97,7 @@ func proveChecker(seed uint64) error {
 		return err
 	}
 	var violations *violationsError
-	switch err := torture(binary, seed, 40); {
+	switch err := torture(binary, seed, 40, "off"); {
 	case errors.As(err, &violations) && strings.Contains(err.Error(), lostWork):
 		fmt.Printf("without the pin the checker fails, as it must: %d violations, the first being that %s\n", len(violations.found), violations.found[0])
 		return os.RemoveAll(violations.dir)

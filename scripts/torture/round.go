@@ -26,11 +26,12 @@ const (
 // round is one queue, from its creation to its check.
 type round struct {
 	*rig.Rig
-	random *rand.Rand
-	shared bool // two clones and a remote, or one repository alone
-	tight  bool // the user also commits about ten times a second
-	quota  int  // kills to make
-	tally  *tally
+	random    *rand.Rand
+	shared    bool // two clones and a remote, or one repository alone
+	tight     bool // the user also commits about ten times a second
+	sandboxed bool
+	quota     int // kills to make
+	tally     *tally
 
 	disk    string
 	mounted bool
@@ -125,9 +126,22 @@ func (r *round) worker(clone string, random *rand.Rand) (over bool) {
 	cmd := r.Command(clone, "git-ddx", "work", "--local", fmt.Sprintf("--jobs=%d", jobsPerWorker))
 	cmd.Env = append(slices.Clone(r.Env), "KILL_STEP="+step, "KILL_WHEN="+when, "PATH="+r.Dir+"/shim:"+r.Dir+"/bin")
 	cmd.Stdout, cmd.Stderr = &out, &out
+	pipe, err := r.killPipe(random)
+	if err != nil {
+		return false
+	}
+	if pipe != nil {
+		defer func() { _ = pipe.Close() }()
+		cmd.Env = append(cmd.Env, "KILL_PIPE="+pipe.Name())
+	}
 	if cmd.Start() != nil {
 		return false
 	}
+	go func() {
+		if _, err := pipe.Read(make([]byte, 1)); err == nil {
+			_ = cmd.Process.Kill()
+		}
+	}()
 	timer := time.AfterFunc(life, func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait()
 	if !timer.Stop() {
@@ -142,6 +156,18 @@ func (r *round) worker(clone string, random *rand.Rand) (over bool) {
 	}
 	closed, _ := r.Sh(clone, "git log --format=%B main | grep -c ^Closes:")
 	return r.quota <= 0 || closed == fmt.Sprint(beadsPerRound)
+}
+
+// killPipe opens the named pipe on which a worker's programs ask for its death, or returns nil if they need none.
+func (r *round) killPipe(random *rand.Rand) (*os.File, error) {
+	if !r.sandboxed {
+		return nil, nil
+	}
+	name := filepath.Join(r.Dir, "pipes", fmt.Sprint(random.Uint64()))
+	if err := syscall.Mkfifo(name, 0o600); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(name, os.O_RDWR, 0)
 }
 
 func (r *round) log(format string, args ...any) {
