@@ -61,6 +61,9 @@ func (r *Repo) network(args ...string) call {
 	c := r.call(args...)
 	c.prompts = r.Prompts
 	c.config = []string{"http.lowSpeedLimit=1", "http.lowSpeedTime=120"}
+	if !c.prompts {
+		c.env = slices.Concat(c.env, r.unattended())
+	}
 	return c
 }
 
@@ -110,20 +113,61 @@ func denied(err error) bool {
 		"Permission denied (", "Host key verification failed", "returned error: 401")
 }
 
+// readOnly reports, in the words of the common hosts, credentials that may fetch and not push.
+func readOnly(err error) bool {
+	return printed(err, ".git denied to ", "marked as read only", "Write access to repository not granted", // GitHub
+		"not allowed to push code to this project", "not allowed to upload code", "does not have write access", // GitLab
+		"permission denied for writing", "is not authorized to write", // Gitea
+		"'GenericContribute' permission", "deployment key is read-only") // Azure DevOps, Bitbucket
+}
+
 // RefPush sets Ref on the remote to Commit, by fast-forward only. With an empty Commit it deletes
 // Ref, provided that Ref is still at Expect.
 type RefPush struct {
 	Ref    string
 	Commit OID
 	Expect OID
+	// First has the ref changed before the others, if the remote cannot change them all at once.
+	First bool
 }
 
-// Push changes all of the refs on the remote, or none. The user's pre-push hook runs if hooks is
+// Push changes all of the refs on the remote, or none, if the remote can. The user's pre-push hook runs if hooks is
 // set. The error matches ErrUnreachable if the host stays busy. An error does not prove that nothing changed,
 // because a reply can be lost: fetch and look.
 func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks bool) error {
+	if _, known := r.notAtomic.Load(remote); !known || len(pushes) == 1 {
+		err := r.push(ctx, remote, pushes, hooks, len(pushes) > 1)
+		if !printed(err, "does not support --atomic") {
+			return err
+		}
+		r.notAtomic.Store(remote, true)
+		r.Warn(fmt.Errorf("'%s' has no atomic pushes: a bead still lands only once, but a worker that has lost its claim may be the one to land it", remote))
+	}
+	// Each step goes only if the last arrived, so nothing is deleted before what replaces it is there.
+	var steps [3][]RefPush
+	for _, p := range pushes {
+		step := 1
+		if p.First {
+			step = 0
+		} else if p.Commit == "" {
+			step = 2
+		}
+		steps[step] = append(steps[step], p)
+	}
+	for i, step := range steps {
+		if len(step) == 0 {
+			continue
+		}
+		if err := r.push(ctx, remote, step, hooks && i == 0, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Repo) push(ctx context.Context, remote string, pushes []RefPush, hooks, atomic bool) error {
 	args := []string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}
-	if len(pushes) > 1 {
+	if atomic {
 		args = append(args, "--atomic")
 	}
 	if !hooks {
@@ -137,10 +181,19 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes []RefPush, hooks 
 		refspecs = append(refspecs, string(p.Commit)+":"+p.Ref)
 	}
 	err := r.askRemote(ctx, remote, r.network(append(args, refspecs...)...), 0)
-	if denied(err) {
+	switch {
+	case readOnly(err):
+		return fmt.Errorf("%w for a push, since they give no write access: %s", ErrDenied, Reason(err))
+	case denied(err):
 		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
 	return err
+}
+
+// PushRemote names the remote that a plain 'git push' on a branch would use in place of its upstream's, or is "".
+func (r *Repo) PushRemote(branch string) string {
+	settings, _ := r.config()
+	return cmp.Or(settings["branch."+branch+".pushremote"], settings["remote.pushdefault"])
 }
 
 // Transient reports whether a push failed in a way that says nothing about the remote's rules: a
@@ -207,6 +260,6 @@ func (r *Repo) Rewritten(ctx context.Context, upstream Upstream, tip OID) (bool,
 func (r *Repo) PushesUpstream(branch string, upstream Upstream) bool {
 	settings, _ := r.config()
 	mode := settings["push.default"]
-	return cmp.Or(settings["branch."+branch+".pushremote"], settings["remote.pushdefault"], upstream.Remote) == upstream.Remote &&
+	return cmp.Or(r.PushRemote(branch), upstream.Remote) == upstream.Remote &&
 		(upstream.Ref == "refs/heads/"+branch || mode == "upstream" || mode == "tracking")
 }

@@ -39,7 +39,8 @@ type Repo struct {
 	hooksDir string // as it was at Open
 	settings atomic.Pointer[settings]
 
-	warned sync.Map // the texts that Warn has given
+	notAtomic sync.Map // the remotes that have refused an atomic push
+	warned    sync.Map // the texts that Warn has given
 
 	reloading sync.Mutex
 	packs     []string // the names in objects/pack at the last Reload

@@ -64,8 +64,8 @@ type route struct {
 // tracking is the prefix of our copies of the remote's refs.
 func (r *route) tracking() string { return TrackingNamespace + r.remote + "/" }
 
-// Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the checked-out
-// branch's, or else origin, or else the only one. An offline ledger never uses the network.
+// Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the one that the checked-out
+// branch pushes to or follows, or else origin, or else the only one. An offline ledger never uses the network.
 func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
 	l := &Ledger{repo: repo, offline: offline}
 	if err := l.Reload(ctx); err != nil {
@@ -119,6 +119,9 @@ func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (strin
 	branch, err := checkedOut()
 	if err != nil {
 		return "", err
+	}
+	if fork := repo.PushRemote(branch); slices.Contains(remotes, fork) {
+		return fork, nil
 	}
 	if upstream, err := repo.Upstream(branch); err != nil {
 		return "", err

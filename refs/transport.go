@@ -98,7 +98,9 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 	}
 	branches = slices.DeleteFunc(slices.Clone(branches), func(b BranchPush) bool { return b.Commit == "" })
 	for _, branch := range branches {
-		pushes = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit})
+		if len(records) == 0 || !l.overtaken(branch) {
+			pushes = append(pushes, gitstore.RefPush{Ref: branch.Ref, Commit: branch.Commit, First: true})
+		}
 	}
 	var transient error // the last try's, if the same push could still succeed
 	err := retry.Races().Limit(7).Do(ctx, func(error) bool { return transient != nil }, func() error {
@@ -130,6 +132,17 @@ func (l *Ledger) push(ctx context.Context, records map[string]gitstore.OID, bran
 			"if no git is running there, remove that lock file")
 	}
 	return l.explain(fmt.Errorf("%w '%s': %w", gitstore.ErrUnreachable, to.remote, transient))
+}
+
+// overtaken reports a commit that has reached its branch ahead of its records, as it can without atomic
+// pushes, and has been built on since.
+func (l *Ledger) overtaken(branch BranchPush) bool {
+	tip, _ := l.repo.Ref(branch.Tracking)
+	if tip == "" || tip == branch.Commit {
+		return false
+	}
+	has, _ := l.repo.Contains(tip, branch.Commit)
+	return has
 }
 
 // stemsOf returns the top-level folders of the namespace that hold the named refs.

@@ -95,6 +95,7 @@ type Config struct {
 	Budget          Budget              `yaml:"budget"`
 	Review          Review              `yaml:"review"`
 	Land            Land                `yaml:"land"`
+	SignOff         bool                `yaml:"sign_off"`
 	Recheck         Recheck             `yaml:"recheck"`
 	Share           Share               `yaml:"share"`
 	MaxAttempts     int                 `yaml:"max_attempts"`

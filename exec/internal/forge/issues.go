@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"golang.org/x/sync/errgroup"
 )
+
+// KeyIssue is the field of a bead that has the address of its issue.
+const KeyIssue bead.Key = "external_ref"
 
 // AtOnce is how many requests are made of a host at a time.
 const AtOnce = 4

@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -29,6 +30,7 @@ type Base struct {
 	store    *evidence.Store
 	checks   *checks.Memory
 	notices  *observe.Notices
+	settings *project.Source
 	upstream atomic.Pointer[gitstore.Upstream]
 	fetched  atomic.Pointer[fetchTime]
 	lander   *lander
@@ -56,9 +58,9 @@ func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) 
 
 // Open returns the store's branch. The store's notices are told of whatever keeps a landing from
 // going as far as the user may expect.
-func Open(store *evidence.Store, memory *checks.Memory) (*Base, error) {
+func Open(store *evidence.Store, memory *checks.Memory, settings *project.Source) (*Base, error) {
 	p := store.Project
-	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices}
+	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices, settings: settings}
 	b.lander = newLander(b)
 	return b, b.findUpstream()
 }

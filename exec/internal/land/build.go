@@ -59,6 +59,9 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 	if other := message.FromFirstCommit(text); other != "" {
 		messages = append(messages, message.WithTrailers(other, c.Bead.ID, c.Attempt))
 	}
+	for i := range messages {
+		messages[i] = b.SignedOff(b.withIssue(messages[i], c.Bead))
+	}
 	commit, err := c.Checks.Commit(ctx, tip.Onto, messages...)
 	return Candidate{commit, tip.Onto}, err
 }

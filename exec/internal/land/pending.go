@@ -54,7 +54,7 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
 		dir, subject = config.Dir, "chore(ddx): update beads and settings"
 	}
-	if err := b.repo.CommitDir(ctx, b.Branch, dir, subject, excluded...); err != nil {
+	if err := b.repo.CommitDir(ctx, b.Branch, dir, b.SignedOff(subject), excluded...); err != nil {
 		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
 	}
 	if after, err := b.Local(); err != nil || after == before {

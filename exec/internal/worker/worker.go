@@ -50,7 +50,7 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	limits := &route.Limits{Lasting: o.PollInterval == 0}
 	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: project.NewSource(p, o, limits), Checks: checks.NewMemory()}
 	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch}
-	if w.Base, err = land.Open(w.Store, w.Checks); err != nil {
+	if w.Base, err = land.Open(w.Store, w.Checks, w.Settings); err != nil {
 		return nil, err
 	}
 	s, err := w.readSettings(ctx)
