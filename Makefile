@@ -10,7 +10,7 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~
 TAGS ?= $(shell . scripts/lib.sh && has_libgit2 && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo test test-matrix test-race test-compat test-agents test-forge test-install test-fleet torture bench lint docs install uninstall dist clean
+.PHONY: build setup demo demo-web test test-matrix test-race test-compat test-agents test-forge test-install test-fleet test-web torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -26,6 +26,9 @@ setup:
 
 demo: build
 	@scripts/demo.sh '$(HARNESS)'
+
+demo-web: build
+	@go run -trimpath ./scripts/web/demo
 
 test: setup
 	@scripts/test.sh default
@@ -51,6 +54,9 @@ test-install: setup
 
 test-fleet: build
 	@scripts/test-fleet.sh
+
+test-web: build
+	@scripts/test-web.sh
 
 KILLS ?= 1000
 SEED ?= 1

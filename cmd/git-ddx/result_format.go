@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -17,25 +15,11 @@ import (
 
 // tierName is short enough for a progress line: "haiku (3)".
 func tierName(harness, model string, power config.Power) string {
-	if harness == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s (%d)", ui.Line(cmp.Or(model[strings.LastIndex(model, "/")+1:], harness)), power)
+	return ui.Tier(harness, model, int(power))
 }
 
-// describeCost describes a cost in words. An unknown price is never shown as zero.
 func describeCost(billed, unbilled float64, unknown bool) string {
-	cost := ui.Money(billed)
-	switch {
-	case unknown && billed == 0:
-		cost = "cost unknown"
-	case unknown:
-		cost = "at least " + cost
-	}
-	if unbilled > 0 {
-		cost += " (+" + ui.Money(unbilled) + " unbilled)"
-	}
-	return cost
+	return ui.Cost(billed, unbilled, unknown)
 }
 
 func resultCost(r refs.Result) string { return describeCost(r.CostUSD, r.UnbilledUSD, r.CostUnknown) }

@@ -54,6 +54,7 @@ func run(o options, chosen []string) error {
 		"long":    b.long,
 		"team":    b.team,
 		"queue":   b.mergeQueue,
+		"web":     b.web,
 		"backlog": b.backlog,
 		"refs":    func() error { return b.refs(o.thousands) },
 		"night":   func() error { return b.night(o.released, o.seed) },

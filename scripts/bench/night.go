@@ -181,8 +181,11 @@ func (b bench) workNight(plan nightPlan) (o nightOutcome, err error) {
 		if err := worker.Start(); err != nil {
 			return o, err
 		}
-		ended := make(chan error, 1)
-		go func() { ended <- worker.Wait() }()
+		ended := make(chan struct{})
+		go func() {
+			_ = worker.Wait() // however it ends, it is started again
+			close(ended)
+		}()
 		select {
 		case <-ended:
 			o.restarts++

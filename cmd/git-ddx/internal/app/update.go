@@ -20,7 +20,8 @@ type Edit struct {
 	Claim, Unclaim, Force bool
 }
 
-func (e Edit) empty() bool {
+// Empty reports whether the edit changes nothing.
+func (e Edit) Empty() bool {
 	return len(e.Fields)+len(e.AddLabels)+len(e.RemoveLabels) == 0 && e.Labels == nil && e.Parent == nil && !e.Claim && !e.Unclaim
 }
 
@@ -48,7 +49,7 @@ func (t Tracker) Apply(ctx context.Context, id bead.ID, update queue.Update) err
 }
 
 func (t Tracker) parseEdit(edit Edit) (queue.Update, error) {
-	if edit.empty() {
+	if edit.Empty() {
 		return queue.Update{}, Usagef("nothing to change")
 	}
 	update := queue.Update{Labels: edit.Labels, AddLabels: edit.AddLabels, RemoveLabels: edit.RemoveLabels}

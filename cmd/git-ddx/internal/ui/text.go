@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -61,6 +62,29 @@ func Money(usd float64) string {
 		return fmt.Sprintf("$%.4f", usd)
 	}
 	return fmt.Sprintf("$%.2f", usd)
+}
+
+// Cost describes a cost in words. An unknown price is never shown as zero.
+func Cost(billed, unbilled float64, unknown bool) string {
+	cost := Money(billed)
+	switch {
+	case unknown && billed == 0:
+		cost = "cost unknown"
+	case unknown:
+		cost = "at least " + cost
+	}
+	if unbilled > 0 {
+		cost += " (+" + Money(unbilled) + " unbilled)"
+	}
+	return cost
+}
+
+// Tier is short enough for a progress line: "haiku (3)".
+func Tier(harness, model string, power int) string {
+	if harness == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s (%d)", Line(cmp.Or(model[strings.LastIndex(model, "/")+1:], harness)), power)
 }
 
 // Duration returns a length of time in its two largest units.

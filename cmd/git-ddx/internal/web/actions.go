@@ -1,0 +1,99 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
+	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// beadActions are what can be done to a bead, by the last part of their addresses.
+func beadActions() map[string]actionFunc {
+	return map[string]actionFunc{
+		"edit":    onBead(editBead),
+		"approve": onBead(approve),
+		"reject":  onBead(reject),
+		"comment": simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+			return t.Project.Queue.Comment(ctx, id, text)
+		}),
+		"block": simply("Blocked", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+			return t.Block(ctx, text, id)
+		}),
+		"unblock": simply("Unblocked", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
+			return t.Unblock(ctx, id)
+		}),
+		"close": simply("Closed", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+			return t.Close(ctx, text, id)
+		}),
+		"reopen": simply("Reopened", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+			return t.Reopen(ctx, text, id)
+		}),
+	}
+}
+
+// onBead takes only a whole ID: an abbreviation could come to mean another bead than the one on screen.
+func onBead(act func(context.Context, *action, bead.ID) (success, error)) actionFunc {
+	return func(ctx context.Context, a *action) (success, error) {
+		item, err := a.tracker.View.Item(bead.ID(a.form.Get("bead")))
+		if err != nil {
+			return success{}, err
+		}
+		return act(ctx, a, item.ID)
+	}
+}
+
+// simply is an action that takes at most a text, and stays on its page.
+func simply(did string, change func(ctx context.Context, t app.Tracker, text string, id bead.ID) error) actionFunc {
+	return onBead(func(ctx context.Context, a *action, id bead.ID) (success, error) {
+		return success{text: did + " " + string(id)}, change(ctx, a.tracker, a.form.Get("text"), id)
+	})
+}
+
+// decision reads a verdict on the result that the form names, with its comments on lines.
+func (a *action) decision(id bead.ID) (exec.Decision, error) {
+	d := exec.Decision{Bead: string(id), Seen: refs.AttemptID(a.form.Get("attempt")), Reason: a.form.Get("text")}
+	locations, comments := a.form["location"], a.form["comment"]
+	if d.Seen == "" || len(locations) != len(comments) {
+		return d, app.Usagef("the form must name an attempt, and a location for each comment")
+	}
+	for i, comment := range comments {
+		if strings.TrimSpace(comment) != "" {
+			d.Findings = append(d.Findings, refs.Finding{Severity: "high", Summary: comment, Location: locations[i]})
+		}
+	}
+	return d, nil
+}
+
+func approve(ctx context.Context, a *action, id bead.ID) (success, error) {
+	d, err := a.decision(id)
+	if err != nil {
+		return success{}, err
+	}
+	if strings.TrimSpace(d.Reason) != "" || len(d.Findings) > 0 {
+		return success{}, hint.With(errors.New("an approval would drop your comments"), "request changes to send them, or delete them first")
+	}
+	outcome, err := d.Approve(ctx, a.tracker.Project.Exec(), a)
+	switch {
+	case err != nil:
+		return success{}, err
+	case outcome.Err != nil:
+		return success{}, outcome.Err
+	case !outcome.Status.Closes() && outcome.Status != refs.AwaitingReview:
+		return success{}, hint.With(fmt.Errorf("'%s' did not land: %s", id, outcome.Detail), "its page has the new attempt, with the output")
+	}
+	return success{text: fmt.Sprintf("Approved %s: %s", id, outcome.Detail)}, nil
+}
+
+func reject(ctx context.Context, a *action, id bead.ID) (success, error) {
+	d, err := a.decision(id)
+	if err == nil {
+		_, err = app.Reject(ctx, a.tracker.Project.Exec(), d, a)
+	}
+	return success{"Sent " + string(id) + " back", a.site.beadURL(id)}, err
+}

@@ -1,0 +1,147 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+const (
+	maxLinks     = 30
+	eventsOnPage = 100
+)
+
+// beadView is a bead with its story.
+type beadView struct {
+	*queue.Item
+	Texts  []section
+	Verify string
+	Links  []linkGroup
+	// Events is a page of the timeline, oldest first. The first page has the latest.
+	Events []event
+	Pager  pager
+	Spent  report.Cost
+	// Result is the attempt whose result waits for a person here, if one does.
+	Result refs.AttemptID
+}
+
+// Running reports whether a worker holds the bead.
+func (b beadView) Running() bool { return b.Claim.Live && b.Claim.Holder.Worker != "" }
+
+// SetAside reports whether the bead can be unblocked.
+func (b beadView) SetAside() bool { return b.State == queue.Blocked || b.State == queue.Declined }
+
+type section struct{ Title, Text string }
+
+type linkGroup struct {
+	Title string
+	Nodes some[queue.Node]
+}
+
+// event is an attempt, or else something that a person did, perhaps with a text.
+type event struct {
+	At              time.Time
+	Who, Did, Words string
+	Attempt         *report.Attempt
+}
+
+func beadPage(v *visit) (page, error) {
+	t, err := v.site.project.Tracker()
+	if err != nil {
+		return page{}, err
+	}
+	item, err := t.View.Find(v.PathValue("bead"))
+	if err != nil {
+		return page{}, err
+	}
+	whole, err := t.View.Load(item.ID)
+	if err != nil {
+		return page{}, err
+	}
+	links, _, err := t.Links(item, true)
+	if err != nil {
+		return page{}, err
+	}
+	attempts, err := report.AttemptsAt(t.Project.Exec(), item.ID, v.Warn)
+	if err != nil {
+		v.Warn(err.Error())
+	}
+	b := beadView{Item: item, Texts: textsOf(whole), Verify: whole.Text(bead.KeyVerify), Links: groupLinks(links), Result: v.site.awaitedResult(item)}
+	p := page{template: "bead", Title: item.Title, Section: "Board"}
+	for _, a := range attempts {
+		b.Spent.CostUSD, b.Spent.UnbilledUSD = b.Spent.CostUSD+a.CostUSD, b.Spent.UnbilledUSD+a.UnbilledUSD
+		b.Spent.CostUnknown = b.Spent.CostUnknown || a.CostUnknown
+		if a.Running != nil {
+			p.updates = everySecond
+		}
+	}
+	events := timeline(whole, attempts)
+	start, end, pages := v.paginate(len(events), eventsOnPage)
+	b.Events, b.Pager = events[len(events)-end:len(events)-start], pages
+	p.data = b
+	return p, nil
+}
+
+// awaitedResult returns the attempt whose result a person can approve or reject in this clone, or "".
+func (s *site) awaitedResult(item *queue.Item) refs.AttemptID {
+	kept := item.Claim.Kept
+	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human || !s.project.Ledger.Has(kept.Commit) {
+		return ""
+	}
+	return kept.Attempt
+}
+
+func textsOf(b *bead.Bead) []section {
+	return slices.DeleteFunc([]section{
+		{"Description", b.Text(bead.KeyDescription)},
+		{"Acceptance criteria", b.Text(bead.KeyAcceptance)},
+		{"Design", b.Text(bead.KeyDesign)},
+		{"Notes", b.Text(bead.KeyNotes)},
+	}, func(s section) bool { return s.Text == "" })
+}
+
+func groupLinks(links []queue.Link) (groups []linkGroup) {
+	nodes := map[string][]queue.Node{}
+	for _, l := range links {
+		title := "Related"
+		switch {
+		case l.Relation == bead.ParentChild && l.Inward:
+			title = "Children"
+		case l.Relation == bead.ParentChild:
+			title = "Part of"
+		case l.Relation.Holds() && l.Inward:
+			title = "Unblocks"
+		case l.Relation.Holds():
+			title = "Depends on"
+		}
+		nodes[title] = append(nodes[title], l.Node)
+	}
+	for _, title := range []string{"Part of", "Depends on", "Unblocks", "Children", "Related"} {
+		if len(nodes[title]) > 0 {
+			groups = append(groups, linkGroup{title, firstOf(nodes[title], maxLinks)})
+		}
+	}
+	return groups
+}
+
+func timeline(b *bead.Bead, attempts []report.Attempt) []event {
+	somebody := func(name string) string { return cmp.Or(name, "Somebody") }
+	var events []event
+	for _, comment := range b.Comments {
+		at, _ := time.Parse(time.RFC3339, comment.Text(bead.KeyCreatedAt)) // an imported comment without one comes first
+		events = append(events, event{At: at, Who: somebody(comment.Text(bead.KeyAuthor)), Did: "commented", Words: comment.Text(bead.KeyText)})
+	}
+	for _, a := range attempts {
+		events = append(events, event{At: a.StartedAt, Attempt: &a})
+	}
+	if at, err := time.Parse(time.RFC3339, b.Text(bead.KeyClosedAt)); err == nil && b.Status == bead.Closed && b.ClosedVia == "" {
+		events = append(events, event{At: at, Did: "Closed by hand", Words: b.Text(bead.KeyCloseReason)})
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return a.At.Compare(b.At) })
+	return slices.Insert(events, 0, event{At: b.CreatedAt, Who: somebody(b.Text(bead.KeyCreatedBy)), Did: "wrote this bead"})
+}

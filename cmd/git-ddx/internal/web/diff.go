@@ -1,0 +1,201 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+const (
+	diffRowsOnPage = 1200
+	// A page is cut into rows, so a file's heading counts for some, and a long line is shortened.
+	rowsForHeading = 4
+	maxDiffLine    = 4000
+	maxFilesListed = 200
+)
+
+// diffFile is what a patch does to one file.
+type diffFile struct {
+	Name string
+	// Note says what else than lines has changed.
+	Note           string
+	Added, Removed int64
+	Rows           []diffRow
+	// first is the number, within the whole diff, of the row at which its heading starts.
+	first int
+}
+
+func (f diffFile) end() int { return f.first + rowsForHeading + len(f.Rows) }
+
+// diffRow is a line, with its numbers before and after, or the start of a hunk.
+type diffRow struct {
+	Kind     string // "hunk", "same", "added" or "removed"
+	Old, New int64
+	Text     string
+}
+
+// diffView is one page of a diff.
+type diffView struct {
+	Added, Removed int64
+	Index          some[indexEntry]
+	Files          []shownFile
+}
+
+type indexEntry struct {
+	diffFile
+	URL string
+}
+
+type shownFile struct {
+	diffFile
+	Anchor string
+	// Continued is set if the file began on an earlier page.
+	Continued bool
+	Shown     []shownRow
+}
+
+type shownRow struct {
+	diffRow
+	Number   int
+	Findings []refs.Finding
+}
+
+func parseDiff(patch string) ([]diffFile, error) {
+	parsed, _, err := gitdiff.Parse(strings.NewReader(patch + "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the diff: %w", err)
+	}
+	files, next := make([]diffFile, len(parsed)), 0
+	for i, from := range parsed {
+		file := diffFile{Name: cmp.Or(from.NewName, from.OldName), Note: noteOn(from), first: next}
+		for _, hunk := range from.TextFragments {
+			file.Added, file.Removed = file.Added+hunk.LinesAdded, file.Removed+hunk.LinesDeleted
+			file.Rows = appendHunk(file.Rows, hunk)
+		}
+		files[i], next = file, file.end()
+	}
+	return files, nil
+}
+
+func noteOn(f *gitdiff.File) string {
+	var notes []string
+	switch {
+	case f.IsNew:
+		notes = append(notes, "new")
+	case f.IsDelete:
+		notes = append(notes, "deleted")
+	case f.IsRename:
+		notes = append(notes, "renamed from "+f.OldName)
+	}
+	if f.NewMode != 0 && f.NewMode != f.OldMode && (f.OldMode != 0 || f.NewMode != 0o100644) {
+		notes = append(notes, cmp.Or(map[uint32]string{0o100755: "executable", 0o120000: "symbolic link", 0o160000: "submodule"}[uint32(f.NewMode)], "plain file"))
+	}
+	if len(f.TextFragments) == 0 && f.OldOIDPrefix != f.NewOIDPrefix {
+		notes = append(notes, "binary or empty")
+	}
+	return strings.Join(notes, ", ")
+}
+
+func appendHunk(rows []diffRow, hunk *gitdiff.TextFragment) []diffRow {
+	rows = append(slices.Grow(rows, len(hunk.Lines)+1), diffRow{Kind: "hunk", Text: strings.TrimSpace(hunk.Header())})
+	old, next := hunk.OldPosition, hunk.NewPosition
+	for _, line := range hunk.Lines {
+		row := diffRow{Kind: "same", Text: strings.TrimRight(line.Line, "\r\n")}
+		if line.Old() {
+			row.Old = old
+			old++
+		} else {
+			row.Kind = "added"
+		}
+		if line.New() {
+			row.New = next
+			next++
+		} else {
+			row.Kind = "removed"
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// rowOf returns the number of the row that a finding's location names, as "path:line" or "path:line (removed)".
+func rowOf(files []diffFile, location string) (number int, found bool) {
+	match := regexp.MustCompile(`^(?:\./)?(.+?):L?(\d+)( \(removed\))?(?:\D.*)?$`).FindStringSubmatch(strings.Trim(location, "` "))
+	if match == nil {
+		return 0, false
+	}
+	line, _ := strconv.ParseInt(match[2], 10, 64)
+	for _, file := range files {
+		if file.Name != match[1] || line == 0 {
+			continue
+		}
+		at := slices.IndexFunc(file.Rows, func(row diffRow) bool { return match[3] == "" && row.New == line || match[3] != "" && row.Old == line })
+		if at >= 0 {
+			return file.first + rowsForHeading + at, true
+		}
+	}
+	return 0, false
+}
+
+func (a *attemptView) readDiff(v *visit) error {
+	files, err := v.site.diff.get(string(a.AttemptID)+string(a.ResultRev), func() ([]diffFile, error) {
+		patch, err := a.Read(v.Context(), v.site.project.Exec(), report.Diff)
+		if err != nil {
+			return nil, err
+		}
+		return parseDiff(patch)
+	})
+	if err != nil {
+		return err
+	}
+	address := func(row int, anchor string) string {
+		if row < diffRowsOnPage {
+			return v.with("page", "") + "#" + anchor
+		}
+		return v.with("page", strconv.Itoa(row/diffRowsOnPage+1)) + "#" + anchor
+	}
+	atRow := map[int][]refs.Finding{}
+	for i, f := range a.Findings {
+		if row, found := rowOf(files, f.Location); found {
+			atRow[row] = append(atRow[row], f.Finding)
+			a.Findings[i].URL = address(row, fmt.Sprint("row-", row))
+		}
+	}
+	total, d := 0, &diffView{Index: some[indexEntry]{Total: len(files), More: max(len(files)-maxFilesListed, 0)}}
+	for i, file := range files {
+		total, d.Added, d.Removed = file.end(), d.Added+file.Added, d.Removed+file.Removed
+		if i < maxFilesListed {
+			d.Index.Shown = append(d.Index.Shown, indexEntry{file, address(file.first, fmt.Sprint("file-", file.first))})
+		}
+	}
+	start, end, pages := v.paginate(total, diffRowsOnPage)
+	for _, file := range files {
+		if file.first < end && file.end() > start {
+			d.Files = append(d.Files, file.between(start, end, atRow))
+		}
+	}
+	a.Diff, a.Pager = d, pages
+	return nil
+}
+
+// between returns the part of a file that lies within some rows of the whole diff.
+func (f diffFile) between(start, end int, findings map[int][]refs.Finding) shownFile {
+	shown := shownFile{diffFile: f, Anchor: fmt.Sprint("file-", f.first), Continued: f.first < start}
+	top := f.first + rowsForHeading
+	for number := max(top, start); number < min(f.end(), end); number++ {
+		row := f.Rows[number-top]
+		if len(row.Text) > maxDiffLine {
+			row.Text = fmt.Sprintf("%s [a line of %d bytes]", clip(maxDiffLine, row.Text), len(row.Text))
+		}
+		shown.Shown = append(shown.Shown, shownRow{row, number, findings[number]})
+	}
+	return shown
+}

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
+	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// overview is the status, cut to what fits on a page.
+type overview struct {
+	Status  report.Status
+	Needs   some[need]
+	Running some[report.Running]
+	Queue   some[report.Queued]
+	Ready   some[report.Entry]
+	Landed  some[report.Landed]
+	// Today is what every clone has spent or reserved since midnight, and Budget the day's, or 0.
+	Today, Budget float64
+	warnings      []string
+}
+
+// BudgetUsed is a share from 0 to 1.
+func (o overview) BudgetUsed() float64 { return min(o.Today/o.Budget, 1) }
+
+// Empty reports a project in which nothing is open and nothing has happened lately.
+func (o overview) Empty() bool {
+	return o.Needs.Total+o.Running.Total+o.Ready.Total+len(o.Status.Waiting)+o.Status.Recent.Attempts == 0
+}
+
+// need is something that waits for a person, with what the page can do about it.
+type need struct {
+	report.Need
+	// Result is the attempt whose result can be approved here, if there is one.
+	Result refs.AttemptID
+}
+
+// Badge names the kind of need.
+func (n need) Badge() badge {
+	if slices.Contains([]report.Kind{report.Review, report.Approved, report.Merge, report.Pull}, n.Kind) {
+		return badge{string(n.Kind), queue.Review}
+	}
+	return badge{string(n.Kind), queue.Blocked}
+}
+
+// CanUnblock reports whether the bead is set aside.
+func (n need) CanUnblock() bool {
+	return slices.Contains([]report.Kind{report.Parked, report.Declined, report.Blocked}, n.Kind)
+}
+
+func overviewPage(v *visit) (page, error) {
+	o, err := v.site.overview.get(v.version, func() (overview, error) { return readOverview(v) })
+	if err != nil {
+		return page{}, err
+	}
+	v.warnings = o.warnings
+	o.Status.Running = slices.Clone(o.Status.Running)
+	o.Status.Follow(v.site.project.Exec())
+	o.Running = firstOf(o.Status.Running, 50)
+	p := page{template: "overview", Title: "Overview", Section: "Overview", data: o}
+	if o.Queue.Total > 0 || slices.ContainsFunc(o.Status.Running, func(r report.Running) bool { return r.Activity != nil }) {
+		p.updates = everySecond
+	}
+	return p, nil
+}
+
+func readOverview(v *visit) (o overview, err error) {
+	p, now := v.site.project, time.Now()
+	since, _ := report.ParseSince(app.DefaultSince, now)
+	if o.Status, err = report.StatusOf(v.Context(), p.Exec(), since, v.Warn); err != nil {
+		return o, err
+	}
+	o.Queue, o.Ready, o.Landed = firstOf(o.Status.Queue, 30), firstOf(o.Status.Ready, 8), firstOf(o.Status.Recent.Landed, 12)
+	needs := firstOf(o.Status.NeedsYou, 30)
+	o.Needs = some[need]{Total: needs.Total, More: needs.More}
+	for _, n := range needs.Shown {
+		shown := need{Need: n}
+		if n.Kind == report.Review {
+			if claim, err := p.Ledger.Claim(n.BeadID); err == nil && claim.Kept != nil && p.Ledger.Has(claim.Kept.Commit) {
+				shown.Result = claim.Kept.Attempt
+			}
+		}
+		o.Needs.Shown = append(o.Needs.Shown, shown)
+	}
+	if cfg, err := app.LoadConfig(p.Repo, v.site.settings, v); err != nil {
+		v.Warn(err.Error())
+	} else {
+		o.Budget = float64(cfg.Budget.PerDay)
+	}
+	midnight, _ := report.ParseSince("today", now)
+	charges, err := p.Ledger.SpentSince(midnight)
+	for _, usd := range charges {
+		o.Today += usd
+	}
+	o.warnings = v.warnings
+	return o, err
+}

@@ -1,0 +1,223 @@
+// Drives Chromium through the board. Run it with 'make test-web'.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import { after, describe, test } from 'node:test';
+import { Project, follow, launchBrowser, press, secret, see, waitForGo } from './rig.mjs';
+
+const browser = await launchBrowser();
+
+describe('the board', { concurrency: 2 }, () => {
+	after(() => browser.close());
+
+	test('hostile text stays text on every page, wide and narrow', async t => {
+		const fetched = [];
+		const outside = http.createServer((request, response) => response.end(String(fetched.push(request.url)))).listen(0, '127.0.0.1');
+		t.after(() => outside.close());
+		await once(outside, 'listening');
+		const image = `http://127.0.0.1:${outside.address().port}/image.png`;
+		const markup = `"'><img src=x onerror=console.error(1) class=planted>{{.}}&lt;`;
+		const long = `${markup}</textarea></title><script>console.error(2)</script>\n\n![i](${image}) [link](javascript:console.error(3))\n\n<img src="${image}">\n\n${'w'.repeat(300)}`;
+
+		const p = await Project.create(t, browser);
+		p.write('markup', markup);
+		p.write('long', `${long}\nleft \u202e right \x1b[31mred\n`);
+		p.write('implementer.sh', 'cat "$RIG/long" >"$(cat "$RIG/markup")"; cat "$RIG/long" >&2; cat "$RIG/long"');
+		p.write('check.sh', 'cat "$RIG/long"');
+		p.write('verdict', JSON.stringify({ verdict: 'REQUEST_CHANGES', summary: long, findings: [{ severity: 'high', summary: long, location: `${markup}:1` }] }));
+		p.write('code-reviewer.sh', 'cat "$RIG/verdict"');
+		await p.sh(`git config user.name "Ann $1"
+			git ddx bead create "$1" --id app-1 --type epic
+			git ddx bead create "$1" --id app-2 --parent app-1 --description "$2" --acceptance "$2" --label "\${1#?}"
+			git ddx bead create "$1" --id app-3 --depends-on app-2 --assignee "$1" --verify "$1"
+			git ddx bead update app-2 --design "$2" --notes "$2"
+			git ddx bead comment app-2 "$2"
+			git ddx bead block app-3 --reason "$2"
+			git ddx try app-2 || true`, markup, long);
+
+		const page = await p.open('/beads/app-2');
+		assert.equal(await page.locator('#texts h2').count(), 4);
+		const attempt = await page.locator('#timeline .grow a').getAttribute('href');
+		const tabs = ['diff', 'log', 'checks', 'review_log', 'prompt'].map(tab => `${attempt}?tab=${tab}`);
+		for (const address of ['/', '/board', '/board?state=blocked', '/graph', '/attempts', '/beads/app-2', '/beads/app-3', ...tabs]) {
+			await page.goto(address);
+			const text = await page.locator('main').textContent();
+			assert.ok(text.includes(markup), `${address} shows the text as it was written`);
+			assert.doesNotMatch(text, /[\u202e\x1b]/, address);
+			assert.equal(await page.locator('.planted, main :is(img, script, a[href^="javascript"])').count(), 0, address);
+			for (const width of [375, 1280]) {
+				await page.setViewportSize({ width, height: 800 });
+				assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${address} fits in ${width} pixels`);
+			}
+		}
+		await page.goto(attempt);
+		await see(page, '.diff .added + .note', markup);
+		await page.goto(`/board?q=${encodeURIComponent(markup)}`);
+		assert.equal(await page.getByLabel('Words to find').inputValue(), markup);
+		await page.goto('/beads/app-2/edit');
+		assert.equal(await page.getByLabel('Description').inputValue(), long);
+		assert.deepEqual(fetched, []);
+	});
+
+	test('a bead is written, edited, blocked, closed and reopened', async t => {
+		const p = await Project.create(t, browser);
+		const page = await p.open();
+		await see(page, '.empty', 'git ddx work');
+		await page.keyboard.press('n');
+		await page.getByLabel('Title').fill('Sort the list');
+		await page.getByLabel('Description').fill('By **name**,\nthen by age');
+		await page.getByLabel('Depends on').fill('app-nothing');
+		await press(page, 'Create');
+		await see(page, '.toast.refused', 'app-nothing');
+		await page.getByLabel('Depends on').fill('');
+		await page.keyboard.press('Control+Enter');
+		await see(page, '.prose strong', 'name');
+		const id = page.url().split('/').pop();
+		assert.equal((await p.bead(id)).description, 'By **name**,\nthen by age');
+
+		await follow(page, 'Edit');
+		await page.getByLabel('Title').fill('Sort the whole list');
+		await p.sh('git ddx bead update "$1" --description "Changed meanwhile"', id);
+		await press(page, 'Save');
+		await see(page, 'h1', 'Sort the whole list');
+		assert.equal((await p.bead(id)).description, 'Changed meanwhile');
+
+		for (const [button, state] of [['Block', 'Blocked'], ['Unblock', 'Ready'], ['Close', 'Closed'], ['Reopen', 'Ready'], ['Comment', 'Ready']]) {
+			await page.locator('#say:not([aria-busy]) textarea').fill(`The reason to ${button}`);
+			await press(page, button);
+			await see(page, '.toast.done', new RegExp(`×${button}`));
+			await see(page, '#state', state);
+		}
+		await see(page, '#timeline', 'The reason to Comment');
+	});
+
+	test('filters stay in the address, and the graph marks the longest chain', async t => {
+		const p = await Project.create(t, browser);
+		await p.sh(`git ddx bead create 'Pick apples' --id app-1 --label fruit
+			git ddx bead create 'Peel apples' --id app-2 --depends-on app-1
+			git ddx bead create 'Bake a pie' --id app-3 --depends-on app-2 --label fruit
+			git ddx bead create 'Lay the table' --id app-4; git ddx bead dep add app-3 app-4`);
+		const page = await p.open('/board');
+		const shown = selector => page.locator(selector).evaluateAll(all => all.map(element => element.id.replace('bead-', '')).sort());
+		assert.deepEqual(await shown('#column-ready .card'), ['app-1', 'app-4']);
+		await page.keyboard.press('/');
+		await page.keyboard.type('apples\n');
+		await page.waitForURL(/q=apples/);
+		assert.deepEqual(await shown('.card'), ['app-1', 'app-2']);
+		await page.getByLabel('Any label').selectOption('fruit');
+		await page.waitForURL(/q=apples.*label=fruit/);
+		await page.reload();
+		assert.deepEqual(await shown('.card'), ['app-1']);
+
+		await page.goto('/graph?bead=app-3');
+		assert.deepEqual(await shown('.graph a.chain'), ['app-1', 'app-2', 'app-3']);
+		assert.deepEqual(await shown('.graph a.ready'), ['app-1', 'app-4']);
+	});
+
+	test('comments on lines reach the next attempt, and an approval is only for the result on screen', async t => {
+		const p = await Project.create(t, browser, 'review: human\n');
+		p.write('implementer.sh', "printf 'one\\nthree\\nfour\\n' >list.txt");
+		await p.sh('git ddx bead create "Count on" --id app-1; git ddx try app-1 || true');
+		const page = await p.open();
+		await follow(page.locator('#needs'), 'Review');
+		await page.locator('.diff .added td').first().click();
+		await page.keyboard.type('Go on to five');
+		await page.keyboard.press('Escape');
+		for (const key of ['j', 'j', 'Enter']) await page.keyboard.press(key);
+		await page.keyboard.type('Keep this line');
+		await follow(page, 'Checks');
+		await see(page, '#log', 'check.sh');
+		await see(page, '#comment-count', '2 comments');
+		await press(page, 'Approve and land');
+		await see(page, '.toast.refused', 'would drop your comments');
+
+		// This tab hears no news, as if its computer slept.
+		const stale = await page.context().newPage();
+		await stale.route('**', route => route.request().headers()['if-none-match'] ? route.fulfill({ status: 304 }) : route.continue());
+		await stale.goto(page.url());
+
+		await press(page, 'Request changes');
+		await see(page, '.toast.done', 'Sent app-1 back');
+		p.write('implementer.sh', 'seq 5 >list.txt; echo \'{"cost_usd":1.25}\' >"$DDX_USAGE_FILE"');
+		await p.sh('git ddx try app-1 || true');
+		assert.match(p.read('implementer.prompt'), /^(?=.*list\.txt:3).*Go on to five/m);
+		assert.match(p.read('implementer.prompt'), /^(?=.*list\.txt:2 \(removed\)).*Keep this line/m);
+
+		await press(stale, 'Approve and land');
+		await see(stale, '.toast.refused', 'hint:');
+		assert.equal(await p.sh('git show main:list.txt'), 'one\ntwo\nthree');
+		await stale.close();
+
+		// The branch moves, so that the approval has a check to wait for.
+		await p.sh('echo news >news.txt; git add news.txt; git commit -qm News');
+		p.write('check.sh', waitForGo);
+		await follow(page, 'Review the result');
+		await press(page, 'Approve and land');
+		await see(page, '.toast.working', 'app-1: ');
+		p.write('go', '');
+		await see(page, '.toast.done', 'Approved app-1');
+		assert.equal(await p.sh('git show main:list.txt'), '1\n2\n3\n4\n5');
+
+		await follow(page, 'Charts');
+		await see(page, '.figures div', /Landed\s*1/);
+		assert.match(await page.locator('.chart').first().textContent(), /: \$1\.25/);
+	});
+
+	test('a running attempt is followed live, without losing what is typed', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', `echo "> first step with $SHOP_API_KEY" >&2
+			until [ -e "$RIG/more" ] || [ -e "$RIG/go" ]; do sleep 0.1; done; echo '> second step' >&2; ${waitForGo}; echo four >>list.txt`);
+		await p.sh('git ddx bead create "Count on" --id app-1 --description "$(seq 80)"');
+		const page = await p.open();
+		await see(page, '#ready', 'Count on');
+		await page.getByLabel('Search beads').fill('half a wo');
+		p.start('work', '--local');
+		await see(page, '#running', 'first step');
+		assert.equal(await page.evaluate(() => document.activeElement.value), 'half a wo');
+		assert.ok(!(await page.content()).includes(secret));
+
+		await follow(page.locator('#running'), 'Count on');
+		await see(page, '#log', 'first step');
+		p.write('more', '');
+		await see(page, '#log', 'second step');
+		assert.ok(!(await page.content()).includes(secret));
+
+		await page.goto('/beads/app-1');
+		await page.locator('#say textarea').click();
+		await page.keyboard.type('Half a tho');
+		p.write('go', '');
+		await see(page, '#state', 'Closed');
+		await page.keyboard.type('ught');
+		assert.equal(await page.locator('#say textarea').inputValue(), 'Half a thought');
+		assert.ok(await page.evaluate(() => scrollY > 500), 'the page stays where it was scrolled to');
+		await follow(page, 'Overview');
+		await see(page, '#landed', 'Count on');
+	});
+
+	test('a long diff is paged, and a finding leads to its line', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', 'seq 5000 >numbers.txt');
+		p.write('code-reviewer.sh', `echo '{"verdict":"REQUEST_CHANGES","summary":"No.","findings":[{"severity":"high","summary":"Too round","location":"numbers.txt:4000"}]}'`);
+		await p.sh('git ddx bead create "Count far" --id app-1; git ddx try app-1 || true');
+		const page = await p.open('/attempts');
+		await follow(page, 'Count far');
+		await see(page, '.pager', 'Next');
+		assert.ok(await page.locator('.diff tr').count() < 2000);
+		await follow(page, 'numbers.txt:4000');
+		await see(page, 'tr:target', '4000');
+		await see(page, 'tr:target + .note', 'Too round');
+	});
+
+	test('another registered project can be chosen', async t => {
+		const p = await Project.create(t, browser);
+		await p.sh(`git init -q ../garden; cd ../garden; git ddx init --no-hooks; git commit -q --allow-empty -m Start
+			git ddx bead create 'Plant beans' --id bed-1; git ddx server projects register`);
+		const page = await p.open();
+		await page.locator('.menu summary').click();
+		await follow(page, 'garden');
+		await follow(page, 'Plant beans');
+		await press(page, 'Close');
+		await see(page, '#state', 'Closed');
+		assert.match(await p.sh('git -C ../garden ddx bead show bed-1'), /closed/);
+	});
+});
