@@ -55,11 +55,12 @@ func (r *round) check() error {
 				add("%s, in %s:\n%s", s[0], filepath.Base(clone), out)
 			}
 		}
-		objects, err := r.Sh(clone, `git reflog expire --expire=now --all; git gc -q --prune=now; git rev-list --objects --glob='refs/*'`)
+		// Not 'rev-list --objects', which gives each blob only the first of its names.
+		paths, err := r.Sh(clone, `git reflog expire --expire=now --all; git gc -q --prune=now; git log --glob='refs/*' -m --no-renames --name-only --format=`)
 		if err != nil {
 			return err
 		}
-		reachable = append(reachable, strings.Fields(objects)...)
+		reachable = append(reachable, strings.Fields(paths)...)
 	}
 	written, err := os.ReadFile(filepath.Join(r.Dir, "written"))
 	if err != nil {
