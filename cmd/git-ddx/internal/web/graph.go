@@ -37,6 +37,9 @@ type graph struct {
 	States        []queue.State
 }
 
+// Shrinks reports whether the graph can still be read when it is scaled to the width of a laptop.
+func (g graph) Shrinks() bool { return g.Width <= 6*columnWidth }
+
 type box struct {
 	queue.Node
 	// Name and Label are its ID and title, cut to fit.

@@ -23,6 +23,7 @@ func (s *site) parseTemplates() (*template.Template, error) {
 		"attemptURL": s.attemptURL,
 		"graphURL":   func(id bead.ID) string { return s.base + "/graph?bead=" + url.QueryEscape(string(id)) },
 		"markdown":   newMarkdown().render,
+		"words":      words,
 		"clip":       clip,
 		"count":      ui.Count,
 		"money":      ui.Money,
@@ -66,9 +67,11 @@ type badge struct {
 	Colour queue.State
 }
 
+// words turns a name such as REQUEST_CHANGES into plain words.
+func words(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", " ")) }
+
 // outcomeOf says how an attempt ended.
 func outcomeOf(r refs.Result) badge {
-	words := func(name string) string { return strings.ReplaceAll(name, "_", " ") }
 	switch {
 	case r.Status == "":
 		return badge{"running", queue.InProgress}
