@@ -28,7 +28,7 @@ const instructions = "Beads are this repository's tasks. The user's 'git ddx wor
 
 // Serve answers on stdin and stdout until the client leaves.
 func Serve(ctx context.Context, config Config) error {
-	return newServer(config).Run(ctx, &mcp.StdioTransport{})
+	return newServer(config).Run(ctx, drainingTransport{&mcp.StdioTransport{}})
 }
 
 type server struct {
