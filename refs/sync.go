@@ -26,10 +26,10 @@ type Exchanged struct {
 	Overruled []bead.ID `json:"overruled"`
 }
 
-// ShareClaims brings this clone's claim refs up to date with what was last fetched, and pushes the
+// ShareClaims brings this clone's claims and pending beads up to date with what was last fetched, and pushes the
 // records that the remote lacks. Call [Ledger.Fetch] first.
 func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
-	return l.exchange(ctx, []string{claimsDir, landingDir}, false)
+	return l.exchange(ctx, []string{claimsDir, landingDir, pendingDir}, false)
 }
 
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
@@ -127,7 +127,7 @@ func (p *exchangePlan) plan(dirs []string) (err error) {
 			return err
 		}
 		for name, refs := range pairs {
-			if refs.local == refs.remote || refs.local == "" && !p.mirror {
+			if refs.local == refs.remote || refs.local == "" && !p.mirror && dir != pendingDir {
 				continue
 			}
 			if err := p.planRef(name, refs); errors.Is(err, errJunk) {
@@ -171,6 +171,8 @@ func (p *exchangePlan) checkRef(name string, refs pair) (err error) {
 		err = p.archive.junk
 	case claimsDir, landingDir:
 		_, err = p.ledger.sound(name, refs, p.ledger.checkClaim)
+	case pendingDir:
+		_, err = p.ledger.sound(name, refs, p.ledger.checkPending)
 	case attemptsDir:
 		_, err = p.ledger.readResult(name, refs)
 	case iterationsDir:
@@ -195,6 +197,8 @@ func (p *exchangePlan) merged(name string, refs pair) (gitstore.OID, error) {
 		return refs.remote, nil
 	case dir == claimsDir || dir == landingDir:
 		return p.mergedClaim(name, refs)
+	case Namespace+name == bead.PendingRef:
+		return p.ledger.joinedPending(refs)
 	case dir == archiveName:
 		return p.archive.join(nil)
 	case refs.remote != "": // written once, so each side keeps its own

@@ -36,7 +36,7 @@ type BranchPush struct {
 // does not have is left without a tracking ref. A shallow clone also gets the history that tells which
 // beads are closed. Offline, Fetch does nothing.
 func (l *Ledger) Fetch(ctx context.Context, branches ...gitstore.Upstream) error {
-	if err := l.fetch(ctx, []string{claimsDir, landingDir, archiveName}, branches); err != nil {
+	if err := l.fetch(ctx, []string{claimsDir, landingDir, pendingDir, archiveName}, branches); err != nil {
 		return err
 	}
 	return l.deepen(ctx)
@@ -52,17 +52,29 @@ func (l *Ledger) fetch(ctx context.Context, stems []string, branches []gitstore.
 	for _, stem := range stems {
 		refspecs = append(refspecs, fmt.Sprintf("+%s%s*:%s%s*", to.prefix, stem, to.tracking(), stem))
 	}
+	var here []gitstore.Upstream
+	for _, branch := range branches {
+		if branch.Remote == "" || branch.Remote == to.remote {
+			here = append(here, branch)
+		} else if err := l.fetchFrom(ctx, branch.Remote, nil, branch); err != nil { // what a fork was made from
+			return err
+		}
+	}
+	return l.fetchFrom(ctx, to.remote, refspecs, here...)
+}
+
+func (l *Ledger) fetchFrom(ctx context.Context, remote string, refspecs []string, branches ...gitstore.Upstream) error {
 	ours := len(refspecs)
 	for _, branch := range branches {
 		refspecs = append(refspecs, "+"+branch.Ref+":"+branch.Tracking)
 	}
-	err := l.repo.Fetch(ctx, to.remote, refspecs)
+	err := l.repo.Fetch(ctx, remote, refspecs)
 	if errors.Is(err, gitstore.ErrNoRemoteRef) {
 		// A pattern may match nothing, and prunes the tracking ref of a branch that is gone.
 		for i, branch := range branches {
-			refspecs[ours+i] = "+" + branch.Ref + "*:" + branch.Tracking + "*"
+			refspecs[ours+i] = "+" + strings.TrimSuffix(branch.Ref, "*") + "*:" + strings.TrimSuffix(branch.Tracking, "*") + "*"
 		}
-		err = l.repo.Fetch(ctx, to.remote, refspecs)
+		err = l.repo.Fetch(ctx, remote, refspecs)
 	}
 	return l.explain(err)
 }

@@ -89,9 +89,10 @@ func (d *Dir) Exceeds(files int) bool {
 
 // Batch collects new beads and changes. Nothing is written until all of them are known to be valid.
 type Batch struct {
-	dir    string
-	before map[ID][]byte // nil for a new bead
-	after  map[ID][]byte
+	dir     string
+	pending Pending
+	before  map[ID][]byte // nil for a new bead
+	after   map[ID][]byte
 }
 
 // Edit writes what fill puts in a batch: all of it or, after an error, none. No other git-ddx
@@ -102,21 +103,40 @@ func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
 		return err
 	}
 	defer unlock()
-	return EditIn(d.repo.Root, fill)
+	pending, err := ReadPending(d.repo)
+	if err != nil {
+		return err
+	}
+	return editIn(d.repo.Root, pending, fill)
 }
 
 // EditIn is [Dir.Edit] for a worktree that the caller has to itself.
-func EditIn(root string, fill func(*Batch) error) error {
-	batch := &Batch{dir: filepath.Join(root, Folder), before: map[ID][]byte{}, after: map[ID][]byte{}}
+func EditIn(root string, fill func(*Batch) error) error { return editIn(root, Pending{}, fill) }
+
+// editIn adds to the pending lines of a bead that has some. A change to its file would be in the way
+// of the pull that brings its request.
+func editIn(root string, pending Pending, fill func(*Batch) error) error {
+	batch := &Batch{dir: filepath.Join(root, Folder), pending: pending, before: map[ID][]byte{}, after: map[ID][]byte{}}
 	if err := fill(batch); err != nil {
 		return err
 	}
 	var written []ID
+	shelved := map[ID][]byte{}
 	for id, content := range batch.after {
+		if pending.Has(id) {
+			shelved[id] = content
+			continue
+		}
 		if err := gitstore.ReplaceFile(filepath.Join(root, id.Path()), content); err != nil {
 			return errors.Join(err, batch.undo(root, written))
 		}
 		written = append(written, id)
+	}
+	if len(shelved) == 0 {
+		return nil
+	}
+	if err := AddPending(pending.repo, shelved); err != nil {
+		return errors.Join(err, batch.undo(root, written))
 	}
 	return nil
 }
@@ -136,7 +156,7 @@ func (b *Batch) content(id ID) ([]byte, error) {
 	if content, ok := b.after[id]; ok {
 		return content, nil
 	}
-	content, err := readFile(b.dir, path.Base(id.Path()))
+	content, err := readOver(b.dir, b.pending, id)
 	b.before[id] = content
 	return content, err
 }

@@ -28,7 +28,11 @@ func (q *Queue) View() (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.view(q.dir, head)
+	source, err := q.dir.WithPending()
+	if err != nil {
+		return nil, err
+	}
+	return q.view(source, head)
 }
 
 // Exceeds reports whether the working tree has more than so many bead files, and takes no longer if there are far more.

@@ -52,7 +52,7 @@ func Collect(ctx context.Context, w *worker.Worker, dryRun bool) (Collected, err
 	if err != nil || dryRun {
 		return collected, err
 	}
-	return collected, w.Project.Ledger.ForgetDeadWorkers()
+	return collected, errors.Join(w.Base.TrimPending(), w.Project.Ledger.ForgetDeadWorkers())
 }
 
 // Tidy is the housekeeping that a run does now and then, and at its end.
@@ -60,6 +60,7 @@ func Tidy(ctx context.Context, w *worker.Worker) error {
 	return errors.Join(
 		w.Store.Workspaces.Trim(max(w.Options.Jobs, 1)),
 		w.Project.Ledger.ForgetDeadWorkers(),
+		w.Base.TrimPending(),
 		archiveIfPiledUp(ctx, w),
 		w.Project.Repo.Maintain(ctx),
 	)

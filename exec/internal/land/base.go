@@ -33,6 +33,7 @@ type Base struct {
 	settings *project.Source
 	upstream atomic.Pointer[gitstore.Upstream]
 	fetched  atomic.Pointer[fetchTime]
+	laidOver atomic.Pointer[laidOver]
 	lander   *lander
 }
 
@@ -57,15 +58,16 @@ func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) 
 }
 
 // Open returns the store's branch. The store's notices are told of whatever keeps a landing from
-// going as far as the user may expect.
-func Open(store *evidence.Store, memory *checks.Memory, settings *project.Source) (*Base, error) {
+// going as far as the user may expect. Once there are settings, the caller must call [Base.FindUpstream].
+func Open(store *evidence.Store, memory *checks.Memory, settings *project.Source) *Base {
 	p := store.Project
 	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices, settings: settings}
 	b.lander = newLander(b)
-	return b, b.findUpstream()
+	return b
 }
 
-// Upstream is nil if the branch has none on the remote that claims go through.
+// Upstream is nil if the branch has none on the remote that claims go through. Only with 'land: branch'
+// can it be on another, of which that remote is a fork.
 func (b *Base) Upstream() *gitstore.Upstream { return b.upstream.Load() }
 
 // Reload reads git's config again, since the user may have added a remote or an upstream.
@@ -83,15 +85,17 @@ func (b *Base) Reload(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.findUpstream()
+	return b.FindUpstream()
 }
 
-func (b *Base) findUpstream() error {
+// FindUpstream decides, from git's config, where landings go.
+func (b *Base) FindUpstream() error {
 	upstream, err := b.repo.Upstream(b.Branch)
 	switch {
 	case err != nil:
 		return err
 	case upstream == nil:
+	case upstream.Remote != b.ledger.Remote() && b.settings.Current().Config.Land == config.LandBranch:
 	case upstream.Remote != b.ledger.Remote():
 		b.notices.Condition(fmt.Sprintf("landings stay local: '%s' follows %s, but claims go through '%s'", b.Branch, upstream, b.ledger.Remote()))
 		upstream = nil

@@ -13,12 +13,12 @@ import (
 )
 
 // CommitPending commits the user's changes under .ddx/, and nothing else, and returns their paths.
-// It does nothing once the user has left the base.
+// It does nothing once the user has left the base, and uses the pending ref if the base cannot be pushed.
 func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if err := b.repo.SettleMove(ctx); err != nil {
 		return nil, err
 	}
-	if pending, _, err := b.pending(ctx); err != nil || len(pending) == 0 {
+	if due, err := b.anyPending(ctx); err != nil || !due {
 		return nil, err
 	}
 	unlock, err := b.lock(ctx)
@@ -35,6 +35,9 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	}
 	defer unlockFiles()
 	ctx = context.WithoutCancel(ctx)
+	if b.byRequest() && b.CheckedOut(ctx) {
+		return b.shelve(ctx)
+	}
 	pending, excluded, err := b.pending(ctx)
 	if err != nil || len(pending) == 0 || !b.CheckedOut(ctx) {
 		return nil, err
@@ -50,9 +53,9 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, subject := bead.Folder, "chore(ddx): update beads"
+	dir, subject := bead.Folder, pendingSubject
 	if slices.ContainsFunc(pending, func(path string) bool { return !strings.HasPrefix(path, bead.Folder+"/") }) {
-		dir, subject = config.Dir, "chore(ddx): update beads and settings"
+		dir, subject = config.Dir, pendingSubject+" and settings"
 	}
 	if err := b.repo.CommitDir(ctx, b.Branch, dir, b.SignedOff(subject), excluded...); err != nil {
 		return nil, fmt.Errorf("cannot commit the changes under %s/: %w", config.Dir, err)
@@ -61,6 +64,19 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return pending, nil
+}
+
+// anyPending says, without the base's lock, whether CommitPending may have something to do.
+func (b *Base) anyPending(ctx context.Context) (bool, error) {
+	if b.byRequest() {
+		if tip, below, err := b.ownCommits(); err != nil || tip != below {
+			return true, err
+		}
+	} else if err := b.unshelve(ctx); err != nil {
+		return false, err
+	}
+	pending, _, err := b.pending(ctx)
+	return len(pending) > 0, err
 }
 
 // pending lists the changed files under .ddx/ that are to be committed, and apart from them those

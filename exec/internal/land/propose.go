@@ -49,7 +49,7 @@ func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, commit gitstor
 	for _, branch := range []string{name, name + "-" + string(c.Attempt)} {
 		landed = refs.Landed{Key: string(c.Attempt), Commit: commit, Branch: branch, Proposed: true}
 		if tip.Push {
-			to := gitstore.Upstream{Remote: tip.Upstream.Remote, Ref: "refs/heads/" + branch, Tracking: "refs/remotes/" + tip.Upstream.Remote + "/" + branch}
+			to := b.onRemote(branch)
 			err = c.Lease.Land(ctx, refs.BranchPush{Upstream: to, Commit: commit}, landed)
 		} else if err = c.Lease.Renew(ctx); err == nil {
 			if err = b.repo.SwapRef("refs/heads/"+branch, "", commit); err == nil {
@@ -61,4 +61,13 @@ func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, commit gitstor
 		}
 	}
 	return landed, err
+}
+
+// branchPrefix begins the name of each branch that is made for a request.
+const branchPrefix = "ddx/"
+
+// onRemote names a branch on the remote that claims go through.
+func (b *Base) onRemote(branch string) gitstore.Upstream {
+	remote := b.ledger.Remote()
+	return gitstore.Upstream{Remote: remote, Ref: "refs/heads/" + branch, Tracking: "refs/remotes/" + remote + "/" + branch}
 }

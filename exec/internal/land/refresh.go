@@ -21,7 +21,7 @@ type Tip struct {
 	// Commit is what the queue is read from and what agents start on.
 	Commit gitstore.OID
 	// Onto is the parent of the next landing. It is Commit, except that a branch for a pull request
-	// builds on the upstream alone.
+	// builds on the upstream alone, without the user's commits and the pending beads.
 	Onto gitstore.OID
 	// Remote is the tip of Upstream as just fetched, or empty. Commit may lack some of it.
 	Remote   gitstore.OID
@@ -145,7 +145,11 @@ func (b *Base) ReportOverruled(exchanged refs.Exchanged) {
 func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip, err error) {
 	var follow []gitstore.Upstream
 	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
-		tip.Upstream, follow = *upstream, append(follow, *upstream)
+		if r.mode() == config.LandBranch {
+			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(branchPrefix+"*"))
+		} else if upstream.Remote == b.ledger.Remote() {
+			tip.Upstream, follow = *upstream, append(follow, *upstream)
+		}
 	}
 	if tip.Remote, err = b.fetch(ctx, r, follow, report); err != nil {
 		return Tip{}, err
@@ -160,7 +164,8 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	}
 	if r.mode() == config.LandBranch {
 		tip.Onto, tip.Push = cmp.Or(tip.Remote, tip.Commit), tip.Remote != ""
-		return tip, nil
+		tip.Commit, err = b.withPending(tip.Commit)
+		return tip, err
 	}
 	if tip.Push && tip.Commit != tip.Remote && r.Purpose != ToReplay {
 		if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: tip.Commit}); err != nil {

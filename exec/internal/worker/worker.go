@@ -50,14 +50,15 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	limits := &route.Limits{Lasting: o.PollInterval == 0}
 	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: project.NewSource(p, o, limits), Checks: checks.NewMemory()}
 	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch}
-	if w.Base, err = land.Open(w.Store, w.Checks, w.Settings); err != nil {
-		return nil, err
-	}
+	w.Base = land.Open(w.Store, w.Checks, w.Settings)
 	s, err := w.readSettings(ctx)
 	if err != nil {
 		return nil, err
 	}
 	w.Settings.Use(s)
+	if err := w.Base.FindUpstream(); err != nil {
+		return nil, err
+	}
 	w.Store.Workspaces = workspace.Open(p.Repo, s.Config, branch, notices)
 	w.Attempts = &attempt.Runner{
 		Project: p, Options: o, Observer: observer, Notices: notices, Store: w.Store, Base: w.Base,
