@@ -17,6 +17,7 @@ type Mode string
 // The modes that git-ddx tells apart.
 const (
 	ModeFile      Mode = "100644"
+	ModeSymlink   Mode = "120000"
 	ModeTree      Mode = "40000"
 	ModeSubmodule Mode = "160000"
 )

@@ -26,6 +26,13 @@ func (p *prompt) section(heading, body string, limit int) {
 	}
 }
 
+// list adds a section that quotes some lines, if there are any.
+func (p *prompt) list(heading, introduction string, lines []string) {
+	if len(lines) > 0 {
+		p.add("# " + heading + "\n\n" + introduction + "\n\n" + fence("text", truncate(strings.Join(lines, "\n"), maxNote)))
+	}
+}
+
 func (p *prompt) String() string { return strings.Join(p.parts, "\n\n") + "\n" }
 
 func truncate(text string, limit int) string {

@@ -76,6 +76,9 @@ type Progress struct {
 	Landed  *Landed `json:"landed,omitempty"`
 	// Account is what the last implementer said of its work.
 	Account string `json:"account,omitempty"`
+	// Question is what an agent waits to be told. The bead is parked while it is open.
+	Question string   `json:"question,omitempty"`
+	Answers  []Answer `json:"answers,omitempty"`
 	// SpentUSD is the metered cost of the attempts so far.
 	SpentUSD float64 `json:"spent_usd,omitempty"`
 	// Mending is set while the bead is being tried on a base that fails its checks.
@@ -118,6 +121,8 @@ type Kept struct {
 	Power   config.Power `json:"power,omitempty"`
 	// CutShort says what stopped the implementer, if it did not finish.
 	CutShort string `json:"cut_short,omitempty"`
+	// Notes are what the implementer had to say to the reviewer.
+	Notes string `json:"notes,omitempty"`
 	// Blocked is set if the reviewer found its approach wrong, so that a conflict in it is not worth resolving.
 	Blocked bool `json:"blocked,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.

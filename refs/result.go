@@ -42,6 +42,7 @@ const (
 	LandConflict     Status = "land_conflict"
 	ExecutionFailed  Status = "execution_failed"
 	AwaitingReview   Status = "awaiting_review"
+	NeedsInput       Status = "needs_input"
 )
 
 // Closes reports whether an attempt that ends so closes its bead.
@@ -95,6 +96,8 @@ type Review struct {
 	Verdict  Verdict   `json:"verdict"`
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
+	// Question is what the reviewer must be told before it can decide. The verdict is then not acted on.
+	Question string `json:"question,omitempty"`
 
 	By      string       `json:"by,omitempty"` // a person; otherwise the tier below
 	Harness string       `json:"harness,omitempty"`
@@ -112,6 +115,8 @@ type Result struct {
 	Status    Status    `json:"status"`
 	Detail    string    `json:"detail"`
 	Fault     Fault     `json:"fault,omitempty"`
+	// Question is the whole of what an agent asked.
+	Question string `json:"question,omitempty"`
 
 	BaseRev     gitstore.OID `json:"base_rev"`
 	ResultRev   gitstore.OID `json:"result_rev"`

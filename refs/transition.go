@@ -138,6 +138,7 @@ func Unpark() Transition {
 func (p *Progress) resetCounts() {
 	p.Attempts, p.Idle, p.Conflicts, p.RetryAfter, p.Parked, p.Declined = 0, 0, 0, time.Time{}, "", false
 	p.SpentUSD = 0
+	p.waiveQuestion()
 }
 
 // Restart starts a reopened bead at the lowest tier. A result that waited to land becomes one to

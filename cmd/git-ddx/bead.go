@@ -29,7 +29,7 @@ A unique prefix or suffix of an ID is enough to name a bead.`,
 		{"Read:", []*cobra.Command{newBeadShowCmd(c), newBeadListCmd(c), newBeadReadyCmd(c), newBeadBlockedCmd(c), newBeadSearchCmd(c), newBeadStatusCmd(c)}},
 		{"Change state:", []*cobra.Command{
 			newBeadClaimCmd(c), newBeadUnclaimCmd(c), newBeadCloseCmd(c), newBeadReopenCmd(c),
-			newBeadBlockCmd(c), newBeadUnblockCmd(c), newBeadCooldownCmd(c), newBeadDeleteCmd(c),
+			newBeadBlockCmd(c), newBeadUnblockCmd(c), newBeadAcceptCmd(c), newBeadCooldownCmd(c), newBeadDeleteCmd(c),
 		}},
 		{"Move between trackers:", []*cobra.Command{newBeadImportCmd(c), newBeadExportCmd(c)}},
 	} {

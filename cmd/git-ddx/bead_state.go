@@ -78,6 +78,14 @@ a full count of attempts again, and keeps its tier, its findings and its last re
 	}, func(ctx context.Context, t app.Tracker, ids []bead.ID) error { return t.Unblock(ctx, ids...) })
 }
 
+func newBeadAcceptCmd(c *cli) *cobra.Command {
+	return c.changesBeads(&cobra.Command{
+		Use:   "accept BEAD...",
+		Short: "Let the loop work beads that agents have proposed",
+		Long:  "Let the loop work beads that agents have proposed. To turn one down, run 'git ddx bead delete'.",
+	}, func(ctx context.Context, t app.Tracker, ids []bead.ID) error { return t.Accept(ctx, ids...) })
+}
+
 func newBeadDeleteCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete BEAD...",

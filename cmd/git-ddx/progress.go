@@ -156,6 +156,8 @@ func (p *progress) Finished(r refs.Result, next refs.Progress) {
 // nextStep says what follows an attempt that did not close its bead.
 func nextStep(r refs.Result, next refs.Progress) string {
 	switch {
+	case r.Status == refs.NeedsInput:
+		return "not counted against the bead; reply with 'git ddx answer " + ui.Line(r.BeadID) + " TEXT'"
 	case next.Declined:
 		return "declined, and left for you"
 	case next.Parked != "" && next.Attempts == 0:
@@ -173,7 +175,7 @@ func nextStep(r refs.Result, next refs.Progress) string {
 	case next.Kept != nil && next.Kept.CutShort != "":
 		return "next: carry on from the work so far"
 	case r.Status == refs.LandConflict:
-		return "next: do it again on the new base"
+		return "next: resolve the conflict on the new base"
 	}
 	return "next: try again, one tier up if there is one"
 }

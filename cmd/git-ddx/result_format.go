@@ -35,6 +35,8 @@ func statusMark(r refs.Result) (string, ui.Style) {
 		return "✓", ui.Green
 	case r.Status == refs.AwaitingReview:
 		return "…", ui.Magenta
+	case r.Status == refs.NeedsInput:
+		return "?", ui.Magenta
 	case r.Fault != "":
 		return "!", ui.Yellow
 	}

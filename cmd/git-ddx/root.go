@@ -13,6 +13,7 @@ import (
 // The sections of the top-level help.
 const (
 	groupWork    = "work"
+	groupSteer   = "steer"
 	groupReport  = "see"
 	groupProject = "project"
 )
@@ -45,12 +46,14 @@ checked, reviewed by a stronger model, and landed as one commit that closes it.`
 
 	root.AddGroup(
 		&cobra.Group{ID: groupWork, Title: "Do the work:"},
+		&cobra.Group{ID: groupSteer, Title: "Step in:"},
 		&cobra.Group{ID: groupReport, Title: "See what happened:"},
 		&cobra.Group{ID: groupProject, Title: "Set up:"},
 	)
 	root.SetHelpCommandGroupID(groupProject)
 	root.AddCommand(newBeadCmd(c))
 	root.AddCommand(workCommands(c)...)
+	root.AddCommand(newAnswerCmd(c), newAskCmd(c))
 	root.AddCommand(reportCommands(c)...)
 	root.AddCommand(projectCommands(c)...)
 	c.prepare(root)

@@ -135,9 +135,16 @@ func (b board) needLines(needs []report.Need) (lines []string) {
 	for i, heading := range b.table(rows) {
 		commands := needs[i].Commands
 		lines = append(lines, heading)
-		if b.live {
+		switch {
+		case b.live && needs[i].Kind == report.Question:
+			lines = append(lines, b.cli.out.Wrap(ui.Line(needs[i].Why), "    ", 1)...)
+		case b.live:
 			commands = commands[:1]
-		} else {
+		case needs[i].Kind == report.Question:
+			for line := range strings.Lines(needs[i].Why) {
+				lines = append(lines, b.cli.out.Wrap(ui.Line(line), "    ", 0)...)
+			}
+		default:
 			lines = append(lines, b.cli.out.Wrap(ui.Line(needs[i].Why), "    ", 3)...)
 		}
 		for _, command := range commands { // never cut or broken, so that it can be copied

@@ -53,7 +53,7 @@ func (c *cli) printOutcome(outcome exec.Outcome, asJSON bool) error {
 		return c.stopped(exec.StopReason(outcome.Fault), outcome.Err)
 	case outcome.Status.Closes():
 		return nil
-	case outcome.Status != refs.AwaitingReview:
+	case outcome.Status != refs.AwaitingReview && outcome.Status != refs.NeedsInput:
 		c.hintf("run 'git ddx show %s' to look closer", outcome.AttemptID)
 	}
 	return exitUnfinished

@@ -68,7 +68,7 @@ func (c *cli) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
 	switch r := last[open[0].BeadID]; {
 	case r.Fault == refs.FaultBusy:
 		c.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
-	case r.Status == refs.AwaitingReview && r.Fault == "":
+	case r.Status == refs.AwaitingReview && r.Fault == "", r.Status == refs.NeedsInput:
 		c.hintf("run 'git ddx status' to see what waits for you")
 	default:
 		c.hintf("run 'git ddx status' for what needs you, or 'git ddx show %s'", report.ShortID(r.AttemptID))

@@ -28,11 +28,14 @@ const (
 	Parked   Kind = "parked"   // the loop has run out of attempts
 	Declined Kind = "declined" // landings kept conflicting
 	Blocked  Kind = "blocked"  // a person set it aside
+	Question Kind = "question" // an agent has asked something
+	Proposal Kind = "proposal" // an agent has filed a bead that is not worked until it is accepted
+	Epic     Kind = "epic"     // all of an epic's children are closed
 )
 
 // rank puts first what holds up the most, and then what is quickest to settle.
 func (k Kind) rank() int {
-	return slices.Index([]Kind{Damaged, Cycle, Stopped, Approved, Review, Merge, Pull, Parked, Declined, Blocked}, k)
+	return slices.Index([]Kind{Damaged, Cycle, Stopped, Question, Approved, Review, Merge, Pull, Parked, Declined, Proposal, Epic, Blocked}, k)
 }
 
 // Need is something that waits for a person.
@@ -65,7 +68,7 @@ func brokenFiles(p exec.Project, view *queue.View) ([]Need, error) {
 }
 
 // needOf returns what a bead that nobody holds needs of a person, or the zero Need.
-func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
+func needOf(p exec.Project, branch string, view *queue.View, h history, item *queue.Item) Need {
 	need := func(kind Kind, why string, commands ...string) Need {
 		return Need{kind, Entry{item.ID, item.Title, why}, commands}
 	}
@@ -78,6 +81,12 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 		return need(Declined, item.Why, look, unblock)
 	case item.State == queue.Blocked && item.Status == bead.Blocked:
 		return need(Blocked, item.Why, unblock)
+	case item.State == queue.Blocked && claim.Question != "":
+		return need(Question, claim.Question, "git ddx answer "+id+" TEXT")
+	case item.Status == bead.Proposed:
+		return need(Proposal, proposer(view, item.ID), look, "git ddx bead accept "+id)
+	case item.Type == bead.Epic && item.State == queue.Ready && view.ChildrenClosed(item.ID):
+		return need(Epic, "all of its children are closed", "git ddx bead close "+id)
 	case item.State == queue.Blocked:
 		return need(Parked, item.Why, look, unblock)
 	case item.State == queue.Ready && lasting(last.Fault) && last.AttemptID == h.results[len(h.results)-1].AttemptID:
@@ -111,6 +120,13 @@ func needOf(p exec.Project, branch string, h history, item *queue.Item) Need {
 		return need(Approved, last.Detail+"; commit or move those changes first", "git ddx work")
 	}
 	return need(Approved, cmp.Or(faultOf(last), item.Why), "git ddx work")
+}
+
+func proposer(view *queue.View, id bead.ID) string {
+	if b, err := view.Load(id); err == nil && b.Text(bead.KeyFiledFrom) != "" {
+		return "proposed by an agent that worked on " + b.Text(bead.KeyFiledFrom)
+	}
+	return "is proposed, and not worked until it is accepted"
 }
 
 func faultOf(r refs.Result) string {

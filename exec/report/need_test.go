@@ -14,10 +14,10 @@ import (
 
 func TestNeedsThatOnlyTheClaimShows(t *testing.T) {
 	item := &queue.Item{Head: &bead.Head{ID: "it's odd"}, State: queue.Declined}
-	need := needOf(exec.Project{}, "main", history{}, item)
+	need := needOf(exec.Project{}, "main", nil, history{}, item)
 	assert.Equal(t, Declined, need.Kind)
 	assert.Equal(t, []string{`git ddx bead show 'it'\''s odd'`, `git ddx bead unblock 'it'\''s odd'`}, need.Commands)
 
 	item.State, item.Claim = queue.Blocked, refs.Claim{Err: errors.New("not a git-ddx claim record")}
-	assert.Equal(t, Damaged, needOf(exec.Project{}, "main", history{}, item).Kind)
+	assert.Equal(t, Damaged, needOf(exec.Project{}, "main", nil, history{}, item).Kind)
 }

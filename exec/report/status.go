@@ -133,7 +133,7 @@ func (s *Status) place(p exec.Project, view *queue.View, h history, item *queue.
 		s.Running = append(s.Running, Running{Entry: entry})
 		return nil
 	}
-	if need := needOf(p, s.Branch, h, item); need.Kind != "" {
+	if need := needOf(p, s.Branch, view, h, item); need.Kind != "" {
 		s.NeedsYou = append(s.NeedsYou, need)
 		return nil
 	}

@@ -142,6 +142,8 @@ func (v *View) blockReason(id bead.ID) string {
 // notReady applies bd 1.0.5's rule, and returns "" for a bead that is ready.
 func (v *View) notReady(item *Item, status bead.Status) (string, error) {
 	switch {
+	case status == bead.Proposed:
+		return "is proposed, and waits to be accepted", nil
 	case status != bead.Open:
 		return "its status is " + string(status), nil
 	case len(item.HeldBy) > 0:
@@ -262,6 +264,12 @@ func (v *View) openChildren(id bead.ID) (open []bead.ID, all int, err error) {
 		}
 	}
 	return open, len(v.children[id]), err
+}
+
+// ChildrenClosed reports whether a bead has children, and none of them is unfinished.
+func (v *View) ChildrenClosed(id bead.ID) bool {
+	open, all, err := v.openChildren(id)
+	return err == nil && all > 0 && len(open) == 0
 }
 
 // Unworkable says why the loop would never take a bead as it stands, or returns "". It takes ready

@@ -64,7 +64,9 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 		case bead.Closed:
 			return bead.Change{}, alreadyClosed(b.ID)
 		case bead.Blocked:
-			return bead.Change{Set: bead.Fields{bead.KeyStatus: bead.Value(bead.Open)}, Unset: []bead.Key{bead.KeyBlockReason}}, nil
+			c := bead.Change{Set: bead.Fields{bead.KeyStatus: bead.Value(bead.Open)}, Unset: []bead.Key{bead.KeyBlockReason}}
+			rememberBlock(c, b)
+			return c, nil
 		}
 		return bead.Change{}, nil
 	})
@@ -72,6 +74,20 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 		return err
 	}
 	return q.apply(ctx, ids, refs.Unpark())
+}
+
+// Accept opens beads that are proposed, all or none. One that is open already stays so.
+func (q *Queue) Accept(ctx context.Context, ids ...bead.ID) error {
+	return q.edit(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
+		switch status := v.status(&b.Head); status {
+		case bead.Open:
+			return bead.Change{}, nil
+		case bead.Proposed:
+			return bead.Change{Set: bead.Fields{bead.KeyStatus: bead.Value(bead.Open)}}, nil
+		default:
+			return bead.Change{}, hint.With(fmt.Errorf("'%s' is not proposed: it is %s", b.ID, status), "run 'git ddx bead show %s'", b.ID)
+		}
+	})
 }
 
 // move edits beads that are going to a status, or to none, and then brings their claims into line.
@@ -118,11 +134,21 @@ func (v *View) transition(b *bead.Bead, to bead.Status, reason string) (bead.Cha
 		c.Unset = without([]bead.Key{
 			bead.KeyClosedAt, bead.KeyCloseReason, bead.KeyClosedVia, bead.KeyBlockReason, bead.KeyDeletedAt, bead.KeyDeleteReason,
 		}, []bead.Key{reasonKey})
+		if to != bead.Blocked {
+			rememberBlock(c, b)
+		}
 	}
 	if reason != "" && reason != b.Text(reasonKey) {
 		c.Set[reasonKey] = bead.Value(reason)
 	}
 	return c, nil
+}
+
+// rememberBlock keeps the reason of a block that a change lifts, for the next attempt.
+func rememberBlock(c bead.Change, b *bead.Bead) {
+	if reason := b.Text(bead.KeyBlockReason); reason != "" {
+		c.Set[bead.KeyLastBlockReason] = bead.Value(reason)
+	}
 }
 
 // overridden returns the keys of the closings that a new status overrides and that the file does

@@ -2,11 +2,13 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
@@ -20,6 +22,9 @@ import (
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
+
+// watchEvery is how often an attempt looks for what should end it early.
+const watchEvery = 500 * time.Millisecond
 
 // Attempt is a claimed bead, and what has come of it so far.
 type Attempt struct {
@@ -132,7 +137,7 @@ func (a *Attempt) validate(ctx context.Context, done work) error {
 func (a *Attempt) change() land.Change {
 	change := land.Change{Bead: a.plan.Bead, Attempt: a.id, Lease: a.lease, Checks: a.checks}
 	if a.kept != nil {
-		change.Snapshot = a.kept.Commit
+		change.Snapshot, change.Model = a.kept.Commit, cmp.Or(a.kept.Model, a.kept.Harness)
 	}
 	return change
 }

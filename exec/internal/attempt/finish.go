@@ -98,6 +98,8 @@ func (a *Attempt) onRedBase(ctx context.Context, f *failure.Failure) *failure.Fa
 // refine gives a failure the status that fits how far the attempt had come.
 func (a *Attempt) refine(f *failure.Failure) *failure.Failure {
 	switch idle := a.journal.Result().Detail; {
+	case f.Status == refs.NeedsInput:
+		return failure.OfBead(refs.NeedsInput, "", "asks: %s", a.journal.Result().Question)
 	case a.kept == nil && idle != "" && f.Fault == "" && f.Status != refs.NoChanges:
 		return failure.OfBead(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
 	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded:

@@ -14,7 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/harness"
+	"github.com/git-ddx/git-ddx/exec/internal/message"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
@@ -56,10 +56,10 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	if err := a.journal.BeginImplementing(start); err != nil {
 		return work{}, err
 	}
-	request := harness.Request{Role: a.plan.Role, Prompt: a.envelope.Implement(earlier)}
-	answer, runErr := a.call(ctx, a.plan.Implementer, request, refs.PromptFile, refs.AgentLogFile)
+	answer, runErr := a.callImplementer(ctx, a.envelope.Implement(earlier))
 
-	snapshot, err := a.runner.Store.Save(context.WithoutCancel(ctx), a.settings, a.journal, answer)
+	account := a.readAccount(answer, earlier)
+	snapshot, err := a.runner.Store.Save(context.WithoutCancel(ctx), a.settings, a.journal, account)
 	if err != nil {
 		return work{}, fmt.Errorf("cannot save the agent's work, which is still in %s: %w", a.workspace.Root, err)
 	}
@@ -83,10 +83,24 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	}
 	a.kept = evidence.KeptOf(result, refs.Unreviewed)
 	a.kept.Brief = policy.Fingerprint(a.plan.Bead)
+	if len(snapshot.Messages) > 0 { // its commits have the message
+		account.Notes = strings.TrimSpace(account.Body + "\n\n" + account.Notes)
+	}
+	a.kept.Notes = clip.Text(account.Notes, evidence.MaxAccount)
 	if a.settings.Config.Review == config.ReviewAgent {
 		done.ignored, err = a.workspace.NewlyIgnored(ctx, start, began)
 	}
 	return done, err
+}
+
+// readAccount separates the commit message in an implementer's answer from its words to the reviewer.
+func (a *Attempt) readAccount(answer string, earlier personas.Retry) message.Account {
+	var before string
+	if kept := a.plan.Claim.Kept; earlier.Applied && kept.CutShort == "" {
+		commit, _ := a.runner.Project.Repo.ReadCommit(kept.Commit) // without it, the bead's title is the message
+		before = message.WithoutTrailers(commit.Message, a.plan.Bead.ID)
+	}
+	return message.ReadAccount(answer, before != "" || len(earlier.Findings) > 0, before)
 }
 
 // cutShort makes the changes of an implementer that did not finish the next one's starting point.

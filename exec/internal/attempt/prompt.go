@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -25,8 +24,11 @@ func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (strin
 func envelopeFor(plan Plan, view *queue.View) personas.Envelope {
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
-		Persona: plan.Persona, Bead: b, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, validate.EditsDDx),
+		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, validate.EditsDDx),
 		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
+	}
+	if s.NoAgent == nil && plan.Implementer.Agent != nil {
+		e.Stronger = s.Router.Above(plan.Implementer.Power)
 	}
 	for _, edge := range b.Edges {
 		other, err := view.Load(edge.On)
@@ -38,7 +40,22 @@ func envelopeFor(plan Plan, view *queue.View) personas.Envelope {
 			e.Done = append(e.Done, other)
 		}
 	}
+	e.Above = ancestorsOf(e.Parent, view)
 	return e
+}
+
+// maxAncestors ends a chain of parents that is a cycle, or too long to be of use.
+const maxAncestors = 8
+
+func ancestorsOf(b *bead.Bead, view *queue.View) (above []*bead.Bead) {
+	for b != nil && b.Parent() != "" && len(above) < maxAncestors {
+		parent, err := view.Load(b.Parent())
+		if err != nil || parent.Status == bead.Deleted {
+			break
+		}
+		above, b = append(above, parent), parent
+	}
+	return above
 }
 
 // mentionedPaths returns the words of a bead that look like paths.
@@ -91,30 +108,4 @@ func describeConflict(ctx context.Context, repo *gitstore.Repo, kept, base gitst
 	}
 	conflict.Diff, err = repo.Diff(ctx, result.Parents[0], kept)
 	return conflict, err
-}
-
-// reviewPrompt shows the reviewer all that the candidate changes, less the closing lines that we added.
-func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, done work) (string, error) {
-	repo := a.runner.Project.Repo
-	changes, err := validate.ChangesIn(repo, candidate.Commit)
-	if err != nil {
-		return "", err
-	}
-	byAgent, err := validate.ChangesIn(repo, a.change().Snapshot)
-	if err != nil {
-		return "", err
-	}
-	var shown, ours []string
-	for _, change := range changes {
-		if strings.HasPrefix(change.Path, bead.Folder+"/") && !slices.ContainsFunc(byAgent, func(c gitstore.Change) bool { return c.Path == change.Path }) {
-			ours = append(ours, change.Path)
-		} else {
-			shown = append(shown, change.Path)
-		}
-	}
-	diff, err := repo.Diff(ctx, candidate.Onto, candidate.Commit, ours...)
-	envelope := a.envelope
-	envelope.Flaky = a.checks.Flaky()
-	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
-	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), err
 }

@@ -47,6 +47,8 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 	verdict.CostUSD = a.journal.Result().CostUSD - spentBefore
 	a.journal.Amend(func(r *refs.Result) { r.Review = &verdict })
 	switch {
+	case verdict.Question != "":
+		return a.asks(verdict.Question)
 	case verdict.Verdict != refs.Approve:
 		return failure.OfBead(refs.ReviewFailed, "", "not approved: %s", cmp.Or(verdict.Summary, string(verdict.Verdict)))
 	case a.kept == nil:

@@ -50,7 +50,7 @@ func CopyHere(p project.Project, result refs.Result) error {
 }
 
 // MaxAccount is how much of what an implementer said reaches the next one.
-const MaxAccount = 16 << 10
+const MaxAccount = 32 << 10
 
 // LastWords returns the end of the implementer's log, as a transcript.
 func (f Folder) LastWords(masker *secret.Masker) string {

@@ -28,8 +28,8 @@ type Store struct {
 }
 
 // Save snapshots the journal's workspace and, if it differs from the base, pins it and names it in
-// the journal's result. summary is the agent's account of the work.
-func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, summary string) (workspace.Snapshot, error) {
+// the journal's result. account is what the agent said of the work.
+func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, account message.Account) (workspace.Snapshot, error) {
 	repo, e := st.Project.Repo, j.read()
 	snapshot, err := j.workspace.Snapshot(ctx, e.Start)
 	if err != nil {
@@ -46,7 +46,7 @@ func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, summ
 	}
 	if id := e.Result.BeadID; snapshot.Tree != base.Tree {
 		// It says "Closes:", so that merging it by hand closes the bead.
-		text := message.WithTrailers(s.Masker.Mask(message.Compose(id, e.Result.Title, summary, snapshot.Messages)), id, "")
+		text := message.WithTrailers(s.Masker.Mask(message.Compose(id, e.Result.Title, account, snapshot.Messages)), id, "")
 		commit, err := repo.WriteCommit(snapshot.Tree, text, base.ID)
 		if err != nil {
 			return snapshot, err

@@ -3,6 +3,8 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -55,7 +57,8 @@ func prepareCodex(c call) (invocation, error) {
 	}
 	if c.Schema != "" {
 		file := filepath.Join(c.scratch, "schema.json")
-		if err := os.WriteFile(file, []byte(c.Schema), 0o600); err != nil {
+		schema, err := requireEveryKey(c.Schema)
+		if err := cmp.Or(err, os.WriteFile(file, schema, 0o600)); err != nil {
 			return invocation{}, err
 		}
 		args = append(args, "--output-schema="+file)
@@ -173,4 +176,20 @@ func codexReset(message string, now time.Time) time.Time {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)
+}
+
+// requireEveryKey suits a schema to OpenAI's strict mode, which allows no optional key.
+func requireEveryKey(schema string) ([]byte, error) {
+	var whole, properties map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(schema), &whole); err != nil || whole["properties"] == nil {
+		return []byte(schema), err
+	}
+	err := json.Unmarshal(whole["properties"], &properties)
+	if err != nil {
+		return nil, err
+	}
+	if whole["required"], err = json.Marshal(slices.Sorted(maps.Keys(properties))); err != nil {
+		return nil, err
+	}
+	return json.Marshal(whole)
 }

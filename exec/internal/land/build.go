@@ -29,9 +29,15 @@ type Change struct {
 	Attempt refs.AttemptID
 	// Snapshot is the implementer's result. It is empty for a bead that is already satisfied.
 	Snapshot gitstore.OID
-	Lease    *refs.Lease
+	// Model is the one that wrote the snapshot.
+	Model string
+	Lease *refs.Lease
 	// Checks has the settings, the workspace and the logs with which the change is built and checked.
 	Checks *checks.Runner
+}
+
+func (c Change) withTrailers(text string) string {
+	return message.WithModel(message.WithTrailers(text, c.Bead.ID, c.Attempt), c.Model)
 }
 
 // Candidate is the very commit that would land, and its parent.
@@ -54,10 +60,10 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 	if err := b.stageClosing(ctx, c, tip, reason); err != nil {
 		return Candidate{}, err
 	}
-	messages := []string{message.WithTrailers(text, c.Bead.ID, c.Attempt)}
+	messages := []string{c.withTrailers(text)}
 	// A commit-msg hook may want a form of subject that the agent's commits have, and the bead's title lacks.
 	if other := message.FromFirstCommit(text); other != "" {
-		messages = append(messages, message.WithTrailers(other, c.Bead.ID, c.Attempt))
+		messages = append(messages, c.withTrailers(other))
 	}
 	for i := range messages {
 		messages[i] = b.SignedOff(b.withIssue(messages[i], c.Bead))
@@ -70,7 +76,7 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 func (b *Base) describe(c Change) (text, reason string, err error) {
 	if c.Snapshot == "" {
 		title := c.Checks.Settings.Masker.Mask(c.Bead.Title)
-		return message.Compose(c.Bead.ID, title, "Already satisfied: this commit only closes the bead.", nil), "already satisfied", nil
+		return message.Compose(c.Bead.ID, title, message.Account{Body: "Already satisfied: this commit only closes the bead."}, nil), "already satisfied", nil
 	}
 	snapshot, err := b.repo.ReadCommit(c.Snapshot)
 	return message.WithoutTrailers(snapshot.Message, c.Bead.ID), "landed", err

@@ -18,20 +18,25 @@ const (
 	bodyWidth  = 72
 )
 
-// Compose returns the agent's own message if it made one commit, and otherwise the bead's title
-// over the agent's summary or its several messages. Nothing in it closes or reopens a bead.
-func Compose(id bead.ID, title, summary string, own []string) string {
+// Compose returns the agent's own message if it made one commit or wrote one out, and otherwise the
+// bead's title over the agent's account or its several messages. Nothing in it closes or reopens a bead,
+// or an issue on a host.
+func Compose(id bead.ID, title string, account Account, own []string) string {
 	subject := []rune(strings.Join(strings.Fields(printable(title)), " "))
 	if len(subject) > maxSubject {
 		subject = append(subject[:maxSubject], '…')
 	}
-	message := string(subject) + "\n\n" + wrap(printable(summary))
+	message := string(subject) + "\n\n" + wrap(printable(account.Body))
 	switch own = slices.DeleteFunc(slices.Clone(own), func(m string) bool { return strings.TrimSpace(m) == "" }); {
 	case len(own) == 1:
 		message = printable(own[0])
 	case len(own) > 1:
 		message = string(subject) + "\n\n* " + printable(strings.Join(own, "\n\n* "))
+	case account.Message != "":
+		first, body, _ := strings.Cut(printable(account.Message), "\n")
+		message = first + "\n\n" + wrap(body)
 	}
+	message = withoutClosingPhrases(withoutNumbering(message), title)
 	// The agent may have closed this bead itself, which the trailers do anyway.
 	message = strings.ReplaceAll(message+"\n", "\n"+queue.Trailers(id, ""), "\n")
 	return queue.Defuse(strings.TrimSpace(clip.Text(message, maxBody)))
@@ -75,6 +80,14 @@ func WithTrailers(message string, id bead.ID, attempt refs.AttemptID) string {
 		message += "\n"
 	}
 	return message + "\n" + queue.Trailers(id, attempt)
+}
+
+// WithModel adds, after our other trailers, the one that names the implementer's model.
+func WithModel(message, model string) string {
+	if model = strings.Join(strings.Fields(printable(model)), " "); model == "" {
+		return message
+	}
+	return message + "Ddx-Model: " + model + "\n"
 }
 
 // WithoutTrailers undoes WithTrailers for a snapshot, which names no attempt.

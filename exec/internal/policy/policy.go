@@ -80,7 +80,7 @@ func park(p refs.Progress, o Outcome, rules Rules) refs.Progress {
 
 // counts reports whether the outcome uses up one of the bead's attempts.
 func (o Outcome) counts() bool {
-	return o.Fault == "" && o.Status != refs.AwaitingReview && o.Status != refs.LandConflict
+	return o.Fault == "" && o.Status != refs.AwaitingReview && o.Status != refs.LandConflict && o.Status != refs.NeedsInput
 }
 
 // count returns the counts, the tier and the kept result that follow from an outcome.
@@ -107,6 +107,14 @@ func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress
 		if o.Finished != nil {
 			keep(o.Finished.Stage)
 		}
+		return p
+	case o.Status == refs.NeedsInput:
+		if o.Review != nil && o.Review.Verdict != refs.Approve && len(o.Review.Findings) > 0 {
+			keep(refs.Rework)
+		} else {
+			keep(refs.Unreviewed)
+		}
+		p.Question, p.Parked = o.Question, o.Detail
 		return p
 	case o.Status == refs.LandConflict:
 		keep(refs.Conflicted)

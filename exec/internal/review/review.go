@@ -9,13 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/question"
 	"github.com/git-ddx/git-ddx/exec/internal/thinking"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
 // Schema is the JSON Schema of an answer.
 const Schema = `{"type":"object","additionalProperties":false,"required":["verdict","summary","findings"],"properties":{` +
-	`"verdict":{"type":"string","enum":["APPROVE","REQUEST_CHANGES","BLOCK"]},"summary":{"type":"string"},` +
+	`"verdict":{"type":"string","enum":["APPROVE","REQUEST_CHANGES","BLOCK"]},"summary":{"type":"string"},"question":{"type":"string"},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["severity","summary","location"],` +
 	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"}}}}}}`
 
@@ -97,7 +99,20 @@ func decode(text string) (review refs.Review, ok bool) {
 			Severity: words(parts["severity"]), Summary: cmp.Or(words(parts["summary"]), words(finding)), Location: words(parts["location"]),
 		})
 	}
+	review.Question = questionIn(fields["question"])
+	if review.Question != "" && review.Verdict == "" {
+		review.Verdict = refs.RequestChanges
+	}
 	return review, slices.Contains([]refs.Verdict{refs.Approve, refs.RequestChanges, refs.Block}, review.Verdict)
+}
+
+// questionIn returns "" for the ways in which a model fills a key that it has no use for.
+func questionIn(value json.RawMessage) string {
+	text := strings.TrimSpace(words(value))
+	if slices.Contains([]string{"", "none", "null", "n/a", "no", "false", "[]", "{}", "no question", "no questions"}, strings.Trim(strings.ToLower(text), ".-")) {
+		return ""
+	}
+	return clip.Text(text, question.Max)
 }
 
 // words returns a string's text, and any other value as JSON.

@@ -137,6 +137,11 @@ func (r *Router) Implementer(power config.Power) (Tier, error) {
 	return r.choose(r.implementers, power)
 }
 
+// Above reports whether an implementer of some power could be followed by a stronger one.
+func (r *Router) Above(power config.Power) bool {
+	return r.implementers[len(r.implementers)-1].Power > power
+}
+
 // Reviewer is [Router.Implementer] for reviews, which flags neither override nor bound.
 func (r *Router) Reviewer(power config.Power) (Tier, error) { return r.choose(r.reviewers, power) }
 

@@ -290,6 +290,8 @@ func (l *loop) finish(ctx context.Context) {
 	}
 	if len(s.Results) > 0 {
 		l.tidy(ctx)
+	} else if ctx.Err() == nil { // a dead worker may have left more worktrees than this run needs
+		_ = l.w.Store.Workspaces.Trim(max(l.w.Options.Jobs, 1))
 	}
 }
 

@@ -1,0 +1,38 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Answer replies to the question that an agent asked about a bead. The reply goes on the claim, so
+// that any clone can go on at once, and on the bead as a comment. The error may match refs.ErrUnshared.
+func (q *Queue) Answer(ctx context.Context, id bead.ID, text string) error {
+	if err := q.fetch(ctx); err != nil {
+		return err
+	}
+	claim, err := q.ledger.Claim(id)
+	if err != nil {
+		return err
+	}
+	answer := refs.Answer{Question: claim.Question, Text: text, By: q.author()}
+	unshared := refs.ErrAnswered
+	if claim.Question != "" {
+		unshared = q.ledger.Apply(ctx, id, refs.AnswerQuestion(answer))
+	}
+	if errors.Is(unshared, refs.ErrAnswered) {
+		return hint.With(fmt.Errorf("'%s' has no open question", id), "run 'git ddx bead comment %s TEXT' to tell its next attempt something", id)
+	}
+	if unshared != nil && !errors.Is(unshared, refs.ErrUnshared) {
+		return unshared
+	}
+	if err := q.Comment(ctx, id, answer.Comment()); err != nil {
+		return err
+	}
+	return unshared
+}
