@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
@@ -67,12 +69,27 @@ func (d *doctor) withProgramsInPlace() *config.Config {
 	cfg := *d.cfg
 	cfg.Harnesses = maps.Clone(cfg.Harnesses)
 	for name, settings := range cfg.Harnesses {
-		if match := plainProgram().FindStringSubmatch(settings.Command); match != nil && strings.Contains(match[1], "/") && !filepath.IsAbs(match[1]) {
-			settings.Command = hint.Word(d.repo.Root+"/") + strings.TrimSpace(settings.Command)
+		if at := d.scriptIn(settings.Command); at >= 0 {
+			settings.Command = settings.Command[:at] + hint.Word(d.repo.Root+"/") + settings.Command[at:]
 			cfg.Harnesses[name] = settings
 		}
 	}
 	return &cfg
+}
+
+// scriptIn returns the offset in a command of the project's script that it starts, directly or by an interpreter, or -1.
+// No other word counts, since the command might write to that file.
+func (d *doctor) scriptIn(command string) int {
+	start := regexp.MustCompile(`^\s*((?:\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|bun|ruby|perl|(?:uv|deno) run)\s+)?([\w.][\w./+-]*)(?:\s|$)`)
+	match := start.FindStringSubmatchIndex(command)
+	if match == nil {
+		return -1
+	}
+	interpreted, script := match[2] >= 0, command[match[4]:match[5]]
+	if info, err := os.Stat(filepath.Join(d.repo.Root, script)); err != nil || info.IsDir() || !interpreted && !strings.Contains(script, "/") {
+		return -1
+	}
+	return match[4]
 }
 
 func describeTrial(r trial.Result) string {

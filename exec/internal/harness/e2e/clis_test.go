@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -137,4 +138,31 @@ func TestClaudeCodesDenialsAreReported(t *testing.T) {
 	claude := agent{name: "claude", cheap: "sonnet", strong: "opus", connect: connectClaude}
 	p := newProject(t, claude, steps{{Write: ".husky/pre-push", Content: "true\n"}, greet, done}, nil)
 	assert.Contains(t, p.work(0, "--no-review").stderr, "claude's own permissions refused "+p.bead+": Write .husky/pre-push")
+}
+
+func TestATaskInTheBackgroundDoesNotHoldUpTheResult(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a agent) {
+		script := steps{greet, {Shell: "sleep 300 >/dev/null 2>&1 &"}}
+		if a.name == "claude" {
+			script = append(script, modeltest.Step{Tool: "Bash", Args: `{"command": "sleep 300", "run_in_background": true}`})
+		}
+		p := newProject(t, a, append(script, done), nil)
+		p.configure("timeout: 100s")
+		assert.Equal(t, 1, p.work(0, "--once", "--no-review").Successes)
+		assert.Empty(t, p.processes())
+	})
+}
+
+func TestInTheSandboxNoFileOfTheProjectIsRefused(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a agent) {
+		var script steps
+		files := []string{".devcontainer/devcontainer.json", ".husky/pre-push", ".npmrc", ".pre-commit-config.yaml", ".vscode/settings.json"}
+		for _, file := range files {
+			script = append(script, modeltest.Step{Write: file, Content: "{}\n"})
+		}
+		p := newProject(t, a, append(script, done), nil)
+		p.sandbox()
+		assert.NotContains(t, p.work(0, "--once", "--no-review").stderr, "refused")
+		assert.Equal(t, files, strings.Fields(p.git("show", "--name-only", "--format=", "--", ":!.ddx")))
+	})
 }
