@@ -182,9 +182,10 @@ func (a *archive) beads() ([]bead.ID, error) {
 
 func (r *archived) add(other archived) {
 	r.Version, r.Landed = Version, cmp.Or(other.Landed, r.Landed)
-	r.Results = slices.SortedFunc(slices.Values(slices.Concat(r.Results, other.Results)), func(a, b verbatim[Result]) int {
+	r.Results = slices.Concat(r.Results, other.Results)
+	slices.SortFunc(r.Results, func(a, b verbatim[Result]) int {
 		// Of two copies, the longer comes first and stays: an older release drops keys from the other.
-		return cmp.Or(compareResults(a.value, b.value), cmp.Compare(len(b.json), len(a.json)))
+		return cmp.Or(compareResults(&a.value, &b.value), cmp.Compare(len(b.json), len(a.json)))
 	})
 	r.Results = slices.CompactFunc(r.Results, func(a, b verbatim[Result]) bool { return a.value.AttemptID == b.value.AttemptID })
 	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Claims, other.Claims))))

@@ -143,7 +143,7 @@ func (l *Ledger) Results(id bead.ID) ([]Result, error) {
 // collectResults reads some attempt refs, and what the archive has of some beads.
 func (l *Ledger) collectResults(attempts map[string]pair, a *archive, ids []bead.ID) ([]Result, error) {
 	var failures []error
-	results := map[AttemptID]Result{}
+	results := make(map[AttemptID]*Result, max(len(ids), len(attempts))) // a result is too large to move while sorting
 	collect := func(err error, found ...Result) {
 		switch {
 		case errors.Is(err, errJunk):
@@ -151,8 +151,8 @@ func (l *Ledger) collectResults(attempts map[string]pair, a *archive, ids []bead
 		case err != nil:
 			failures = append(failures, err)
 		default:
-			for _, result := range found {
-				results[result.AttemptID] = result
+			for i := range found {
+				results[found[i].AttemptID] = &found[i]
 			}
 		}
 	}
@@ -164,10 +164,14 @@ func (l *Ledger) collectResults(attempts map[string]pair, a *archive, ids []bead
 		result, err := l.readResult(name, p)
 		collect(err, result.value)
 	}
-	return slices.SortedFunc(maps.Values(results), compareResults), errors.Join(failures...)
+	sorted := slices.Grow([]Result(nil), len(results))
+	for _, result := range slices.SortedFunc(maps.Values(results), compareResults) {
+		sorted = append(sorted, *result)
+	}
+	return sorted, errors.Join(failures...)
 }
 
-func compareResults(a, b Result) int {
+func compareResults(a, b *Result) int {
 	return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.AttemptID, b.AttemptID))
 }
 

@@ -39,8 +39,12 @@ func (l *Ledger) Charges() (Charges, error) {
 	pairs, err := l.pairs(claimsDir)
 	all := Charges{}
 	for name, p := range pairs {
-		if c, _, err := l.resolve(name, p); err == nil { // a damaged claim is reported with its bead
-			maps.Copy(all, c.Charges)
+		charges, err := recall(l.memory, p.local+":"+p.remote, func() (Charges, error) {
+			c, _, err := l.resolve(name, p)
+			return c.Charges, err
+		})
+		if err == nil { // a damaged claim is reported with its bead
+			maps.Copy(all, charges)
 		}
 	}
 	return all, err

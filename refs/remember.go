@@ -6,7 +6,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 )
 
-// memory holds decoded records by the object that they came from, which never changes.
+// memory holds decoded records by the objects that they came from, which never change.
 type memory struct{ records sync.Map }
 
 // RememberResults has the ledger keep every result that it reads in memory, for a caller that reads

@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
@@ -69,6 +70,12 @@ func overviewPage(v *visit) (page, error) {
 
 func readOverview(v *visit) (o overview, err error) {
 	p, now := v.site.project, time.Now()
+	midnight, _ := report.ParseSince("today", now)
+	var spending sync.WaitGroup
+	var charges refs.Charges
+	var chargesErr error
+	spending.Go(func() { charges, chargesErr = p.Ledger.SpentSince(midnight) })
+	defer spending.Wait()
 	since, _ := report.ParseSince(app.DefaultSince, now)
 	if o.Status, err = report.StatusOf(v.Context(), p.Exec(), since, v.Warn); err != nil {
 		return o, err
@@ -90,11 +97,10 @@ func readOverview(v *visit) (o overview, err error) {
 	} else {
 		o.Budget = float64(cfg.Budget.PerDay)
 	}
-	midnight, _ := report.ParseSince("today", now)
-	charges, err := p.Ledger.SpentSince(midnight)
+	spending.Wait()
 	for _, usd := range charges {
 		o.Today += usd
 	}
 	o.warnings = v.warnings
-	return o, err
+	return o, chargesErr
 }
