@@ -194,6 +194,28 @@ describe('the board', { concurrency: 2 }, () => {
 		await see(page, '#landed', 'Count on');
 	});
 
+	test('a question is answered and a proposal accepted from the overview', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', "git ddx ask 'Up or *down*? <img src=x class=planted>'");
+		await p.sh(`git ddx bead create 'Sort the list' --id app-1; git ddx try app-1 || true
+			echo '{"id":"app-2","title":"Sort more","status":"proposed"}' | git ddx bead import -`);
+		const page = await p.open('/beads/app-1');
+		await see(page, '#question', 'Up or down? <img src=x class=planted>');
+		await follow(page, 'Overview');
+		await see(page, '#needs em', 'down');
+		await page.getByLabel('Your answer').fill(' ');
+		await press(page, 'Answer');
+		await see(page, '.toast.refused', 'the answer is empty');
+		await page.getByLabel('Your answer').fill('Downwards, please');
+		await press(page, 'Accept');
+		await see(page, '#ready', 'Sort more');
+		await press(page, 'Answer');
+		await see(page, '#ready', 'Sort the list');
+		p.write('implementer.sh', 'echo four >>list.txt');
+		await p.sh('git ddx try app-1');
+		assert.match(p.read('implementer.prompt'), /Downwards, please/);
+	});
+
 	test('a long diff is paged, and a finding leads to its line', async t => {
 		const p = await Project.create(t, browser);
 		p.write('implementer.sh', 'seq 5000 >numbers.txt');

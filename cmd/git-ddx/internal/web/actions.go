@@ -22,6 +22,12 @@ func beadActions() map[string]actionFunc {
 		"comment": simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Project.Queue.Comment(ctx, id, text)
 		}),
+		"answer": simply("Answered", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+			return t.Answer(ctx, id, text)
+		}),
+		"accept": simply("Accepted", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
+			return t.Accept(ctx, id)
+		}),
 		"block": simply("Blocked", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Block(ctx, text, id)
 		}),

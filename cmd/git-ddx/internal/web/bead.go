@@ -36,6 +36,17 @@ func (b beadView) Running() bool { return b.Claim.Live && b.Claim.Holder.Worker 
 // SetAside reports whether the bead can be unblocked.
 func (b beadView) SetAside() bool { return b.State == queue.Blocked || b.State == queue.Declined }
 
+// Proposed reports whether the bead waits to be accepted.
+func (b beadView) Proposed() bool { return b.Status == bead.Proposed }
+
+// Question is what an agent has asked, while that is why the bead waits.
+func (b beadView) Question() string {
+	if b.State != queue.Blocked || b.Status == bead.Blocked {
+		return ""
+	}
+	return b.Claim.Question
+}
+
 type section struct{ Title, Text string }
 
 type linkGroup struct {

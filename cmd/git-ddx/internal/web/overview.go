@@ -41,15 +41,28 @@ type need struct {
 
 // Badge names the kind of need.
 func (n need) Badge() badge {
-	if slices.Contains([]report.Kind{report.Review, report.Approved, report.Merge, report.Pull}, n.Kind) {
+	switch n.Kind {
+	case report.Review, report.Approved, report.Merge, report.Pull:
 		return badge{string(n.Kind), queue.Review}
+	case report.Question:
+		return badge{string(n.Kind), queue.InProgress}
+	case report.Proposal, report.Epic:
+		return badge{string(n.Kind), queue.Ready}
 	}
 	return badge{string(n.Kind), queue.Blocked}
 }
 
-// CanUnblock reports whether the bead is set aside.
-func (n need) CanUnblock() bool {
-	return slices.Contains([]report.Kind{report.Parked, report.Declined, report.Blocked}, n.Kind)
+// Buttons returns the actions that settle the need and take no text.
+func (n need) Buttons() []choice {
+	switch n.Kind {
+	case report.Parked, report.Declined, report.Blocked:
+		return []choice{{"unblock", "Unblock"}}
+	case report.Proposal:
+		return []choice{{"accept", "Accept"}, {"close", "Dismiss"}}
+	case report.Epic:
+		return []choice{{"close", "Close"}}
+	}
+	return nil
 }
 
 func overviewPage(v *visit) (page, error) {

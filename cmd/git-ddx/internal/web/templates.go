@@ -81,6 +81,8 @@ func outcomeOf(r refs.Result) badge {
 		return badge{words(string(r.Status)), queue.Closed}
 	case r.Status == refs.AwaitingReview:
 		return badge{"awaiting review", queue.Review}
+	case r.Status == refs.NeedsInput:
+		return badge{"asked", queue.InProgress}
 	case r.Fault != "":
 		return badge{"stopped: " + words(string(r.Fault)), queue.Created}
 	case r.Status == refs.ReviewFailed && r.Review != nil:
