@@ -18,7 +18,7 @@ const (
 	maxCorrections = 3
 )
 
-const systemPrompt = `You are a software engineer working unattended in a git worktree: nobody can answer a question.
+const systemPrompt = `You are a software engineer working unattended in a git worktree: nobody will answer a question that you put in your reply.
 Use the tools to look at the project and do what is asked. Paths are relative to the top of the worktree.
 A reply without a tool call ends the run and is your final answer, so give one only when you have finished.
 `

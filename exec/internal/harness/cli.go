@@ -18,7 +18,7 @@ import (
 )
 
 // preamble begins every prompt, so that no CLI takes a leading "/name" for one of its commands.
-const preamble = "You are running unattended: nobody can answer a question.\n\n"
+const preamble = "You are running unattended: nobody will answer a question that you put in your reply.\n\n"
 
 // Some CLIs wait out a provider's limit for hours. They get this long, and less if nothing would be
 // lost by stopping them, before the limit is reported and the loop decides what to do about it.

@@ -46,8 +46,9 @@ func newServer(config Config) server {
 	add(s, "plan", adds, "Create linked beads from a Markdown plan that you write, all or none.", plan)
 	add(s, "update", changes, "Change a bead's fields. An empty string clears one.", update)
 	add(s, "comment", adds, "Comment on a bead. Its agent reads the comments.", comment)
+	add(s, "answer", adds, "Give the user's answer to the question that an agent asked about a bead, which status shows. The bead is then ready again.", answer)
 	add(s, "depend", changes, "Make a bead wait for another, or stop waiting.", depend)
-	add(s, "set_state", changes, "Close, reopen, block or unblock a bead. Close only one that needs no commit.", setState)
+	add(s, "set_state", changes, "Close, reopen, block or unblock a bead, or accept one that an agent proposed. Close only one that needs no commit.", setState)
 	return s
 }
 

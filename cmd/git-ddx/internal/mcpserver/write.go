@@ -127,17 +127,28 @@ func update(ctx context.Context, r *request, in updateInput) (summary, error) {
 	return r.current(item.ID)
 }
 
-type commentInput struct {
+type textInput struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 }
 
-func comment(ctx context.Context, r *request, in commentInput) (summary, error) {
+func comment(ctx context.Context, r *request, in textInput) (summary, error) {
 	item, err := r.View.Find(in.ID)
 	if err != nil {
 		return summary{}, err
 	}
 	return summarise(item), r.Project.Queue.Comment(ctx, item.ID, in.Text)
+}
+
+func answer(ctx context.Context, r *request, in textInput) (summary, error) {
+	item, err := r.View.Find(in.ID)
+	if err != nil {
+		return summary{}, err
+	}
+	if err := r.Answer(ctx, item.ID, in.Text); err != nil {
+		return summary{}, err
+	}
+	return r.current(item.ID)
 }
 
 type dependInput struct {
@@ -164,7 +175,7 @@ func depend(ctx context.Context, r *request, in dependInput) (summary, error) {
 
 type stateInput struct {
 	ID     string `json:"id"`
-	Action string `json:"action" jsonschema:"close, reopen, block or unblock"`
+	Action string `json:"action" jsonschema:"close, reopen, block, unblock or accept"`
 	Reason string `json:"reason,omitempty" jsonschema:"needed to block"`
 }
 
@@ -182,8 +193,10 @@ func setState(ctx context.Context, r *request, in stateInput) (summary, error) {
 		err = r.Block(ctx, in.Reason, item.ID)
 	case "unblock":
 		err = r.Unblock(ctx, item.ID)
+	case "accept":
+		err = r.Accept(ctx, item.ID)
 	default:
-		err = fmt.Errorf("the action must be close, reopen, block or unblock, not '%.40s'", in.Action)
+		err = fmt.Errorf("the action must be close, reopen, block, unblock or accept, not '%.40s'", in.Action)
 	}
 	if err != nil {
 		return summary{}, err

@@ -18,6 +18,8 @@ var (
 	greet   = modeltest.Step{Write: "hello.txt", Content: "hello\n"}
 	done    = modeltest.Step{Say: "Added the greeting."}
 	approve = modeltest.Step{Say: `{"verdict":"APPROVE","summary":"It greets.","findings":[]}`}
+
+	fileAndAsk = modeltest.Step{Shell: "git ddx bead create 'A follow-up' --id follow-up && git ddx ask 'In which language?'"}
 )
 
 func TestImplementsReviewsAndLands(t *testing.T) {
@@ -43,6 +45,23 @@ func TestImplementsReviewsAndLands(t *testing.T) {
 		if a.name != "gemini" {
 			assert.Regexp(t, `effort":"low"`, sent)
 		}
+	})
+}
+
+func TestAnAgentFilesABeadAsksAndGoesOnWithTheAnswer(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a agent) {
+		p := newProject(t, a, steps{fileAndAsk, {Say: "I have asked."}}, nil)
+		s := p.work(3, "--once", "--no-review")
+		require.Len(t, s.Results, 1)
+		require.Equal(t, "needs_input", s.Results[0].Status, p.logs())
+		assert.Contains(t, p.git("ddx", "status"), "In which language?")
+
+		p.git("ddx", "answer", p.bead, "In plain English.")
+		p.server.Follow(path.Base(a.cheap), steps{greet, done})
+		require.Equal(t, 1, p.work(0, "--once", "--no-review").Successes)
+		requests := p.server.Requests(path.Base(a.cheap))
+		assert.Contains(t, requests[len(requests)-1].Body.Raw, "In plain English.")
+		assert.Contains(t, p.git("ddx", "bead", "show", "follow-up"), "A follow-up")
 	})
 }
 

@@ -153,16 +153,19 @@ func TestATaskInTheBackgroundDoesNotHoldUpTheResult(t *testing.T) {
 	})
 }
 
-func TestInTheSandboxNoFileOfTheProjectIsRefused(t *testing.T) {
+func TestInTheSandboxACLIRefusesNoFileAndCanAsk(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a agent) {
 		var script steps
 		files := []string{".devcontainer/devcontainer.json", ".husky/pre-push", ".npmrc", ".pre-commit-config.yaml", ".vscode/settings.json"}
 		for _, file := range files {
 			script = append(script, modeltest.Step{Write: file, Content: "{}\n"})
 		}
-		p := newProject(t, a, append(script, done), nil)
+		p := newProject(t, a, append(script, fileAndAsk, done), nil)
 		p.sandbox()
-		assert.NotContains(t, p.work(0, "--once", "--no-review").stderr, "refused")
-		assert.Equal(t, files, strings.Fields(p.git("show", "--name-only", "--format=", "--", ":!.ddx")))
+		s := p.work(3, "--once", "--no-review")
+		require.Len(t, s.Results, 1)
+		assert.Equal(t, "needs_input", s.Results[0].Status)
+		assert.NotContains(t, s.stderr, "refused")
+		assert.Subset(t, strings.Fields(p.git("ls-tree", "-r", "--name-only", s.Results[0].PreserveRef)), append(files, ".ddx/beads/follow-up.jsonl"))
 	})
 }
