@@ -184,8 +184,8 @@ func (r *Repo) checkouts() []Checkout {
 		if !filepath.IsAbs(root) {
 			root = filepath.Join(gitDir, root)
 		}
-		// The ceiling keeps git from falling through to an enclosing working tree.
-		found = append(found, Checkout{Root: root, GitDir: gitDir, env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(root)}})
+		// Its .git may be missing, or be an attempt's private directory. The ceiling does the same for its submodules.
+		found = append(found, Checkout{Root: root, GitDir: gitDir, named: true, env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(root)}})
 	}
 	return found
 }

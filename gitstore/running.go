@@ -53,9 +53,14 @@ func (c Checkout) runningCommands(names []string) []string {
 	defer func() { _ = proc.Close() }()
 	pids, _ := proc.Readdirnames(0)
 	root, _ := filepath.EvalSymlinks(c.Root)
+	info, _ := os.Stat(root)
 	return slices.DeleteFunc(pids, func(pid string) bool {
 		dir, err := os.Readlink("/proc/" + pid + "/cwd") // git changes to the top of the working tree
-		return err != nil || dir != root || !slices.Contains(names, commandOf(pid)) || isAncestor(pid)
+		if err != nil || dir != root {
+			return true
+		}
+		there, _ := os.Stat("/proc/" + pid + "/cwd") // in a sandbox, a worktree has the same path
+		return !os.SameFile(info, there) || !slices.Contains(names, commandOf(pid)) || isAncestor(pid)
 	})
 }
 

@@ -39,7 +39,6 @@ func (r *Repo) FindWorktree(dir string) *Worktree {
 				return nil
 			}
 		}
-		c.named = true
 		c.config = append(r.withoutHooks(), "rerere.enabled=false", "submodule.recurse=false")
 		return &Worktree{Checkout: c, repo: r, sources: &sync.Map{}}
 	}
