@@ -1,5 +1,5 @@
 // Command bench generates fixtures and prints each of git-ddx's speeds beside a git baseline from
-// the same run. Its arguments choose among the suites; with none it runs the first four.
+// the same run. Its arguments choose among the suites; with none it runs tracker, loop, hooks, status and isolation.
 package main
 
 import (
@@ -46,21 +46,22 @@ func run(o options, chosen []string) error {
 	defer func() { _ = os.RemoveAll(r.Dir) }()
 	b := bench{r}
 	suites := map[string]func() error{
-		"tracker": func() error { return b.tracker(size{beads: 10_000, files: 5_000, commits: 10_000}) },
-		"loop":    b.loop,
-		"hooks":   b.hooks,
-		"large":   func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
-		"status":  b.status,
-		"long":    b.long,
-		"team":    b.team,
-		"queue":   b.mergeQueue,
-		"web":     b.web,
-		"backlog": b.backlog,
-		"refs":    func() error { return b.refs(o.thousands) },
-		"night":   func() error { return b.night(o.released, o.seed) },
+		"tracker":   func() error { return b.tracker(size{beads: 10_000, files: 5_000, commits: 10_000}) },
+		"loop":      b.loop,
+		"hooks":     b.hooks,
+		"isolation": b.isolation,
+		"large":     func() error { return b.tracker(size{beads: 100_000, files: 50_000, commits: 100_000}) },
+		"status":    b.status,
+		"long":      b.long,
+		"team":      b.team,
+		"queue":     b.mergeQueue,
+		"web":       b.web,
+		"backlog":   b.backlog,
+		"refs":      func() error { return b.refs(o.thousands) },
+		"night":     func() error { return b.night(o.released, o.seed) },
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"tracker", "loop", "hooks", "status"}
+		chosen = []string{"tracker", "loop", "hooks", "status", "isolation"}
 	}
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {
