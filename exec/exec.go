@@ -21,7 +21,11 @@ type Options project.Options
 
 // open returns a worker that reports to observer.
 func open(ctx context.Context, p Project, o Options, observer Observer) (*worker.Worker, error) {
-	return worker.Open(ctx, project.Project(p), project.Options(o), relay{observer})
+	w, err := worker.Open(ctx, project.Project(p), project.Options(o), relay{observer})
+	if notified, ok := observer.(Notified); ok && err == nil {
+		notified.NotifyWith(Notify{p.Repo.Root, w.Settings})
+	}
+	return w, err
 }
 
 // convert applies a function to each member of a list. An empty list stays an empty JSON array.

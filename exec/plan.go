@@ -76,6 +76,9 @@ func stepOf(s scheduler.Step) Step {
 	if plan.Resumed != nil {
 		step.Resumes = plan.Resumed.Attempt
 	}
+	if plan.Confirms {
+		step.Resumes = plan.Claim.Split.Attempt
+	}
 	if tier := plan.Reviewer; tier.Agent != nil {
 		step.Reviewer = &Reviewer{tier.Harness, tier.Model, tier.Power}
 	}

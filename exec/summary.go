@@ -14,6 +14,8 @@ const (
 	Once    = StopReason(scheduler.Once)
 	// TimeLimit means that the time which Options.For allows is over.
 	TimeLimit = StopReason(scheduler.TimeLimit)
+	// MaxBeads means that as many beads have been attempted as Options.MaxBeads allows.
+	MaxBeads = StopReason(scheduler.MaxBeads)
 	// Failing means that the base fails its checks, or that the agent failed in one way on several beads in a row.
 	Failing = StopReason(scheduler.Failing)
 )

@@ -20,6 +20,7 @@ type Envelope struct {
 	Above    []*bead.Bead
 	Done     []*bead.Bead // its closed dependencies
 	Parts    []*bead.Bead // the closed beads that it was split into
+	Filed    []*bead.Bead // the other beads that earlier attempts filed
 	Patterns []Pattern
 	Checks   []string
 	// Flaky names the checks that passed only when they were run again.
@@ -130,6 +131,7 @@ func (e Envelope) describe(p *prompt) {
 	}
 	p.section("It builds on these beads, which are done", listBeads(e.Done), maxNote)
 	p.section("It was split into these beads, which are done", listBeads(e.Parts), maxNote)
+	p.section("Earlier attempts filed these beads, so do not file them again", listBeads(e.Filed), maxNote)
 
 	var patterns []string
 	for _, pattern := range e.Patterns {

@@ -242,7 +242,7 @@ func (l *Library) ForRole(role config.Role, bindings map[config.Role]string) (Pe
 func (l *Library) Patterns(labels []string, paths []string) []Pattern {
 	var chosen []Pattern
 	for _, p := range l.patterns {
-		if p.Body != "" && (p.always || anyPair(p.labels, labels, strings.EqualFold) || anyPair(p.paths, paths, covers)) {
+		if p.Body != "" && (p.always || anyPair(p.labels, labels, strings.EqualFold) || anyPair(p.paths, paths, config.Covers)) {
 			chosen = append(chosen, p)
 		}
 	}
@@ -253,15 +253,4 @@ func anyPair(wanted, given []string, match func(want, have string) bool) bool {
 	return slices.ContainsFunc(wanted, func(want string) bool {
 		return slices.ContainsFunc(given, func(have string) bool { return match(want, have) })
 	})
-}
-
-// covers matches as .gitignore does: a glob without a slash matches at any depth, and one that
-// matches a folder matches all that is in it.
-func covers(glob, file string) bool {
-	glob = strings.TrimSuffix(glob, "/")
-	if !strings.Contains(glob, "/") {
-		glob = "**/" + glob
-	}
-	glob, file = path.Clean("/" + glob)[1:], path.Clean("/" + file)[1:]
-	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
@@ -79,13 +80,32 @@ type Progress struct {
 	// Question is what an agent waits to be told. The bead is parked while it is open.
 	Question string   `json:"question,omitempty"`
 	Answers  []Answer `json:"answers,omitempty"`
+	// Filed lists the beads that attempts have filed apart from a landing.
+	Filed []bead.ID `json:"filed,omitempty"`
+	Split *Parts    `json:"split,omitempty"`
 	// SpentUSD is the metered cost of the attempts so far.
 	SpentUSD float64 `json:"spent_usd,omitempty"`
 	// Mending is set while the bead is being tried on a base that fails its checks.
 	Mending *Mending `json:"mending,omitempty"`
-	// Parked is the reason for which the loop has left the bead to a person.
+	// Parked is the reason for which the loop has left the bead to a person. On a claim that a worker
+	// holds, it tells that worker to stop.
 	Parked   string `json:"parked,omitempty"`
 	Declined bool   `json:"declined,omitempty"`
+}
+
+// Parts are what a bead has been split into.
+type Parts struct {
+	// Beads are its children and prerequisites.
+	Beads []bead.ID `json:"beads"`
+	// Times counts the splits.
+	Times int `json:"times"`
+	// Confirm is set until the bead has been judged on what its children have landed.
+	Confirm bool `json:"confirm,omitempty"`
+	// Attempt made the last split, at this tier.
+	Attempt AttemptID    `json:"attempt"`
+	Harness string       `json:"harness,omitempty"`
+	Model   string       `json:"model,omitempty"`
+	Power   config.Power `json:"power,omitempty"`
 }
 
 // Mending marks attempts that count only for as long as the base fails.
@@ -125,6 +145,10 @@ type Kept struct {
 	Notes string `json:"notes,omitempty"`
 	// Blocked is set if the reviewer found its approach wrong, so that a conflict in it is not worth resolving.
 	Blocked bool `json:"blocked,omitempty"`
+	// Filed is set if its beads and comments are on the base already.
+	Filed bool `json:"filed,omitempty"`
+	// Concern says what calls for a person's review, unless every result gets one.
+	Concern string `json:"concern,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,6 +22,13 @@ const PersonalTerm = 72 * time.Hour
 
 // ErrLost reports a lease that somebody else has taken over or cancelled.
 var ErrLost = errors.New("the claim was taken over")
+
+// StoppedError reports a lease whose holder a person has told to stop. All that is left to do with it
+// is to release it. It matches ErrLost.
+type StoppedError struct{ Why string }
+
+func (e *StoppedError) Error() string { return e.Why }
+func (e *StoppedError) Unwrap() error { return ErrLost }
 
 // HeldError reports a bead that has a live claim.
 type HeldError struct {
@@ -57,6 +65,9 @@ func (w *Worker) Close(released bool) {
 	}
 	w.unlock()
 }
+
+// WorksHere reports whether a worker is one of this clone's.
+func (l *Ledger) WorksHere(w WorkerID) bool { return slices.Contains(l.repo.Locks(), w.lock()) }
 
 // ForgetDeadWorkers removes the traces of dead workers that no claim names any longer.
 func (l *Ledger) ForgetDeadWorkers() error {
@@ -162,6 +173,15 @@ func (l *Ledger) acquire(ctx context.Context, name string, terms Terms) (*Lease,
 // is not, whatever this machine believes the time to be.
 func (s *Lease) held(change func(*Claim)) func(*Claim) error {
 	return func(c *Claim) error {
+		if c.Holder != nil && c.Holder.Token == s.token && c.Holder.Worker != "" && c.Parked != "" {
+			return &StoppedError{c.Parked}
+		}
+		return s.heldEvenIfStopped(change)(c)
+	}
+}
+
+func (s *Lease) heldEvenIfStopped(change func(*Claim)) func(*Claim) error {
+	return func(c *Claim) error {
 		switch {
 		case c.Holder == nil:
 			return ErrLost
@@ -233,7 +253,13 @@ func (s *Lease) Checkpoint(ctx context.Context, kept Kept) error {
 func (s *Lease) Release(ctx context.Context, progress Progress) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := s.ledger.writeOrKeep(ctx, s.name, s.held(func(c *Claim) { c.Holder, c.Progress = nil, progress }))
+	_, err := s.ledger.writeOrKeep(ctx, s.name, s.heldEvenIfStopped(func(c *Claim) {
+		stopped := c.Parked
+		c.Holder, c.Progress = nil, progress
+		if stopped != "" && progress.Landed == nil {
+			c.Parked = cmp.Or(progress.Parked, stopped)
+		}
+	}))
 	return err
 }
 

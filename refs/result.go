@@ -43,6 +43,7 @@ const (
 	ExecutionFailed  Status = "execution_failed"
 	AwaitingReview   Status = "awaiting_review"
 	NeedsInput       Status = "needs_input"
+	Split            Status = "split"
 )
 
 // Closes reports whether an attempt that ends so closes its bead.

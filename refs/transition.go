@@ -65,6 +65,15 @@ func Unclaim(who gitstore.Person, force bool) Transition {
 	}}
 }
 
+// Stop tells the worker that holds a bead, if one does, to end its attempt and leave the bead to a person.
+func Stop(why string) Transition {
+	return infallible(func(c *Claim) {
+		if c.Live && c.Holder.Worker != "" {
+			c.Parked = why
+		}
+	})
+}
+
 // ReleaseOwn frees a bead if who holds it in person.
 func ReleaseOwn(who gitstore.Person) Transition {
 	return infallible(func(c *Claim) {

@@ -216,7 +216,7 @@ func (c *cli) showAttempts(results []refs.Result) {
 		style := ui.Red
 		if r.Status.Closes() {
 			style = ui.Green
-		} else if r.Status == refs.AwaitingReview || r.Status == refs.NeedsInput || r.Fault != "" {
+		} else if r.Status == refs.AwaitingReview || r.Status == refs.NeedsInput || r.Status == refs.Split || r.Fault != "" {
 			style = ui.Yellow
 		}
 		lines = append(lines, joinWords(

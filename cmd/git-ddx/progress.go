@@ -158,6 +158,8 @@ func nextStep(r refs.Result, next refs.Progress) string {
 	switch {
 	case r.Status == refs.NeedsInput:
 		return "not counted against the bead; reply with 'git ddx answer " + ui.Line(r.BeadID) + " TEXT'"
+	case r.Status == refs.Split:
+		return "next: those beads, and then this one again"
 	case next.Declined:
 		return "declined, and left for you"
 	case next.Parked != "" && next.Attempts == 0:
@@ -174,6 +176,8 @@ func nextStep(r refs.Result, next refs.Progress) string {
 		return "next: try again after " + next.RetryAfter.Local().Format("15:04")
 	case next.Kept != nil && next.Kept.CutShort != "":
 		return "next: carry on from the work so far"
+	case next.Split != nil && r.Resumed == next.Split.Attempt:
+		return "next: one more attempt, for what its parts left undone"
 	case r.Status == refs.LandConflict:
 		return "next: resolve the conflict on the new base"
 	}

@@ -33,7 +33,7 @@ func statusMark(r refs.Result) (string, ui.Style) {
 	switch {
 	case r.Status.Closes():
 		return "✓", ui.Green
-	case r.Status == refs.AwaitingReview:
+	case r.Status == refs.AwaitingReview, r.Status == refs.Split:
 		return "…", ui.Magenta
 	case r.Status == refs.NeedsInput:
 		return "?", ui.Magenta

@@ -53,7 +53,7 @@ checked, reviewed by a stronger model, and landed as one commit that closes it.`
 	root.SetHelpCommandGroupID(groupProject)
 	root.AddCommand(newBeadCmd(c))
 	root.AddCommand(workCommands(c)...)
-	root.AddCommand(newAnswerCmd(c), newAskCmd(c))
+	root.AddCommand(steerCommands(c)...)
 	root.AddCommand(reportCommands(c)...)
 	root.AddCommand(projectCommands(c)...)
 	c.prepare(root)

@@ -110,7 +110,11 @@ func (c *cli) submit(cmd *cobra.Command, client server.Client, p exec.Project, f
 	if err := exec.Check(cmd.Context(), p, f.options, c.notices()); err != nil {
 		return err
 	}
-	w, err := client.Submit(cmd.Context(), p.Repo.Root, workerFlags(cmd))
+	flags := workerFlags(cmd)
+	for _, typed := range f.options.Beads {
+		flags = append(flags, "--bead="+typed)
+	}
+	w, err := client.Submit(cmd.Context(), p.Repo.Root, flags)
 	switch {
 	case err != nil:
 		return err
@@ -136,7 +140,7 @@ func workerFlags(cmd *cobra.Command) (flags []string) {
 			value = ""
 		}
 		switch flag.Name {
-		case "project", "local", "json", "color":
+		case "project", "local", "json", "color", "bead":
 		default:
 			flags = append(flags, "--"+flag.Name+value)
 		}

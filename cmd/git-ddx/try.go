@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/notify"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -27,7 +28,9 @@ With --dry-run, print the exact prompt that the implementer would get.`,
 				return c.planTry(cmd.Context(), p, args[0], f)
 			}
 			progress := c.newProgress()
-			outcome, err := exec.Try(cmd.Context(), p, args[0], f.options, progress)
+			notifier := notify.New(cmd.Context(), p, progress)
+			outcome, err := exec.Try(cmd.Context(), p, args[0], f.options, notifier)
+			notifier.Close()
 			progress.close()
 			if err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/notify"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/server"
 )
@@ -91,12 +92,15 @@ func (c *cli) execProject(ctx context.Context) (exec.Project, error) {
 func newWorkCmd(c *cli) *cobra.Command {
 	f := newRunFlags()
 	cmd := &cobra.Command{
-		Use:     "work",
+		Use:     "work [BEAD...]",
 		GroupID: groupWork,
 		Short:   "Work through the ready beads",
 		Long: `Claim each ready bead, have an agent implement it in a linked worktree, run the
 checks, have a stronger model review it, and land it as one commit that closes it.
 A rejected attempt is tried again one tier up, with the findings.
+
+Given beads, it works only those and what is below them. It leaves alone a bead that is
+assigned to somebody else.
 
 Pending changes under .ddx/ are committed first. Nothing else of yours is touched.
 
@@ -107,11 +111,12 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 4 stopped by the cost cap or a provider's limit, 130 interrupted.`,
 		Example: `  git ddx work                      # drain the queue, then stop
   git ddx work --once               # make one attempt
+  git ddx work --parent app-9c1e    # only this epic's beads
   git ddx work --jobs 4 --max-cost 20
   git ddx work --poll-interval 30s  # keep watching for more
   git ddx work --once --harness agent --model minimax/minimax-m2.7`,
-		Args: needs(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.options.Beads = append(f.options.Beads, args...)
 			p, err := f.open(c, cmd)
 			if err != nil {
 				return err
@@ -136,6 +141,10 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 	flags.BoolVar(&f.options.Once, "once", false, "make at most one attempt")
 	flags.IntVarP(&f.options.Jobs, "jobs", "j", f.options.Jobs, "attempts to run at once")
 	flags.StringSliceVar(&f.options.Labels, "label", nil, "work only the beads that have this label")
+	flags.StringVar(&f.options.Parent, "parent", "", "work only the beads below this `bead`")
+	flags.IntVar(&f.options.MaxBeads, "max-beads", 0, "attempt at most this many different beads; 0 is no limit")
+	flags.StringArrayVar(&f.options.Beads, "bead", nil, "a BEAD, for a server, which takes only flags")
+	_ = flags.MarkHidden("bead")
 	flags.DurationVar(&f.options.PollInterval, "poll-interval", 0, "look for more work this often; 0 drains the queue and stops")
 	flags.DurationVar(&f.options.For, "for", 0, "start nothing new after this long, and finish what is running")
 	flags.BoolVar(&f.local, "local", false, "run in this process, even if a server is running")
@@ -144,7 +153,12 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 
 func (c *cli) work(ctx context.Context, p exec.Project, f runFlags) error {
 	progress := c.newProgress()
-	summary, err := exec.Work(ctx, p, f.options, progress)
+	notifier := notify.New(ctx, p, progress)
+	summary, err := exec.Work(ctx, p, f.options, notifier)
+	if err == nil {
+		notifier.Ended(summary)
+	}
+	notifier.Close()
 	progress.close()
 	if err != nil {
 		return err
@@ -173,7 +187,7 @@ func (c *cli) work(ctx context.Context, p exec.Project, f runFlags) error {
 // newAgentCmd keeps the long name of work, for scripts that use it.
 func newAgentCmd(c *cli) *cobra.Command {
 	loop := newWorkCmd(c)
-	loop.Use, loop.GroupID = "execute-loop", ""
+	loop.Use, loop.GroupID = "execute-loop [BEAD...]", ""
 	cmd := &cobra.Command{Use: "agent", Short: "Long names of the work commands", Hidden: true}
 	cmd.AddCommand(loop)
 	return cmd

@@ -137,7 +137,7 @@ func (h history) outcome(run refs.Result) outcome {
 		case r.AttemptID != run.AttemptID && r.Resumed != run.AttemptID:
 		case r.Status.Closes(), closed && closer.AttemptID == r.AttemptID:
 			last = passed
-		case r.Fault != "", r.Status == refs.AwaitingReview, r.Status == refs.LandConflict, r.Status == refs.NeedsInput:
+		case r.Fault != "", r.Status == refs.AwaitingReview, r.Status == refs.LandConflict, r.Status == refs.NeedsInput, r.Status == refs.Split:
 		case r.Status == refs.ReviewFailed && r.Review == nil: // the reviewer gave no verdict
 		default:
 			last = failed

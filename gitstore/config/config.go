@@ -49,6 +49,22 @@ const (
 	ReviewAgent Review = "agent"
 	ReviewHuman Review = "human"
 	ReviewNone  Review = "none"
+	ReviewBoth  Review = "both" // an agent, and then a person
+)
+
+// ByAgent reports whether an agent reviews.
+func (r Review) ByAgent() bool { return r == ReviewAgent || r == ReviewBoth }
+
+// ByPerson reports whether a person reviews every result.
+func (r Review) ByPerson() bool { return r == ReviewHuman || r == ReviewBoth }
+
+// FollowUps says what becomes of the beads that agents file beside their own work.
+type FollowUps string
+
+// The kinds of FollowUps.
+const (
+	FollowUpsWork    FollowUps = "work"
+	FollowUpsPropose FollowUps = "propose"
 )
 
 // Land says where an approved result goes.
@@ -94,6 +110,9 @@ type Config struct {
 	Preflight       bool                `yaml:"preflight"`
 	Budget          Budget              `yaml:"budget"`
 	Review          Review              `yaml:"review"`
+	Protect         List                `yaml:"protect"`
+	FollowUps       FollowUps           `yaml:"follow_ups"`
+	Notify          string              `yaml:"notify"`
 	Land            Land                `yaml:"land"`
 	SignOff         bool                `yaml:"sign_off"`
 	Recheck         Recheck             `yaml:"recheck"`
@@ -171,6 +190,7 @@ func defaults() Config {
 		Version:         Version,
 		PersonaBindings: map[Role]string{Implementer: "cheap-implementer"},
 		Review:          ReviewAgent,
+		FollowUps:       FollowUpsWork,
 		Land:            LandAuto,
 		Recheck:         RecheckAlways,
 		Share:           ShareClaims,

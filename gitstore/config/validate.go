@@ -13,7 +13,9 @@ import (
 // validate checks values, and puts the words that name a choice in lower case.
 func (c *Config) validate() error {
 	if err := cmp.Or(
-		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone),
+		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone, ReviewBoth),
+		validGlobs("protect", c.Protect),
+		oneOf("follow_ups", &c.FollowUps, FollowUpsWork, FollowUpsPropose),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),
 		oneOf("share", &c.Share, ShareClaims, ShareAll),

@@ -75,8 +75,15 @@ func (h *history) closings(id bead.ID) []Closing {
 
 // undone reports whether a commit has a revert that is not itself reverted. The recursion ends,
 // because a revert is recorded only against its own ancestors.
-func (h *history) undone(commit string) bool {
-	return slices.ContainsFunc(h.about(undoes, commit), func(f []string) bool { return !h.undone(f[fieldCommit]) })
+func (h *history) undone(commit string) bool { return h.revertOf(commit) != "" }
+
+func (h *history) revertOf(commit string) gitstore.OID {
+	for _, f := range h.about(undoes, commit) {
+		if !h.undone(f[fieldCommit]) {
+			return gitstore.OID(f[fieldCommit])
+		}
+	}
+	return ""
 }
 
 // historyCache derives each history from the last one, so that a new tip costs only its new commits.

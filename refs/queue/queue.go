@@ -2,6 +2,8 @@
 package queue
 
 import (
+	"sync"
+
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -53,6 +55,6 @@ func (q *Queue) view(source bead.Source, tip gitstore.OID) (*View, error) {
 		return nil, err
 	}
 	v := newView(source, history, q.ledger)
-	v.searchTexts = q.searchTexts
+	v.searchTexts, v.user = q.searchTexts, sync.OnceValue(q.user)
 	return v, nil
 }

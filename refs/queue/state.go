@@ -116,6 +116,8 @@ func (v *View) claimed(h *bead.Head, claim refs.Claim, status bead.Status) (Stat
 		return Declined, claim.Parked
 	case claim.Parked != "":
 		return Blocked, claim.Parked
+	case stage == refs.Human && claim.Kept.Concern != "":
+		return Review, "waits for a person's review: " + claim.Kept.Concern
 	case stage == refs.Human:
 		return Review, "waits for a person's review"
 	case stage == refs.Approved:
@@ -295,7 +297,25 @@ func (v *View) Unworkable(item *Item) (string, error) {
 	if len(open) > 0 {
 		return "has open children", err
 	}
-	return "", err
+	return v.AssignedElsewhere(item), err
+}
+
+// AssignedElsewhere says to whom a bead is assigned if that is not the user, by name, by address or by
+// the address's first part. Otherwise it returns "".
+func (v *View) AssignedElsewhere(item *Item) string {
+	assignee := strings.TrimPrefix(strings.TrimSpace(item.Assignee), "@")
+	if assignee == "" {
+		return ""
+	}
+	me := v.user()
+	login, _, _ := strings.Cut(me.Email, "@")
+	if _, afterID, isNoReply := strings.Cut(login, "+"); isNoReply && strings.HasSuffix(me.Email, ".noreply.github.com") {
+		login = afterID
+	}
+	if slices.ContainsFunc([]string{me.Name, me.Email, login, me.Name + " <" + me.Email + ">"}, func(name string) bool { return strings.EqualFold(name, assignee) }) {
+		return ""
+	}
+	return "is assigned to " + item.Assignee
 }
 
 // CoolingDown reports whether the loop is waiting before it tries the bead again.

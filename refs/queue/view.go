@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -19,6 +20,7 @@ type View struct {
 	history *history
 	ledger  *refs.Ledger
 	now     time.Time
+	user    func() gitstore.Person
 	// searchTexts outlasts the view.
 	searchTexts *searchTexts
 
@@ -207,3 +209,6 @@ func ambiguous(typed string, matches []bead.ID) error {
 
 // Closings returns the commits in this view's history that close a bead.
 func (v *View) Closings(id bead.ID) []Closing { return v.history.closings(id) }
+
+// RevertOf returns the commit that has undone a closing, or "".
+func (v *View) RevertOf(c Closing) gitstore.OID { return v.history.revertOf(string(c.Commit)) }

@@ -8,23 +8,21 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
-
-// watchEvery is how often an attempt looks for what should end it early.
-const watchEvery = 500 * time.Millisecond
 
 // Attempt is a claimed bead, and what has come of it so far.
 type Attempt struct {
@@ -38,6 +36,9 @@ type Attempt struct {
 	envelope personas.Envelope
 	journal  *evidence.Journal
 	logs     evidence.Folder
+	watch    *land.Watch
+	// reverted are the bead's earlier landings that were undone.
+	reverted []gitstore.OID
 	waiting  func()
 
 	// workspace and checks are set by begin.
@@ -45,6 +46,9 @@ type Attempt struct {
 	checks    *checks.Runner
 	// kept is the implementer's result, once there is one, at the stage that it has reached.
 	kept *refs.Kept
+	// filings are what that result does to beads, and parts is set if it splits its own.
+	filings filing.Set
+	parts   *refs.Parts
 	// handover is what the implementer leaves for the next one.
 	handover handover
 	// shuttingDown is set if the work must leave this machine before the claim does.
@@ -69,11 +73,13 @@ func (a *Attempt) Run(ctx context.Context, waiting func()) Report {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stopRenewing := a.lease.Keep(ctx, cancel)
+	stopWatching := a.watchOver(ctx, cancel)
 	landing, err := a.steps(ctx)
 	var failed *failure.Failure
 	if err != nil {
 		failed = failure.Classify(ctx, err)
 	}
+	stopWatching()
 	stopRenewing()
 	a.shuttingDown = errors.Is(context.Cause(ctx), failure.ErrShutdown)
 	return a.finish(context.WithoutCancel(ctx), landing, failed)
@@ -84,15 +90,22 @@ func (a *Attempt) steps(ctx context.Context) (_ land.Landing, err error) {
 		return land.Landing{}, err
 	}
 	var done work
-	if a.plan.Resumed == nil {
-		if done, err = a.implement(ctx); err != nil {
-			return land.Landing{}, err
-		}
+	if a.plan.Resumed != nil {
+		_, err = a.readFilings(a.kept.Commit)
+	} else if !a.plan.Confirms {
+		done, err = a.implement(ctx)
+	}
+	if err != nil {
+		return land.Landing{}, err
 	}
 	if err := a.validate(ctx, done); err != nil {
 		return land.Landing{}, err
 	}
-	candidate, err := a.runner.Base.Build(ctx, a.change(), a.tip, done.start.Base == a.tip.Onto)
+	if err := a.split(); err != nil {
+		return land.Landing{}, err
+	}
+	staged := done.start.Base == a.tip.Onto && len(a.filings.Filings) == 0 // the index lacks their stamps
+	candidate, err := a.runner.Base.Build(ctx, a.change(), a.tip, staged)
 	if err != nil {
 		return land.Landing{}, err
 	}
@@ -121,7 +134,7 @@ func (a *Attempt) begin(ctx context.Context) (err error) {
 // validate refuses what must never land. What passes is checkpointed, so that no crash from here on
 // makes an agent do it again.
 func (a *Attempt) validate(ctx context.Context, done work) error {
-	rules := validate.Rules{MayEditDDx: a.envelope.MayEditDDx, Leaks: a.settings.Masker.Leaks}
+	rules := validate.Rules{Bead: a.plan.Bead.ID, MayEditDDx: a.envelope.MayEditDDx, Leaks: a.settings.Masker.Leaks}
 	found, err := validate.Commit(a.runner.Project.Repo, a.change().Snapshot, rules)
 	switch problems := slices.Concat(done.violations, found); {
 	case err != nil:
@@ -136,6 +149,7 @@ func (a *Attempt) validate(ctx context.Context, done work) error {
 
 func (a *Attempt) change() land.Change {
 	change := land.Change{Bead: a.plan.Bead, Attempt: a.id, Lease: a.lease, Checks: a.checks}
+	change.Confirms = a.plan.Confirms
 	if a.kept != nil {
 		change.Snapshot, change.Model = a.kept.Commit, cmp.Or(a.kept.Model, a.kept.Harness)
 	}

@@ -88,8 +88,10 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 		return nil, err
 	}
 	result := newResult(plan, id, holder, cmp.Or(r.From, tip.Commit))
+	envelope, reverted := envelopeFor(r.Project.Repo, plan, view)
 	return &Attempt{
-		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, money: money, envelope: envelopeFor(plan, view), kept: plan.Resumed,
+		watch: r.Base.Watch(plan.Settings, plan.Bead, tip.Commit), reverted: reverted,
+		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, money: money, envelope: envelope, kept: plan.Resumed,
 		journal: evidence.NewJournal(result, r.Store.Workspaces.ProcsID(), r.Observer), logs: evidence.FolderOf(r.Project.Repo, id),
 	}, nil
 }
@@ -168,6 +170,9 @@ func newResult(plan Plan, id refs.AttemptID, holder refs.Holder, base gitstore.O
 		Version: refs.Version, BeadID: plan.Bead.ID, AttemptID: id, Title: plan.Settings.Masker.Mask(plan.Bead.Title), BaseRev: base,
 		Harness: author.Harness, Model: author.Model, Power: author.Power,
 		By: holder.Name, Host: holder.Host, StartedAt: time.Now().UTC(),
+	}
+	if plan.Confirms {
+		result.Resumed = plan.Claim.Split.Attempt
 	}
 	if kept := plan.Resumed; kept != nil {
 		result.Resumed, result.ResultRev, result.PreserveRef = kept.Attempt, kept.Commit, refs.IterationRef(plan.Bead.ID, kept.Attempt)

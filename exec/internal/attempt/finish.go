@@ -25,7 +25,9 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
 	defer cancel()
 	a.settleMoney()
+	filed, failed := a.file(ctx, failed)
 	outcome := policy.Outcome{
+		Filed: filed, Parts: a.parts, Confirming: a.plan.Confirms,
 		Result: a.journal.Result(), Finished: a.kept, Unfinished: a.handover.unfinished, Advanced: a.handover.advanced, Account: a.handover.account,
 	}
 	if a.checks != nil && (len(a.checks.Flaky()) > 0 || landing.PassedOn != "") {
@@ -118,6 +120,8 @@ func (a *Attempt) landedResult(ctx context.Context, result refs.Result, landing 
 		if url := a.runner.Base.OpenPullRequest(ctx, landing); url != "" {
 			result.Detail += ": " + url
 		}
+	case a.plan.Confirms:
+		result.Status, result.Detail = refs.AlreadySatisfied, "its parts have landed; closed on "+landing.Branch
 	case a.kept == nil:
 		result.Status, result.Detail = refs.AlreadySatisfied, "already satisfied; closed on "+landing.Branch
 	case landing.Upstream != nil:

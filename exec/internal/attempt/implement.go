@@ -14,13 +14,13 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/exec/internal/message"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -59,13 +59,13 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	answer, runErr := a.callImplementer(ctx, a.envelope.Implement(earlier))
 
 	account := a.readAccount(answer, earlier)
-	snapshot, err := a.runner.Store.Save(context.WithoutCancel(ctx), a.settings, a.journal, account)
+	snapshot, err := a.runner.Store.Save(context.WithoutCancel(ctx), a.settings, a.journal, account, a.origin())
 	if err != nil {
 		return work{}, fmt.Errorf("cannot save the agent's work, which is still in %s: %w", a.workspace.Root, err)
 	}
 	result := a.journal.Result()
 	done := work{start: start}
-	changes, err := validate.ChangesIn(a.runner.Project.Repo, result.ResultRev)
+	changes, err := a.readFilings(result.ResultRev)
 	if err == nil {
 		done.violations, err = a.workspace.Violations(context.WithoutCancel(ctx), snapshot, changes)
 	}
@@ -73,12 +73,13 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	if runErr != nil && err == nil && len(changes) > 0 && len(done.violations) == 0 {
 		a.handover = a.cutShort(failure.Classify(ctx, runErr), changes, earlier.Applied)
 	}
+	idle := a.filings.Others+len(a.filings.New())+len(a.filings.Prerequisites()) == 0 // a comment is no work
 	switch {
 	case runErr != nil || err != nil:
 		return done, cmp.Or(runErr, err)
-	case result.ResultRev == "" && len(done.violations) > 0:
+	case idle && len(done.violations) > 0:
 		return done, nil
-	case result.ResultRev == "":
+	case idle:
 		return done, a.changedNothing(ctx, answer)
 	}
 	a.kept = evidence.KeptOf(result, refs.Unreviewed)
@@ -87,7 +88,7 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 		account.Notes = strings.TrimSpace(account.Body + "\n\n" + account.Notes)
 	}
 	a.kept.Notes = clip.Text(account.Notes, evidence.MaxAccount)
-	if a.settings.Config.Review == config.ReviewAgent {
+	if a.settings.Config.Review.ByAgent() {
 		done.ignored, err = a.workspace.NewlyIgnored(ctx, start, began)
 	}
 	return done, err
@@ -131,10 +132,14 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 		if err != nil || !earlier.Applied {
 			return start, earlier, err
 		}
-		err = a.workspace.Apply(ctx, progress.Kept.Commit)
+		kept, err := filing.KeptWork(a.runner.Project.Repo, progress.Kept, a.plan.Bead.ID)
+		if err != nil {
+			return start, earlier, err
+		}
+		err = a.workspace.Apply(ctx, kept)
 		if conflict, ok := errors.AsType[*gitstore.ConflictError](err); ok && !progress.Kept.Blocked {
 			if err = a.workspace.Stage(ctx, conflict.Paths); err == nil { // with their markers
-				earlier.Conflict, err = describeConflict(ctx, a.runner.Project.Repo, progress.Kept.Commit, start.Base, conflict.Paths)
+				earlier.Conflict, err = describeConflict(ctx, a.runner.Project.Repo, kept, start.Base, conflict.Paths)
 			}
 		}
 		if !errors.As(err, new(*gitstore.ConflictError)) && !errors.As(err, new(*gitstore.GitError)) {
@@ -165,7 +170,7 @@ func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
 		detail += "; meanwhile these changed in your own checkout: " + clip.LastLine(strings.Join(strays, ", "))
 	}
 	a.journal.Amend(func(r *refs.Result) { r.Detail = detail })
-	if a.plan.Claim.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review == config.ReviewAgent) {
+	if a.plan.Claim.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review.ByAgent()) {
 		return nil
 	}
 	return failure.OfBead(refs.NoChanges, "", "%s", detail)

@@ -30,6 +30,9 @@ type Plan struct {
 	// Resumed is the earlier result that the attempt can finish without an implementer, or nil.
 	Resumed *refs.Kept
 
+	// Confirms is set if the attempt has no implementer because it judges what the bead's children have landed.
+	Confirms bool
+
 	// MayMendBase is set if the attempt counts even when the base is already known to fail.
 	MayMendBase bool
 	// Urgent is set if the attempt starts even though other beads are changing the files in which this one conflicted.
@@ -50,10 +53,15 @@ func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (
 		return p, err
 	}
 	p.Resumed = r.resumable(p.Bead, item.Claim.Kept)
+	p.Confirms = p.Resumed == nil && item.Claim.Split != nil && item.Claim.Split.Confirm && view.ChildrenClosed(item.ID)
 	switch {
+	case p.Confirms && !s.Config.Review.ByAgent():
+		return p, nil
+	case p.Confirms:
+		err = s.NoAgent
 	case p.Resumed == nil:
 		err = p.chooseImplementer()
-	case p.Resumed.Stage == refs.Approved || s.Config.Review != config.ReviewAgent:
+	case p.Resumed.Stage == refs.Approved || !s.Config.Review.ByAgent():
 		return p, nil
 	default:
 		err = s.NoAgent
@@ -61,7 +69,7 @@ func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (
 	if err != nil {
 		return p, err
 	}
-	if s.Config.Review == config.ReviewAgent {
+	if s.Config.Review.ByAgent() {
 		p.Reviewer, err = s.Router.Reviewer(s.ReviewPower(p.Author().Power))
 	}
 	return p, err
@@ -91,6 +99,9 @@ func (p Plan) Author() config.Tier {
 	if kept := p.Resumed; kept != nil {
 		return config.Tier{Harness: kept.Harness, Model: kept.Model, Power: kept.Power}
 	}
+	if split := p.Claim.Split; p.Confirms {
+		return config.Tier{Harness: split.Harness, Model: split.Model, Power: split.Power}
+	}
 	return p.Implementer.Tier
 }
 
@@ -99,7 +110,7 @@ func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == r
 
 // reserves lists the files that the attempt needs to itself.
 func (p Plan) reserves() []string {
-	if p.Urgent || p.Resumed != nil || p.Settings.Config.Land == config.LandBranch {
+	if p.Urgent || p.Resumed != nil || p.Confirms || p.Settings.Config.Land == config.LandBranch {
 		return nil
 	}
 	return p.Claim.Collides

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/personas"
@@ -17,14 +17,15 @@ import (
 // Prompt returns what a plan's implementer would be told.
 func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (string, error) {
 	earlier, err := retryOf(ctx, r.Project, plan.Claim.Progress)
-	return envelopeFor(plan, view).Implement(earlier), err
+	envelope, _ := envelopeFor(r.Project.Repo, plan, view)
+	return envelope.Implement(earlier), err
 }
 
-// envelopeFor gathers what an implementer is told about a bead.
-func envelopeFor(plan Plan, view *queue.View) personas.Envelope {
+// envelopeFor gathers what an implementer is told about a bead. It also returns the bead's landings that were reverted.
+func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.Envelope, reverted []gitstore.OID) {
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
-		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, validate.EditsDDx),
+		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, filing.EditsDDx),
 		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {
@@ -41,7 +42,22 @@ func envelopeFor(plan Plan, view *queue.View) personas.Envelope {
 		}
 	}
 	e.Above = ancestorsOf(e.Parent, view)
-	return e
+	for _, id := range plan.Claim.Filed {
+		switch filed, err := view.Load(id); {
+		case err != nil || slices.ContainsFunc(e.Done, func(done *bead.Bead) bool { return done.ID == id }):
+		case filed.Parent() == b.ID && filed.Status == bead.Closed:
+			e.Parts = append(e.Parts, filed)
+		default:
+			e.Filed = append(e.Filed, filed)
+		}
+	}
+	for _, closing := range slices.SortedFunc(slices.Values(view.Closings(b.ID)), func(x, y queue.Closing) int { return x.Time.Compare(y.Time) }) {
+		if closing.Reverted {
+			revert, _ := repo.ReadCommit(view.RevertOf(closing)) // it is in the history that the view was made from
+			e.Revert, reverted = revert.Message, append(reverted, closing.Commit)
+		}
+	}
+	return e, reverted
 }
 
 // maxAncestors ends a chain of parents that is a cycle, or too long to be of use.

@@ -23,17 +23,42 @@ import (
 // reviewTries is how often one attempt asks a reviewer that gives no verdict.
 const reviewTries = 3
 
-// review has the candidate judged, by a stronger agent or by a person.
+// review has the candidate judged, by a stronger agent, a person or both.
 func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done work) error {
-	switch mode := a.settings.Config.Review; {
-	case a.kept == nil && a.plan.Bead.Text(bead.KeyVerify) != "": // already satisfied, as 'verify' has confirmed
+	mode, verified := a.settings.Config.Review, a.plan.Bead.Text(bead.KeyVerify) != ""
+	switch {
+	case a.kept != nil && a.kept.Stage == refs.Approved:
 		return nil
-	case a.kept != nil && (a.kept.Stage == refs.Approved || mode == config.ReviewNone):
-		a.kept.Stage = refs.Approved
+	case a.kept == nil && verified && !a.plan.Confirms: // already satisfied, as 'verify' has confirmed
 		return nil
-	case mode == config.ReviewHuman:
-		a.kept.Stage = refs.Human
-		return failure.OfBead(refs.AwaitingReview, "", "passed the checks, and waits for a person's review")
+	case a.kept == nil && mode == config.ReviewHuman && !verified:
+		return failure.OfBead(refs.AwaitingReview, "", "its parts have landed and the checks pass; close it if that meets its criteria, or unblock it for one more attempt")
+	case mode.ByAgent():
+		if err := a.reviewByAgent(ctx, candidate, done); err != nil {
+			return err
+		}
+	}
+	if a.kept == nil {
+		return nil
+	}
+	concern, err := review.WhyPerson(ctx, a.runner.Project.Repo, a.settings.Config, candidate.Commit, a.reverted)
+	if err != nil {
+		return err
+	}
+	if concern != "" || mode.ByPerson() {
+		a.kept.Stage, a.kept.Concern = refs.Human, a.settings.Masker.Mask(concern)
+		return failure.OfBead(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
+	}
+	a.kept.Stage = refs.Approved
+	if !mode.ByAgent() {
+		return nil
+	}
+	return a.lease.Checkpoint(ctx, *a.kept)
+}
+
+func (a *Attempt) reviewByAgent(ctx context.Context, candidate land.Candidate, done work) error {
+	if err := a.stillWanted(ctx, freshForReview); err != nil {
+		return err
 	}
 	prompt, err := a.reviewPrompt(ctx, candidate, done)
 	if err != nil {
@@ -51,11 +76,8 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 		return a.asks(verdict.Question)
 	case verdict.Verdict != refs.Approve:
 		return failure.OfBead(refs.ReviewFailed, "", "not approved: %s", cmp.Or(verdict.Summary, string(verdict.Verdict)))
-	case a.kept == nil:
-		return nil
 	}
-	a.kept.Stage = refs.Approved
-	return a.lease.Checkpoint(ctx, *a.kept)
+	return nil
 }
 
 // obtainVerdict asks until a reviewer gives a verdict, moving to another account if one is at a limit.

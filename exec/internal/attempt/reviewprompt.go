@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/message"
 	"github.com/git-ddx/git-ddx/exec/internal/review"
@@ -14,8 +15,8 @@ import (
 	"github.com/git-ddx/git-ddx/personas"
 )
 
-// reviewPrompt shows the reviewer all that the candidate changes. Bead files are left out of the diff,
-// unless the bead may edit them: new beads are listed, and comments are shown with the bead.
+// reviewPrompt shows the reviewer all that the candidate changes. Our closing lines and the agent's
+// filings are left out of the diff: new beads are listed, and comments are shown with the bead.
 func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, done work) (string, error) {
 	repo := a.runner.Project.Repo
 	changes, err := validate.ChangesIn(repo, candidate.Commit)
@@ -26,25 +27,17 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 	if err != nil {
 		return "", err
 	}
-	var submitted personas.Submitted
 	var shown, hidden []string
 	for _, change := range changes {
-		id, isBead := bead.IDAt(change.Path)
-		isAgents := isBead && slices.ContainsFunc(byAgent, func(c gitstore.Change) bool { return c.Path == change.Path })
-		isNew := isAgents && change.Old.ID == "" && id != a.plan.Bead.ID
-		if !isBead || isAgents && !isNew && a.envelope.MayEditDDx {
+		_, isBead := bead.IDAt(change.Path)
+		isFiling := slices.ContainsFunc(a.filings.Filings, func(f filing.Filing) bool { return f.Path == change.Path && !f.Edited })
+		if isBead && (isFiling || !slices.ContainsFunc(byAgent, func(c gitstore.Change) bool { return c.Path == change.Path })) {
+			hidden = append(hidden, change.Path)
+		} else {
 			shown = append(shown, change.Path)
-			continue
-		}
-		hidden = append(hidden, change.Path)
-		if isNew {
-			filed, err := beadIn(repo, change.New)
-			if err != nil {
-				return "", err
-			}
-			submitted.Filed = append(submitted.Filed, filed)
 		}
 	}
+	submitted := personas.Submitted{Filed: a.filings.New()}
 	diff, err := repo.Diff(ctx, candidate.Onto, candidate.Commit, hidden...)
 	if err != nil {
 		return "", err
@@ -57,6 +50,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 		return "", err
 	}
 	envelope := a.envelope
+	envelope.Bead = a.beadNow()
 	envelope.Flaky, envelope.Submitted = a.checks.Flaky(), submitted
 	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
 	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), nil
@@ -69,12 +63,4 @@ func (a *Attempt) wordsForReviewer() (text, notes string, err error) {
 	}
 	snapshot, err := a.runner.Project.Repo.ReadCommit(a.kept.Commit)
 	return message.WithoutTrailers(snapshot.Message, a.plan.Bead.ID), strings.TrimSpace(a.kept.Notes), err
-}
-
-func beadIn(repo *gitstore.Repo, file gitstore.Entry) (*bead.Bead, error) {
-	content, err := repo.ReadObject(file.ID)
-	if err != nil {
-		return nil, err
-	}
-	return bead.Parse(content)
 }

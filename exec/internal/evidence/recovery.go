@@ -119,7 +119,7 @@ func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Jo
 	if pin != "" {
 		j.Amend(func(r *refs.Result) { r.ResultRev, r.PreserveRef = pin, ref })
 	} else if err == nil && e.Unsaved {
-		_, err = st.Save(ctx, s, j, message.Account{Body: "Unfinished: the worker died while the agent was running."})
+		_, err = st.Save(ctx, s, j, message.Account{Body: "Unfinished: the worker died while the agent was running."}, nil)
 	}
 	if err != nil {
 		return err

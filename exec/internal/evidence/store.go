@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/exec/internal/message"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
@@ -28,8 +29,8 @@ type Store struct {
 }
 
 // Save snapshots the journal's workspace and, if it differs from the base, pins it and names it in
-// the journal's result. account is what the agent said of the work.
-func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, account message.Account) (workspace.Snapshot, error) {
+// the journal's result. account is what the agent said of the work, and origin, if not nil, stamps its filings.
+func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, account message.Account, origin *filing.Origin) (workspace.Snapshot, error) {
 	repo, e := st.Project.Repo, j.read()
 	snapshot, err := j.workspace.Snapshot(ctx, e.Start)
 	if err != nil {
@@ -41,13 +42,17 @@ func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, acco
 		}
 	}
 	base, err := repo.ReadCommit(e.Start.Base)
+	tree := snapshot.Tree
+	if err == nil && origin != nil {
+		tree, err = origin.Stamp(repo, base.Tree, tree)
+	}
 	if err != nil {
 		return snapshot, err
 	}
-	if id := e.Result.BeadID; snapshot.Tree != base.Tree {
+	if id := e.Result.BeadID; tree != base.Tree {
 		// It says "Closes:", so that merging it by hand closes the bead.
 		text := message.WithTrailers(s.Masker.Mask(message.Compose(id, e.Result.Title, account, snapshot.Messages)), id, "")
-		commit, err := repo.WriteCommit(snapshot.Tree, text, base.ID)
+		commit, err := repo.WriteCommit(tree, text, base.ID)
 		if err != nil {
 			return snapshot, err
 		}

@@ -63,7 +63,12 @@ func In(err error) *Failure {
 func Classify(ctx context.Context, err error) *Failure {
 	var limit *route.Limit
 	var busy *gitstore.BusyError
+	var stopped *refs.StoppedError
 	switch cause := context.Cause(ctx); {
+	case errors.As(cause, &stopped), errors.As(err, &stopped):
+		return External(refs.FaultSuperseded, errors.New(stopped.Why))
+	case In(cause) != nil:
+		return In(cause)
 	case errors.Is(cause, refs.ErrLost):
 		return External(refs.FaultClaimLost, cause)
 	case errors.Is(err, refs.ErrLost):

@@ -29,6 +29,8 @@ type Change struct {
 	Attempt refs.AttemptID
 	// Snapshot is the implementer's result. It is empty for a bead that is already satisfied.
 	Snapshot gitstore.OID
+	// Confirms is set if that is because the beads that it was split into have landed.
+	Confirms bool
 	// Model is the one that wrote the snapshot.
 	Model string
 	Lease *refs.Lease
@@ -76,6 +78,9 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 func (b *Base) describe(c Change) (text, reason string, err error) {
 	if c.Snapshot == "" {
 		title := c.Checks.Settings.Masker.Mask(c.Bead.Title)
+		if c.Confirms {
+			return message.Compose(c.Bead.ID, title, message.Account{Body: "Its parts have landed: this commit only closes the bead."}, nil), "its parts have landed", nil
+		}
 		return message.Compose(c.Bead.ID, title, message.Account{Body: "Already satisfied: this commit only closes the bead."}, nil), "already satisfied", nil
 	}
 	snapshot, err := b.repo.ReadCommit(c.Snapshot)

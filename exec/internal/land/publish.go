@@ -113,11 +113,15 @@ func (b *Base) publish(ctx context.Context, v view, results []refs.Lander) error
 	if err := v.queue.Land(ctx, results); err != nil {
 		return err
 	}
-	// It has landed. If the local branch cannot follow now, the next refresh sees to it.
+	b.followPush(ctx, v.tip.Upstream, commit)
+	return nil
+}
+
+// followPush moves the local branch to a commit that has just been pushed. If it cannot follow now, the next refresh sees to it.
+func (b *Base) followPush(ctx context.Context, upstream gitstore.Upstream, commit gitstore.OID) {
 	if local, err := b.Local(); err == nil {
 		if forward, _ := b.repo.Contains(commit, local); forward {
-			_, _ = b.follow(ctx, v.tip.Upstream, local, commit)
+			_, _ = b.follow(ctx, upstream, local, commit)
 		}
 	}
-	return nil
 }

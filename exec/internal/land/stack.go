@@ -44,11 +44,15 @@ func (s *stacker) apply(ctx context.Context, tree, patchID gitstore.OID) (gitsto
 	if err != nil {
 		return "", err
 	}
+	return s.applyChanges(ctx, tree, p.changes)
+}
+
+func (s *stacker) applyChanges(ctx context.Context, tree gitstore.OID, changes []gitstore.Change) (gitstore.OID, error) {
 	files := map[string]gitstore.Entry{}
 	before := map[string]gitstore.Entry{}
 	needsMerge := false
 	lookup := s.repo.Finder(tree)
-	for _, c := range p.changes {
+	for _, c := range changes {
 		now, err := lookup(c.Path)
 		if now.Mode == gitstore.ModeTree { // EditTree finds out whether the folder goes
 			now = gitstore.Entry{}

@@ -4,6 +4,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -42,6 +43,11 @@ type Outcome struct {
 	RedBase gitstore.OID
 	// Collides lists the result's files, if it conflicted.
 	Collides []string
+	// Filed lists the beads that were filed apart from the result, and Parts is set if the bead was split.
+	Filed []bead.ID
+	Parts *refs.Parts
+	// Confirming is set if the attempt had no implementer, and judged what the bead's children had landed.
+	Confirming bool
 	// Landed is where the result went, if anywhere.
 	Landed *refs.Landed
 }
@@ -80,13 +86,14 @@ func park(p refs.Progress, o Outcome, rules Rules) refs.Progress {
 
 // counts reports whether the outcome uses up one of the bead's attempts.
 func (o Outcome) counts() bool {
-	return o.Fault == "" && o.Status != refs.AwaitingReview && o.Status != refs.LandConflict && o.Status != refs.NeedsInput
+	return o.Fault == "" && !slices.Contains([]refs.Status{refs.AwaitingReview, refs.LandConflict, refs.NeedsInput, refs.Split}, o.Status)
 }
 
 // count returns the counts, the tier and the kept result that follow from an outcome.
 func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress {
 	p.RetryAfter, p.Landed = time.Time{}, nil
 	p.Kept, p.Account = cmp.Or(o.Unfinished, p.Kept), cmp.Or(o.Account, p.Account)
+	p.Filed = slices.Concat(p.Filed, slices.DeleteFunc(slices.Clone(o.Filed), func(id bead.ID) bool { return slices.Contains(p.Filed, id) }))
 	if o.Review != nil {
 		p.Findings = o.Review.Findings
 	}
@@ -102,7 +109,20 @@ func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress
 	switch {
 	case o.Fault == refs.FaultSuperseded:
 		keep(refs.Rework)
+		if p.Setback != "" {
+			o.Setback += "\n\nBefore that: " + p.Setback
+		}
+		p.Setback = o.Setback
 		return p
+	case o.Confirming && o.Fault == "" && o.Status != refs.NeedsInput: // no implementer has failed, and now one gets its turn
+		p.Split = new(*p.Split)
+		p.Split.Confirm, p.Setback = false, "The beads that this one was split into have landed, and did not finish it: "+o.Setback
+		if o.Status == refs.AwaitingReview {
+			p.Parked, p.Setback = o.Detail, ""
+		}
+		return p
+	case o.Status == refs.Split:
+		return split(p, o)
 	case o.Fault != "" || o.Status == refs.AwaitingReview:
 		if o.Finished != nil {
 			keep(o.Finished.Stage)
@@ -144,6 +164,21 @@ func count(p refs.Progress, o Outcome, rules Rules, now time.Time) refs.Progress
 	}
 	p.Conflicts, p.Setback = 0, o.Setback
 	p.Attempts++
+	return p
+}
+
+// split keeps the implementer's edits for the attempt that follows the bead's parts.
+func split(p refs.Progress, o Outcome) refs.Progress {
+	before := cmp.Or(p.Split, &refs.Parts{})
+	p.Split = &refs.Parts{
+		Beads: slices.Concat(before.Beads, o.Parts.Beads), Times: before.Times + 1, Confirm: o.Parts.Confirm,
+		Attempt: cmp.Or(o.Resumed, o.AttemptID), Harness: o.Harness, Model: o.Model, Power: o.Power,
+	}
+	p.Kept, p.Setback, p.Collides = nil, "", nil
+	if o.Finished != nil {
+		p.Kept = new(*o.Finished)
+		p.Kept.Stage, p.Kept.CutShort = refs.Rework, "it left a part of the work to other beads, which are now done"
+	}
 	return p
 }
 

@@ -39,4 +39,9 @@ type Options struct {
 	For time.Duration
 	// Labels limits the run to beads that have all of them.
 	Labels []string
+	// Beads limits it to these and all that is below them, and Parent to what is below that one. Both are as the user typed them.
+	Beads  []string
+	Parent string
+	// MaxBeads is how many different beads it may attempt; 0 is no limit.
+	MaxBeads int
 }

@@ -99,7 +99,7 @@ func (src *Source) Read(root string) (*Settings, error) {
 		return nil, err
 	}
 	var reviewPower config.Power
-	if cfg.Review == config.ReviewAgent {
+	if cfg.Review.ByAgent() {
 		if s.Reviewer, err = s.Library.ForRole(config.Reviewer, cfg.PersonaBindings); err != nil {
 			return nil, err
 		}

@@ -87,6 +87,10 @@ func (l *loop) workable(ctx context.Context, view *queue.View) ([]*queue.Item, e
 	if err != nil {
 		return nil, err
 	}
+	inScope, err := l.scope.in(view)
+	if err != nil {
+		return nil, err
+	}
 	damaged, err := view.Damaged()
 	for _, damage := range damaged {
 		l.w.Notices.Condition(damage.Error())
@@ -94,7 +98,7 @@ func (l *loop) workable(ctx context.Context, view *queue.View) ([]*queue.Item, e
 	checkout := sync.OnceValue(func() string { return l.checkoutState(ctx) })
 	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(precedence(a), precedence(b)) })
 	return slices.DeleteFunc(items, func(item *queue.Item) bool {
-		return l.running[item.ID] || !hasLabels(item, l.w.Options.Labels) || l.setbacks.holds(item.ID, time.Now(), checkout)
+		return l.running[item.ID] || !inScope(item) || l.setbacks.holds(item.ID, time.Now(), checkout)
 	}), err
 }
 
@@ -121,6 +125,9 @@ func (l *loop) checkoutState(ctx context.Context) string {
 func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase bool) error {
 	var held, taken error
 	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
+		if l.full() && !l.started[items[i].ID] {
+			continue
+		}
 		err := l.start(ctx, view, items[i], mayMendBase)
 		switch f := failure.In(err); {
 		case err == nil:
@@ -156,7 +163,7 @@ func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, ma
 	if err != nil {
 		return err
 	}
-	l.running[item.ID], l.attempted[item.ID] = true, true
+	l.running[item.ID], l.attempted[item.ID], l.started[item.ID] = true, true, true
 	go func() { l.reports <- claimed.Run(ctx, func() { l.queued <- item.ID }) }()
 	if l.w.Options.Once {
 		l.summary.StopReason = Once

@@ -10,7 +10,11 @@ import (
 )
 
 // forecast returns the beads in the order in which one job would take them.
-func forecast(view *queue.View, labels []string) ([]*queue.Item, error) {
+func forecast(view *queue.View, s scope) ([]*queue.Item, error) {
+	inScope, err := s.in(view)
+	if err != nil {
+		return nil, err
+	}
 	items, err := view.Unfinished()
 	if err != nil {
 		return nil, err
@@ -26,7 +30,7 @@ func forecast(view *queue.View, labels []string) ([]*queue.Item, error) {
 		}
 		onlyHeld := item.State == queue.Ready || item.State == queue.Created && len(item.HeldBy) > 0 &&
 			item.Status == bead.Open && !item.NotWork && item.DeferUntil.Before(time.Now())
-		if (why == "" || onlyHeld) && item.Type != bead.Epic && !item.CoolingDown() && hasLabels(item, labels) {
+		if (why == "" || onlyHeld) && item.Type != bead.Epic && !item.CoolingDown() && inScope(item) && view.AssignedElsewhere(item) == "" {
 			candidates = append(candidates, item)
 		}
 	}

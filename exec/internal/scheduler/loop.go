@@ -31,6 +31,10 @@ func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
 	if err := CanWork(ctx, w); err != nil {
 		return Summary{}, err
 	}
+	within, err := scopeOf(w.Project, w.Options)
+	if err != nil {
+		return Summary{}, err
+	}
 	if err := w.Start(ctx); err != nil {
 		return Summary{}, err
 	}
@@ -40,7 +44,7 @@ func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
 		w: w, summary: Summary{ProjectRoot: w.Project.Repo.Root, Results: []refs.Result{}, Unfinished: []Leftover{}},
 		reports: make(chan attempt.Report), queued: make(chan bead.ID, maxInHand(w.Options.Jobs)),
 		running: map[bead.ID]bool{}, waiting: map[bead.ID]bool{}, attempted: map[bead.ID]bool{},
-		setbacks: newSetbacks(w.Options), gate: &baseGate{w: w},
+		started: map[bead.ID]bool{}, scope: within, setbacks: newSetbacks(w.Options), gate: &baseGate{w: w},
 	}
 	if w.Options.For > 0 {
 		l.deadline = time.Now().Add(w.Options.For)
@@ -55,6 +59,9 @@ func Work(ctx context.Context, w *worker.Worker) (Summary, error) {
 // may come to be work for one.
 func CanWork(ctx context.Context, w *worker.Worker) error {
 	if err := bead.InWorkingTree(w.Project.Repo).Committable(ctx); err != nil {
+		return err
+	}
+	if _, err := scopeOf(w.Project, w.Options); err != nil {
 		return err
 	}
 	noAgent := w.Settings.Current().NoAgent
@@ -75,6 +82,7 @@ func CanWork(ctx context.Context, w *worker.Worker) error {
 // loop hands beads to attempts. Only its own goroutine touches it.
 type loop struct {
 	w       *worker.Worker
+	scope   scope
 	summary Summary
 	reports chan attempt.Report
 	// queued names the running beads as their results come to wait in the merge queue.
@@ -88,8 +96,9 @@ type loop struct {
 
 	running map[bead.ID]bool
 	// waiting are the running beads that need no job any longer.
-	waiting   map[bead.ID]bool
-	attempted map[bead.ID]bool
+	waiting map[bead.ID]bool
+	// started are all the beads that have been attempted, and attempted those of them that did not close.
+	started, attempted map[bead.ID]bool
 	// contested is set if the last dispatch left a bead to wait for its files, which it has done since contestedAt.
 	contested   bool
 	contestedAt time.Time
@@ -100,6 +109,7 @@ type loop struct {
 func (l *loop) polling() bool { return l.w.Options.PollInterval > 0 }
 func (l *loop) stopped() bool { return l.summary.StopReason != "" }
 func (l *loop) timeUp() bool  { return !l.deadline.IsZero() && !time.Now().Before(l.deadline) }
+func (l *loop) full() bool    { return l.w.Options.MaxBeads > 0 && len(l.started) >= l.w.Options.MaxBeads }
 func (l *loop) hasFreeJob() bool {
 	jobs := max(l.w.Options.Jobs, 1)
 	return !l.stopped() && !l.timeUp() && len(l.running)-len(l.waiting) < jobs && len(l.running) < maxInHand(jobs)
@@ -123,6 +133,8 @@ func (l *loop) run(ctx context.Context) {
 		switch {
 		case len(l.running) == 0 && l.stopped():
 			return
+		case len(l.running) == 0 && l.full() && !l.contested && cmp.Or(obstacle, l.setbacks.unsettled()) == nil:
+			l.summary.StopReason = MaxBeads
 		case len(l.running) == 0 && !l.polling() && (!l.contested || obstacle != nil):
 			l.stopIfDrained(ctx, cmp.Or(obstacle, l.setbacks.unsettled()))
 		default:
@@ -317,7 +329,7 @@ func (l *loop) listLeftovers() error {
 	for _, result := range l.summary.Results {
 		closed[result.BeadID] = result.Status.Closes()
 	}
-	left, err := leftovers(view, l.w.Options.Labels, func(id bead.ID) bool { return l.attempted[id] })
+	left, err := leftovers(view, l.scope, func(id bead.ID) bool { return l.attempted[id] })
 	l.summary.Unfinished = append(l.summary.Unfinished, slices.DeleteFunc(left, func(b Leftover) bool { return closed[b.BeadID] })...)
 	return err
 }

@@ -30,7 +30,11 @@ func PlanWork(w *worker.Worker) (steps []Step, left []Leftover, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	items, err := forecast(view, w.Options.Labels)
+	within, err := scopeOf(w.Project, w.Options)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, err := forecast(view, within)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -44,11 +48,11 @@ func PlanWork(w *worker.Worker) (steps []Step, left []Leftover, err error) {
 			return nil, nil, err
 		}
 		steps, planned[item.ID] = append(steps, Step{Item: item, Plan: next}), true
-		if w.Options.Once {
+		if w.Options.Once || len(steps) == w.Options.MaxBeads {
 			break
 		}
 	}
-	left, err = leftovers(view, w.Options.Labels, func(bead.ID) bool { return false })
+	left, err = leftovers(view, within, func(bead.ID) bool { return false })
 	return steps, slices.DeleteFunc(left, func(b Leftover) bool { return planned[b.BeadID] }), err
 }
 
@@ -70,7 +74,7 @@ func PlanTry(ctx context.Context, w *worker.Worker, typed string) (Step, error) 
 	step := Step{Item: item, Plan: plan}
 	if err != nil && errors.Is(err, s.NoAgent) { // the prompt is worth reading even so
 		w.Notices.Event(err.Error())
-	} else if err != nil || plan.Resumed != nil {
+	} else if err != nil || plan.Resumed != nil || plan.Confirms {
 		return step, err
 	}
 	step.Prompt, err = w.Attempts.Prompt(ctx, plan, view)

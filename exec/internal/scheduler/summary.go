@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -20,6 +19,8 @@ const (
 	Once    StopReason = "once"
 	// TimeLimit means that the time for starting attempts is over.
 	TimeLimit StopReason = "time_limit"
+	// MaxBeads means that as many beads have been attempted as were allowed.
+	MaxBeads StopReason = "max_beads"
 	// Failing means that the base fails its checks, or that the agent failed in one way on several beads in a row.
 	Failing StopReason = "repeated_failure"
 )
@@ -44,15 +45,19 @@ type Leftover struct {
 	Attempted bool        `json:"attempted"`
 }
 
-// leftovers explains each bead in view that is not closed and has the labels.
-func leftovers(view *queue.View, labels []string, attempted func(bead.ID) bool) ([]Leftover, error) {
+// leftovers explains each bead in view that is not closed and is in scope.
+func leftovers(view *queue.View, s scope, attempted func(bead.ID) bool) ([]Leftover, error) {
+	inScope, err := s.in(view)
+	if err != nil {
+		return nil, err
+	}
 	items, err := view.Unfinished()
 	if err != nil {
 		return nil, err
 	}
 	left := []Leftover{}
 	for _, item := range items {
-		if !hasLabels(item, labels) {
+		if !inScope(item) {
 			continue
 		}
 		why, err := view.Unworkable(item)
@@ -65,8 +70,4 @@ func leftovers(view *queue.View, labels []string, attempted func(bead.ID) bool) 
 		left = append(left, Leftover{item.ID, item.Title, item.State, cmp.Or(why, item.Why), attempted(item.ID)})
 	}
 	return left, nil
-}
-
-func hasLabels(item *queue.Item, labels []string) bool {
-	return !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(item.Labels, label) })
 }

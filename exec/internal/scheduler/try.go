@@ -105,7 +105,7 @@ func claimOne(ctx context.Context, w *worker.Worker, id bead.ID, onlyLand bool) 
 
 func requireWorkable(view *queue.View, item *queue.Item) error {
 	why, err := view.Unworkable(item)
-	if err != nil || why == "" {
+	if err != nil || why == "" || why == view.AssignedElsewhere(item) { // whoever names a bead means it
 		return err
 	}
 	next := "run 'git ddx bead show %s'"

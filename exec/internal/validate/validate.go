@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/filing"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -15,11 +16,10 @@ import (
 // MaxBlob is the largest file that may land: half of the 100 MiB at which common hosts refuse a push.
 const MaxBlob = 50 << 20
 
-// EditsDDx is the label of a bead that may change git-ddx's own files.
-const EditsDDx = "edits-ddx"
-
 // Rules are what differs from one change to the next.
 type Rules struct {
+	// Bead is the one that the change is for.
+	Bead       bead.ID
 	MayEditDDx bool
 	// Leaks reports whether a file has gained a secret.
 	Leaks func(before, after string) bool
@@ -45,7 +45,9 @@ func inspect(repo *gitstore.Repo, change gitstore.Change, rules Rules) (string, 
 	lower := strings.ToLower(change.Path) // some file systems ignore case
 	ours := lower == config.Dir || lower == ".ddx.yml" || strings.HasPrefix(lower, config.Dir+"/")
 	if newBead := isBead && change.Old.ID == ""; ours && !newBead && !rules.MayEditDDx {
-		return fmt.Sprintf("is git-ddx's own file; only new beads may be added, unless the bead has the label '%s'", EditsDDx), nil
+		if f, err := filing.Of(repo, change, rules.Bead); err != nil || f == nil || f.Edited {
+			return fmt.Sprintf("is git-ddx's own file; only new beads, comments and this bead's prerequisites may be added, unless the bead has the label '%s'", filing.EditsDDx), err
+		}
 	}
 	if change.New.ID == "" || change.New.Mode == gitstore.ModeSubmodule {
 		return "", nil

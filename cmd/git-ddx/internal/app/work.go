@@ -31,6 +31,8 @@ func CheckOptions(o exec.Options) error {
 		return Usagef("--max-cost must be 0 or more")
 	case o.PollInterval < 0:
 		return Usagef("--poll-interval must be 0 or more")
+	case o.MaxBeads < 0:
+		return Usagef("--max-beads must be 0 or more")
 	case o.For < 0:
 		return Usagef("--for must be 0 or more")
 	case o.Jobs < 1 || o.Jobs > maxJobs:

@@ -1,0 +1,60 @@
+package land
+
+import (
+	"context"
+
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Amendment makes the tree and the message of a commit that follows another. It runs again after a lost race.
+type Amendment func(tip gitstore.Commit) (tree gitstore.OID, message string, err error)
+
+// Amend adds a commit that is no result, and so needs no checks and no place in the queue: an agent's
+// beads, or a person's undoing. It goes as far as a landing would. It returns "" if the tree is unchanged.
+func (b *Base) Amend(ctx context.Context, s *project.Settings, amendment Amendment) (commit gitstore.OID, err error) {
+	err = WaitForUser().Do(ctx, retry.On(gitstore.ErrLocked, gitstore.ErrMoved, refs.ErrBehind), func() error {
+		if _, err := b.CommitPending(ctx); err != nil { // they may be to the same files
+			return err
+		}
+		return b.publishing(ctx, func(ctx context.Context) (err error) {
+			commit, err = b.amend(ctx, s, amendment)
+			return err
+		})
+	})
+	return commit, err
+}
+
+func (b *Base) amend(ctx context.Context, s *project.Settings, amendment Amendment) (gitstore.OID, error) {
+	tip, _, err := b.refreshLocked(ctx, Refresh{Settings: s})
+	if err != nil {
+		return "", err
+	}
+	parent, err := b.repo.ReadCommit(tip.Commit)
+	if err != nil {
+		return "", err
+	}
+	tree, message, err := amendment(parent)
+	if err != nil || tree == parent.Tree {
+		return "", err
+	}
+	who, err := b.repo.Identity()
+	if err != nil {
+		return "", err
+	}
+	commit, err := b.repo.Rewrite(ctx, gitstore.Commit{Author: who, Message: message}, tree, parent.ID)
+	if err != nil {
+		return "", err
+	}
+	if !tip.Push || s.Config.Land == config.LandBranch {
+		return commit, b.repo.MoveBranch(ctx, b.Branch, parent.ID, commit)
+	}
+	if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: commit}); err != nil {
+		return "", err
+	}
+	b.followPush(ctx, tip.Upstream, commit)
+	return commit, nil
+}

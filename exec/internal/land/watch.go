@@ -1,0 +1,87 @@
+package land
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// Watch follows what people do to a bead while an attempt works on it. It is safe for concurrent use.
+type Watch struct {
+	base     *Base
+	settings *project.Settings
+	claimed  *bead.Bead
+	from     gitstore.OID
+
+	mu sync.Mutex
+	// edited is the bead in the user's checkout, as far as that has been committed.
+	edited *bead.Bead
+	tips   [2]gitstore.OID
+	asked  time.Time
+}
+
+// Watch starts to follow a bead as a commit has it.
+func (b *Base) Watch(s *project.Settings, claimed *bead.Bead, from gitstore.OID) *Watch {
+	return &Watch{base: b, settings: s, claimed: claimed, from: from, edited: claimed, tips: [2]gitstore.OID{from, from}, asked: time.Now()}
+}
+
+// Look returns a failure if the bead no longer wants the attempt. It asks the remote if nobody has for
+// maxAge. Whatever keeps it from finding out is left for the landing to meet.
+func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *failure.Failure {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b := w.base
+	edited, err := bead.InWorkingTree(b.repo).Load(w.claimed.ID)
+	if err == nil && (!edited.UpdatedAt.Equal(w.edited.UpdatedAt) || policy.Fingerprint(edited) != policy.Fingerprint(w.edited)) && b.commitEdits(ctx, w.claimed) == nil {
+		w.edited = edited
+	}
+	if b.ledger.Online() && time.Since(w.asked) > maxAge && time.Since(b.lastFetch().began) > maxAge {
+		w.asked = time.Now()
+		_, _, _ = b.Refresh(context.WithoutCancel(ctx), Refresh{Settings: w.settings})
+	}
+	for i, tip := range w.currentTips() {
+		if tip == "" || tip == w.tips[i] {
+			continue
+		}
+		if later, _ := b.repo.Contains(tip, w.from); later {
+			if f := failure.In(b.StillWanted(w.claimed, tip)); f != nil {
+				return f
+			}
+		}
+		w.tips[i] = tip
+	}
+	return nil
+}
+
+func (w *Watch) currentTips() (tips [2]gitstore.OID) {
+	tips[0], _ = w.base.Local()
+	if upstream := w.base.Upstream(); upstream != nil {
+		tips[1], _ = w.base.repo.Ref(upstream.Tracking)
+	}
+	return tips
+}
+
+// Versions returns the bead as each place had it at the last look, for its comments.
+func (w *Watch) Versions() []*bead.Bead {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	versions := []*bead.Bead{w.edited}
+	for _, tip := range slices.Compact(slices.Clone(w.tips[:])) {
+		if tip == w.from {
+			continue
+		}
+		if content, err := w.base.repo.ReadFile(tip, w.claimed.ID.Path()); err == nil {
+			if b, err := bead.Parse(content); err == nil {
+				versions = append(versions, b)
+			}
+		}
+	}
+	return versions
+}

@@ -1,0 +1,44 @@
+package steer
+
+import (
+	"context"
+
+	"github.com/git-ddx/git-ddx/exec/internal/worker"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Undone is what [Undo] did.
+type Undone struct {
+	BeadID bead.ID `json:"bead_id"`
+	// Landing is the commit that was reverted, and Revert the one that did so.
+	Landing gitstore.OID `json:"landing"`
+	Revert  gitstore.OID `json:"revert"`
+	// BuiltOn lists the closed beads that depend on this one. They stay as they are.
+	BuiltOn []bead.ID `json:"built_on"`
+}
+
+// Undo reverts the landing of the bead that a user means by typed, and blocks the bead.
+func Undo(ctx context.Context, w *worker.Worker, typed, reason string) (Undone, error) {
+	view, err := w.Project.Queue.View()
+	if err != nil {
+		return Undone{}, err
+	}
+	item, err := view.Find(typed)
+	if err != nil {
+		return Undone{}, err
+	}
+	links, err := view.LinksTo(item.ID)
+	if err != nil {
+		return Undone{}, err
+	}
+	undone := Undone{BeadID: item.ID, BuiltOn: []bead.ID{}}
+	for _, link := range links {
+		if link.Relation == bead.Blocks && link.State == queue.Closed {
+			undone.BuiltOn = append(undone.BuiltOn, link.ID)
+		}
+	}
+	undone.Landing, undone.Revert, err = w.Base.Undo(ctx, w.Settings.Current(), item.ID, reason)
+	return undone, err
+}

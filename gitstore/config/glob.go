@@ -1,0 +1,29 @@
+package config
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Covers matches as .gitignore does: a glob without a slash matches at any depth, and one that
+// matches a folder matches all that is in it.
+func Covers(glob, file string) bool {
+	glob = strings.TrimSuffix(glob, "/")
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	glob, file = path.Clean("/" + glob)[1:], path.Clean("/" + file)[1:]
+	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+}
+
+func validGlobs(key string, globs []string) error {
+	for _, glob := range globs {
+		if !doublestar.ValidatePattern(glob) || strings.TrimSpace(glob) == "" || strings.HasPrefix(glob, "!") {
+			return fmt.Errorf("'%s' has '%s', which is not a pattern such as ci/** or *.lock", key, glob)
+		}
+	}
+	return nil
+}
