@@ -40,6 +40,8 @@ type diffRow struct {
 	Kind     string // "hunk", "same", "added" or "removed"
 	Old, New int64
 	Text     string
+	// Ending names what ends a changed line, unless that is a plain line feed.
+	Ending string
 }
 
 // diffView is one page of a diff.
@@ -120,6 +122,13 @@ func appendHunk(rows []diffRow, hunk *gitdiff.TextFragment) []diffRow {
 			next++
 		} else {
 			row.Kind = "removed"
+		}
+		switch {
+		case row.Kind == "same":
+		case line.NoEOL():
+			row.Ending = "no line break"
+		case strings.HasSuffix(line.Line, "\r\n"):
+			row.Ending = "CRLF"
 		}
 		rows = append(rows, row)
 	}

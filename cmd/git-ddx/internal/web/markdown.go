@@ -12,8 +12,13 @@ import (
 	"github.com/yuin/goldmark/v2/renderer/html"
 )
 
-// maxMarkdown is the longest text that is parsed. A longer one is most likely a pasted log.
-const maxMarkdown = 64 << 10
+const (
+	// maxMarkdown is the longest text that is parsed. A longer one is most likely a pasted log.
+	maxMarkdown = 64 << 10
+	// A short text can still stand for gigabytes, with a wide table or a long link that is used again and again.
+	maxCells = 100_000
+	maxHTML  = 512 << 10
+)
 
 // markdown renders text that strangers wrote. HTML in it stays text, and an image is only named.
 type markdown struct {
@@ -32,14 +37,35 @@ func newMarkdown() markdown {
 	}
 }
 
-func (m markdown) render(text string) (template.HTML, error) {
-	if len(text) > maxMarkdown {
-		return template.HTML("<pre>" + template.HTMLEscapeString(clip(maxLog, text)) + "</pre>"), nil
+// render shows a text plain if it is past a limit.
+func (m markdown) render(text string) template.HTML {
+	if len(text) <= maxMarkdown && mostCells(text) <= maxCells {
+		var out cappedHTML
+		source := []byte(text)
+		if err := m.renderer.Render(&out, source, m.parser.Parse(source)); err == nil {
+			return template.HTML(out.html.String())
+		}
 	}
-	var out strings.Builder
-	source := []byte(text)
-	err := m.renderer.Render(&out, source, m.parser.Parse(source))
-	return template.HTML(out.String()), err
+	return template.HTML("<pre>" + template.HTMLEscapeString(clip(maxLog, text)) + "</pre>")
+}
+
+// mostCells is at least the number of cells in a text's tables, whose short rows are filled up.
+func mostCells(text string) int {
+	var rows, columns int
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
+		rows, columns = rows+1, max(columns, strings.Count(line, "|")+1)
+	}
+	return rows * columns
+}
+
+// cappedHTML takes up to maxHTML bytes.
+type cappedHTML struct{ html strings.Builder }
+
+func (c *cappedHTML) Write(p []byte) (int, error) {
+	if c.html.Len()+len(p) > maxHTML {
+		return 0, io.ErrShortWrite
+	}
+	return c.html.Write(p)
 }
 
 func renderAsText(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
