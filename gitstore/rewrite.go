@@ -85,10 +85,13 @@ func (r *Repo) MergeTrees(ctx context.Context, base, ours, theirs OID) (OID, err
 	return OID(out), err
 }
 
-// Rewrite makes a commit again with another tree and parent. As in a rebase, it keeps its author and
+// Rewrite makes a commit again with another tree and other parents. As in a rebase, it keeps its author and
 // message, is signed if the user's commits are, and passes through no hook.
-func (r *Repo) Rewrite(ctx context.Context, original Commit, tree, parent OID) (OID, error) {
-	args := []string{"commit-tree", string(tree), "-p", string(parent)}
+func (r *Repo) Rewrite(ctx context.Context, original Commit, tree OID, parents ...OID) (OID, error) {
+	args := []string{"commit-tree", string(tree)}
+	for _, parent := range parents {
+		args = append(args, "-p", string(parent))
+	}
 	signs, err := r.git(ctx, "config", "--type=bool", "--default=false", "commit.gpgSign")
 	if err != nil {
 		return "", err

@@ -19,6 +19,8 @@ type Claim struct {
 	Progress
 	// Charges outlast the bead's progress, because they count towards every clone's budget for the day.
 	Charges Charges `json:"charges,omitempty"`
+	// Proposal outlasts it too, because it spans the attempts that revise one branch.
+	Proposal *Proposal `json:"proposal,omitempty"`
 	// Order is the merge queue. Only a branch's record has it, and no bead's.
 	Order []AttemptID `json:"order,omitempty"`
 
@@ -161,6 +163,8 @@ type Landed struct {
 	Branch string       `json:"branch"`
 	// Proposed is set if Branch was made for this bead and waits to be merged.
 	Proposed bool `json:"proposed,omitempty"`
+	// Epic is set if Branch is that epic's, which its beads share.
+	Epic bead.ID `json:"epic,omitempty"`
 }
 
 // message is the claim as a commit message: a line for 'git log', then the record.

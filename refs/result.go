@@ -119,6 +119,9 @@ type Result struct {
 	// Question is the whole of what an agent asked.
 	Question string `json:"question,omitempty"`
 
+	// PullRequest is the address of the request that has the result.
+	PullRequest string `json:"pull_request,omitempty"`
+
 	BaseRev     gitstore.OID `json:"base_rev"`
 	ResultRev   gitstore.OID `json:"result_rev"`
 	PreserveRef string       `json:"preserve_ref"`

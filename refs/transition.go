@@ -156,7 +156,7 @@ func (p *Progress) resetCounts() {
 func (l *Ledger) Restart() Transition {
 	return infallible(func(c *Claim) {
 		c.resetCounts()
-		c.Power = 0
+		c.Power, c.Proposal = 0, nil
 		if c.Live || c.Kept == nil || c.Kept.Stage != Approved && c.Kept.Stage != Human {
 			return
 		}

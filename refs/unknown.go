@@ -65,6 +65,9 @@ func keepUnknown(next, old json.RawMessage) json.RawMessage {
 	if was.Landed != nil && now.Landed != nil && was.Landed.Key == now.Landed.Key {
 		to["landed"] = withUnknown[Landed](to["landed"], from["landed"])
 	}
+	if was.Proposal != nil && now.Proposal != nil && was.Proposal.Branch == now.Proposal.Branch {
+		to["proposal"] = withUnknown[Proposal](to["proposal"], from["proposal"])
+	}
 	var oldFindings, findings []json.RawMessage
 	if json.Unmarshal(from["findings"], &oldFindings) == nil && json.Unmarshal(to["findings"], &findings) == nil {
 		for i, finding := range now.Findings {

@@ -68,6 +68,12 @@ func scriptForge(ts *testscript.TestScript, _ bool, args []string) {
 		_, _ = fmt.Fprint(ts.Stdout(), text)
 	case "fault":
 		host.(*forgetest.Fake).Inject(forgetest.Fault{Status: number, Match: args[2], Late: len(args) > 3})
+	case "hanging":
+		for deadline := time.Now().Add(90 * time.Second); host.(*forgetest.Fake).Hung() < number; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				ts.Fatalf("no request hangs")
+			}
+		}
 	default:
 		ts.Fatalf("unknown verb %q", args[0])
 	}

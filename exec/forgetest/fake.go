@@ -41,6 +41,7 @@ type Fake struct {
 	serial   int
 	faults   []Fault
 	traffic  Traffic
+	hung     int
 }
 
 // item is a request, or an issue if it has no head.
@@ -129,6 +130,9 @@ func (f *Fake) serve(routes http.Handler, w http.ResponseWriter, r *http.Request
 	if fault.Late {
 		routes.ServeHTTP(httptest.NewRecorder(), r)
 	}
+	if fault.Status == 0 {
+		f.hung++
+	}
 	unlock()
 	if fault.Status == 0 {
 		_, _ = io.Copy(io.Discard, r.Body) // only then is the client's going noticed
@@ -150,6 +154,12 @@ func (f *Fake) lock() (unlock func()) {
 func (f *Fake) Inject(faults ...Fault) {
 	defer f.lock()()
 	f.faults = append(f.faults, faults...)
+}
+
+// Hung counts the requests that a fault has left without an answer.
+func (f *Fake) Hung() int {
+	defer f.lock()()
+	return f.hung
 }
 
 // Traffic returns the counts since it was last called.

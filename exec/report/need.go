@@ -94,7 +94,7 @@ func needOf(p exec.Project, branch string, view *queue.View, h history, item *qu
 	case item.State != queue.Review:
 		return Need{}
 	case claim.Landed != nil && claim.Landed.Proposed:
-		if string(last.AttemptID) == claim.Landed.Key { // its detail has the pull request's address
+		if string(last.AttemptID) == claim.Landed.Key && len(last.Detail) > len(item.Why) { // its detail has the page on which to open the request
 			return need(Merge, last.Detail, mergeCommand(p, claim.Landed.Branch))
 		}
 		return need(Merge, item.Why, mergeCommand(p, claim.Landed.Branch))

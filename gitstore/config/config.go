@@ -86,6 +86,15 @@ const (
 	RecheckOverlap Recheck = "overlap" // only if the new commits touch one of its files
 )
 
+// Group says which beads share a pull request.
+type Group string
+
+// The kinds of Group.
+const (
+	GroupBead Group = "bead" // each has its own
+	GroupEpic Group = "epic"
+)
+
 // Share says what is pushed without being asked.
 type Share string
 
@@ -115,6 +124,8 @@ type Config struct {
 	Notify          string              `yaml:"notify"`
 	Land            Land                `yaml:"land"`
 	SignOff         bool                `yaml:"sign_off"`
+	Group           Group               `yaml:"group"`
+	AutoMerge       bool                `yaml:"auto_merge"`
 	Recheck         Recheck             `yaml:"recheck"`
 	Share           Share               `yaml:"share"`
 	MaxAttempts     int                 `yaml:"max_attempts"`
@@ -192,6 +203,7 @@ func defaults() Config {
 		Review:          ReviewAgent,
 		FollowUps:       FollowUpsWork,
 		Land:            LandAuto,
+		Group:           GroupBead,
 		Recheck:         RecheckAlways,
 		Share:           ShareClaims,
 		CheckRetries:    1,

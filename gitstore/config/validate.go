@@ -18,6 +18,7 @@ func (c *Config) validate() error {
 		oneOf("follow_ups", &c.FollowUps, FollowUpsWork, FollowUpsPropose),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),
+		oneOf("group", &c.Group, GroupBead, GroupEpic),
 		oneOf("share", &c.Share, ShareClaims, ShareAll),
 		c.Sandbox.validate(),
 	); err != nil {

@@ -68,7 +68,7 @@ func (h *history) closings(id bead.ID) []Closing {
 	var found []Closing
 	for _, f := range h.about(closes, string(id)) {
 		seconds, _ := strconv.ParseInt(f[fieldTime], 10, 64)
-		found = append(found, Closing{f[fieldKey], gitstore.OID(f[fieldCommit]), time.Unix(seconds, 0).UTC(), h.undone(f[fieldCommit])})
+		found = append(found, Closing{f[fieldKey], gitstore.OID(f[fieldCommit]), time.Unix(seconds, 0).UTC(), h.undone(f[fieldCommit]) || h.dropped(id, f[fieldKey])})
 	}
 	return found
 }
@@ -127,10 +127,13 @@ func (h *historyCache) derive(from *history, tip gitstore.OID) (*history, error)
 		return nil, err
 	}
 	keys := closingKeys{repo: h.repo, known: &history{lines: lines}, added: map[bead.ID][]newClosing{}}
-	var reverts []gitstore.Commit
+	var reverts, suspects []gitstore.Commit
 	err = h.repo.Walk(tip, from.tip, func(c gitstore.Commit) {
 		for _, id := range Closes(c.Message) {
 			keys.add(id, c)
+		}
+		if mayRevert(c) {
+			suspects = append(suspects, c)
 		}
 		if Reverts(c.Message) {
 			reverts = append(reverts, c)
@@ -148,6 +151,10 @@ func (h *historyCache) derive(from *history, tip gitstore.OID) (*history, error)
 	if lines, err = h.addReverts(append(lines, added...), reverts); err != nil {
 		return nil, err
 	}
+	if added, err = h.closingLines(suspects); err != nil {
+		return nil, err
+	}
+	lines = append(lines, added...)
 	slices.Sort(lines)
 	return &history{tip, slices.Compact(lines)}, nil
 }
@@ -259,7 +266,7 @@ func (h *historyCache) cacheFile() string { return h.repo.StatePath("cache", "hi
 
 // stamp ties a cache to its content, its format and the depth of the clone.
 func (h *historyCache) stamp(content string) string {
-	return Fingerprint("history 3", h.cut, content)
+	return Fingerprint("history 4", h.cut, content)
 }
 
 func (h *historyCache) load() *history {

@@ -107,7 +107,7 @@ func (v *View) claimed(h *bead.Head, claim refs.Claim, status bead.Status) (Stat
 	case claim.Live:
 		return InProgress, "held by " + claim.Holder.String()
 	case elsewhere && claim.Landed.Proposed:
-		return Review, fmt.Sprintf("waits for the branch %s to be merged", claim.Landed.Branch)
+		return Review, v.mergeReason(claim)
 	case elsewhere:
 		return Review, fmt.Sprintf("landed on %s as %s, which this branch does not have", claim.Landed.Branch, claim.Landed.Commit.Short())
 	case status == bead.Blocked:
@@ -130,7 +130,7 @@ func (v *View) claimed(h *bead.Head, claim refs.Claim, status bead.Status) (Stat
 
 // knows reports whether this branch has seen a closing, even if it has since undone it.
 func (v *View) knows(h *bead.Head, key string) bool {
-	return h.ClosedVia == key || slices.Contains(h.Reopened, key) ||
+	return h.ClosedVia == key || slices.Contains(h.Reopened, key) || v.history.dropped(h.ID, key) ||
 		slices.ContainsFunc(v.history.closings(h.ID), func(c Closing) bool { return c.Key == key })
 }
 
@@ -212,7 +212,7 @@ func (v *View) climb(h *bead.Head) (held []bead.ID, ancestors []*bead.Head, err 
 			if edge.On == at.ID { // bd drops such an edge
 				continue
 			}
-			more, parent, err := v.heldThrough(edge)
+			more, parent, err := v.heldThrough(at, edge)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -232,7 +232,7 @@ func (v *View) climb(h *bead.Head) (held []bead.ID, ancestors []*bead.Head, err 
 }
 
 // heldThrough returns the beads that an edge waits for, or the parent whose waits it passes on.
-func (v *View) heldThrough(edge bead.Edge) (held []bead.ID, parent *bead.Head, err error) {
+func (v *View) heldThrough(from *bead.Head, edge bead.Edge) (held []bead.ID, parent *bead.Head, err error) {
 	if !edge.Relation.Holds() {
 		return nil, nil, nil
 	}
@@ -245,12 +245,12 @@ func (v *View) heldThrough(edge bead.Edge) (held []bead.ID, parent *bead.Head, e
 	case target == nil || target.Status == bead.Deleted:
 		return nil, nil, nil
 	case edge.Relation == bead.WaitsFor:
-		open, all, err := v.openChildren(edge.On)
+		open, all, err := v.openChildrenFor(from, edge.On)
 		if edge.AnyChild && len(open) < all {
 			return nil, nil, err
 		}
 		return open, nil, err
-	case v.settled(target):
+	case v.settledFor(from, target):
 		return nil, nil, nil
 	case edge.Relation == bead.ParentChild:
 		return nil, target, nil
@@ -259,9 +259,14 @@ func (v *View) heldThrough(edge bead.Edge) (held []bead.ID, parent *bead.Head, e
 }
 
 func (v *View) openChildren(id bead.ID) (open []bead.ID, all int, err error) {
+	return v.openChildrenFor(nil, id)
+}
+
+// openChildrenFor lists the children that another bead would have to wait for; see [View.settledFor].
+func (v *View) openChildrenFor(other *bead.Head, id bead.ID) (open []bead.ID, all int, err error) {
 	err = v.list()
 	for _, child := range v.children[id] {
-		if !v.settled(child) {
+		if !v.settledFor(other, child) {
 			open = append(open, child.ID)
 		}
 	}
@@ -287,13 +292,16 @@ func (v *View) Unworkable(item *Item) (string, error) {
 	if item.State != Ready {
 		return cmp.Or(item.Why, "already "+string(item.State)), nil
 	}
+	if item.Claim.Revising() && v.Proposal(item) != nil {
+		return "", nil
+	}
 	if item.Type == bead.Epic {
 		return "is an epic", nil
 	}
 	if item.NotForAgents {
 		return "is a template, or marked execution-eligible: false", nil
 	}
-	open, _, err := v.openChildren(item.ID)
+	open, _, err := v.openChildrenFor(item.Head, item.ID)
 	if len(open) > 0 {
 		return "has open children", err
 	}

@@ -2,6 +2,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,6 +142,9 @@ func Approve(ctx context.Context, w *worker.Worker, d Decision) (scheduler.Outco
 
 // Reject sends a submission back. The reason reaches the next attempt, which starts from this result.
 func Reject(ctx context.Context, w *worker.Worker, d Decision) (refs.Result, error) {
+	if result, err := rejectBranch(ctx, w, d); err != nil || result != nil {
+		return *cmp.Or(result, &refs.Result{}), err
+	}
 	s, err := d.submission(w.Project, false)
 	if err != nil {
 		return refs.Result{}, err

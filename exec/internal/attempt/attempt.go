@@ -168,7 +168,7 @@ func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work)
 	a.settleMoney()
 	a.journal.Enter(observe.Landing)
 	return a.runner.Base.Land(ctx, land.Request{
-		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID,
+		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID, Round: a.round(),
 		// Included files must stay until the evidence is written: after a crash they tell what to mask.
 		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
 		Waiting: func(why string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/request"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -37,6 +38,7 @@ type Runner struct {
 	Checks   *checks.Memory
 	Store    *evidence.Store
 	Base     *land.Base
+	Requests *request.Follower
 	// From is the commit that agents start on, if not the base's tip.
 	From gitstore.OID
 
@@ -68,6 +70,10 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 	if err := r.wantedUpstream(tip, plan.Bead.ID); err != nil {
 		return nil, err
 	}
+	plan, tip, err := r.aim(ctx, plan, tip, view)
+	if err != nil {
+		return nil, err
+	}
 	if files := plan.reserves(); len(files) > 0 {
 		if err := r.Base.Available(tip, plan.Bead.ID, files); err != nil {
 			return nil, err
@@ -78,7 +84,7 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 	if err != nil {
 		return nil, err
 	}
-	lease, holder, err := r.acquire(ctx, plan, id, money.Expected())
+	lease, holder, err := r.acquire(ctx, plan, tip, id, money.Expected())
 	if err != nil {
 		money.Release()
 		return nil, err
@@ -96,13 +102,13 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 	}, nil
 }
 
-func (r *Runner) acquire(ctx context.Context, plan Plan, id refs.AttemptID, expectedUSD float64) (*refs.Lease, refs.Holder, error) {
+func (r *Runner) acquire(ctx context.Context, plan Plan, tip land.Tip, id refs.AttemptID, expectedUSD float64) (*refs.Lease, refs.Holder, error) {
 	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
 	r.holding.Add(1)
 	lease, claim, err := r.Project.Ledger.Acquire(ctx, plan.Bead.ID, refs.Terms{
-		Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), ExpectedUSD: expectedUSD, Admit: refs.AdmitIfUnchanged(plan.Claim),
+		Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), ExpectedUSD: expectedUSD, Admit: admission(plan, tip),
 	})
 	if errors.Is(err, refs.ErrChanged) || errors.As(err, new(*refs.HeldError)) {
 		r.holding.Add(-1)

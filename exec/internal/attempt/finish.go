@@ -70,6 +70,9 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 		}
 		a.workspace.Release()
 	}
+	if result.Status == refs.NeedsInput {
+		a.runner.Requests.Ask(ctx, a.plan.Bead, result.Question)
+	}
 	a.runner.Observer.Finished(result, progress)
 	return Report{Result: result, Failure: failed, Advanced: outcome.Advanced, Err: err}
 }
@@ -116,10 +119,7 @@ func (a *Attempt) landedResult(ctx context.Context, result refs.Result, landing 
 	result.BaseRev, result.ResultRev = landing.Onto, landing.Commit
 	switch {
 	case landing.Proposed:
-		result.Status, result.Detail = refs.AwaitingReview, "waits for the branch "+landing.Branch+" to be merged"
-		if url := a.runner.Base.OpenPullRequest(ctx, landing); url != "" {
-			result.Detail += ": " + url
-		}
+		result = a.proposedResult(ctx, result, landing)
 	case a.plan.Confirms:
 		result.Status, result.Detail = refs.AlreadySatisfied, "its parts have landed; closed on "+landing.Branch
 	case a.kept == nil:

@@ -90,6 +90,9 @@ func (st *Store) landingOf(result refs.Result) (*refs.Landed, error) {
 	if err != nil || claim.Landed != nil && claim.Landed.Key == string(result.AttemptID) {
 		return claim.Landed, err
 	}
+	if p := claim.Proposed(result.BeadID); p != nil && p.Last().Attempt == result.AttemptID { // a revision
+		return &refs.Landed{Key: string(p.Rounds[0].Attempt), Commit: p.Last().Commit, Branch: p.Branch, Proposed: true}, nil
+	}
 	tip, err := st.Project.Repo.Ref("refs/heads/" + st.Branch)
 	if err != nil || tip == "" {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
 	"github.com/git-ddx/git-ddx/exec/internal/worker"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -55,6 +56,11 @@ func synchronise(ctx context.Context, w *worker.Worker, s *Synced) error {
 	}
 	if report.Obstacle != "" {
 		return errors.New(report.Obstacle)
+	}
+	if w.Settings.Current().Config.Land == config.LandBranch {
+		if tip, _, err = w.Look(ctx); err != nil { // which catches up with the pull requests
+			return err
+		}
 	}
 	if err := landWaiting(ctx, w, tip, s); err != nil || len(s.Results)+len(report.Dropped)+report.Replayed+report.Pushed == 0 {
 		return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -55,7 +53,7 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 		return Candidate{}, err
 	}
 	if !staged {
-		if err := b.restage(ctx, c, tip.Onto); err != nil {
+		if err := b.restage(ctx, c, tip); err != nil {
 			return Candidate{}, err
 		}
 	}
@@ -67,8 +65,15 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 	if other := message.FromFirstCommit(text); other != "" {
 		messages = append(messages, c.withTrailers(other))
 	}
-	for i := range messages {
-		messages[i] = b.SignedOff(b.withIssue(messages[i], c.Bead))
+	revises := tip.Target != nil && tip.Target.Revises
+	if revises {
+		messages = asRevision(messages, c.Bead)
+	}
+	for i, text := range messages {
+		if !revises {
+			text = b.withIssue(text, c.Bead)
+		}
+		messages[i] = b.SignedOff(text)
 	}
 	commit, err := c.Checks.Commit(ctx, tip.Onto, messages...)
 	return Candidate{commit, tip.Onto}, err
@@ -88,9 +93,15 @@ func (b *Base) describe(c Change) (text, reason string, err error) {
 }
 
 // restage applies the change to a commit, in a workspace that is set up for the two together.
-func (b *Base) restage(ctx context.Context, c Change, onto gitstore.OID) error {
+func (b *Base) restage(ctx context.Context, c Change, tip Tip) (err error) {
+	onto, applied := tip.Onto, c.Snapshot
+	if tip.Target != nil {
+		if applied, err = b.codeOfSnapshot(c.Snapshot); err != nil {
+			return err
+		}
+	}
 	var conflict *gitstore.ConflictError
-	if err := c.Checks.Workspace.Restage(ctx, onto, c.Snapshot); errors.As(err, &conflict) {
+	if err := c.Checks.Workspace.Restage(ctx, onto, applied); errors.As(err, &conflict) {
 		f := failure.OfBead(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
 		changes, err := validate.ChangesIn(b.repo, c.Snapshot)
 		others := slices.DeleteFunc(codePaths(changes), func(path string) bool { return slices.Contains(conflict.Paths, path) })
@@ -106,13 +117,17 @@ func (b *Base) restage(ctx context.Context, c Change, onto gitstore.OID) error {
 func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason string) (err error) {
 	ws := c.Checks.Workspace
 	var view *queue.View
-	if c.Checks.Settings.Config.Land == config.LandBranch {
-		err = b.copyBead(ws.Root, tip.Commit, c.Bead.ID) // a pull request carries its own bead, which the upstream may lack, and no other
+	var carried []string
+	if tip.Target != nil {
+		carried, err = b.carryBeads(ctx, c, tip)
 	} else {
 		view, err = b.queue.ViewAt(tip.Commit)
 	}
 	if err != nil {
 		return err
+	}
+	if tip.Target != nil && tip.Target.Revises { // the branch has its closing line
+		return ws.Stage(ctx, carried)
 	}
 	closing := bead.Closing(time.Now(), reason, string(c.Attempt))
 	paths, err := writeClosings(ws.Root, view, map[bead.ID]bead.Change{c.Bead.ID: closing})
@@ -121,13 +136,5 @@ func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason strin
 	} else if err != nil {
 		return err
 	}
-	return ws.Stage(ctx, paths)
-}
-
-func (b *Base) copyBead(root string, from gitstore.OID, id bead.ID) error {
-	file, err := b.repo.ReadFile(from, id.Path())
-	if err != nil {
-		return err
-	}
-	return gitstore.ReplaceFile(filepath.Join(root, id.Path()), file)
+	return ws.Stage(ctx, append(paths, carried...))
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
@@ -17,6 +18,8 @@ type Request struct {
 	Candidate Candidate
 	Tip       Tip
 	Worker    refs.WorkerID
+	// Round is what a pull request is told of it.
+	Round refs.Round
 	// RenewAhead says that the workspace's next user will probably start from this landing.
 	RenewAhead bool
 	// Waiting is told, perhaps often, that the change waits for other results, and why. It is given no
@@ -30,6 +33,9 @@ type Landing struct {
 	Onto gitstore.OID
 	// Upstream is where it was pushed, together with the release of its claim. It is nil if it was not.
 	Upstream *gitstore.Upstream
+	// Owner is the bead whose claim records a proposed landing, and Beads a commit that has that bead.
+	Owner bead.ID
+	Beads gitstore.OID
 	// PassedOn is set if 'recheck: overlap' spared it a check of this tree; see [refs.Checks].
 	PassedOn gitstore.OID
 }

@@ -1,73 +1,222 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// propose puts a change, checked on the upstream's tip as it is now, on a branch of its own.
-func (b *Base) propose(ctx context.Context, r Request) (Landing, error) {
-	c, candidate := r.Change, r.Candidate
+// maxReply is how much of a revision's account is kept for its request.
+const maxReply = 4 << 10
+
+// propose puts a change on a branch for a pull request. What it pushes has passed the checks, and no branch is ever forced.
+func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err error) {
 	if b.Upstream() != nil && !b.ledger.Online() {
 		return Landing{}, failure.External(refs.FaultOffline, errors.New("approved; 'sync' will push its branch"))
 	}
-	if err := b.commitEdits(ctx, c.Bead); err != nil {
+	if err := b.commitEdits(ctx, r.Change.Bead); err != nil {
 		return Landing{}, err
 	}
-	tip, _, err := b.Refresh(ctx, Refresh{Settings: c.Checks.Settings})
-	if err == nil {
-		err = b.confirm(c, r.Tip.Commit, tip.Commit)
-	}
-	if err == nil && candidate.Onto != tip.Onto {
-		if candidate, err = b.Build(ctx, c, tip, false); err == nil {
-			err = c.Checks.Check(ctx, candidate.Commit, candidate.Onto)
+	if owner := r.Tip.Target.Owner; owner != r.Change.Bead.ID { // a rival's landing would void the checks
+		unlock, err := b.repo.Lock(ctx, "epic-"+owner.Encode())
+		if err != nil {
+			return Landing{}, err
 		}
+		defer unlock()
 	}
-	if err != nil {
-		return Landing{}, err
-	}
-	landing := Landing{Onto: candidate.Onto}
-	if tip.Push {
-		landing.Upstream = &tip.Upstream
-	}
-	err = b.publishing(ctx, func(ctx context.Context) (err error) {
-		landing.Landed, err = b.pushBranch(ctx, tip, c, candidate.Commit)
-		return err
+	err = retry.Races().Limit(20).Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() error {
+		tip, _, err := b.Refresh(ctx, Refresh{Settings: r.Change.Checks.Settings})
+		if err == nil {
+			err = b.confirm(r.Change, r.Tip.Target.base, tip.Commit)
+		}
+		if err != nil {
+			return err
+		}
+		finish := b.finishChange
+		if r.Tip.Target.Revises {
+			finish = b.finishRevision
+		}
+		next, err := finish(ctx, &r, tip)
+		if err != nil {
+			return err
+		}
+		landing = Landing{Onto: r.Candidate.Onto, Owner: next.Owner, Beads: tip.Commit}
+		if tip.Push {
+			landing.Upstream = &tip.Upstream
+		}
+		next.Round.Bead, next.Round.Attempt, next.Round.At = r.Change.Bead.ID, r.Change.Attempt, time.Now().UTC()
+		return b.publishing(ctx, func(ctx context.Context) (err error) {
+			landing.Landed, err = b.pushBranch(ctx, tip, r.Change, next)
+			return err
+		})
 	})
+	if isRace(err) {
+		return Landing{}, failure.External(refs.FaultOutpaced, fmt.Errorf("approved, but others keep pushing to its branch: %w", err))
+	}
 	return landing, err
 }
 
-// pushBranch puts a commit on the branch ddx/<bead>. No branch is ever forced: if that one holds
-// an earlier result, the attempt's ID is added to the name.
-func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, commit gitstore.OID) (landed refs.Landed, err error) {
-	name := "ddx/" + c.Bead.ID.Encode()
-	for _, branch := range []string{name, name + "-" + string(c.Attempt)} {
-		landed = refs.Landed{Key: string(c.Attempt), Commit: commit, Branch: branch, Proposed: true}
-		if tip.Push {
-			to := b.onRemote(branch)
-			err = c.Lease.Land(ctx, refs.BranchPush{Upstream: to, Commit: commit}, landed)
-		} else if err = c.Lease.Renew(ctx); err == nil {
-			if err = b.repo.SwapRef("refs/heads/"+branch, "", commit); err == nil {
-				b.notices.Event(fmt.Sprintf("the branch %s was not pushed", branch))
-			}
-		}
-		if !errors.Is(err, refs.ErrBehind) && !errors.Is(err, gitstore.ErrMoved) {
-			break
+// finishChange returns a bead's first commit, on the base or on its epic's branch as that is now.
+func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (refs.Addition, error) {
+	c := r.Change
+	view, err := b.queue.ViewAt(base.Commit)
+	if err != nil {
+		return refs.Addition{}, err
+	}
+	item, err := view.Item(c.Bead.ID)
+	if err != nil {
+		return refs.Addition{}, err
+	}
+	tip, err := b.Aim(ctx, c.Checks.Settings.Config, base, view, item)
+	if errors.Is(err, ErrEpicWaits) {
+		return refs.Addition{}, failure.External(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
+	}
+	if err == nil && r.Candidate.Onto != tip.Onto {
+		if r.Candidate, err = b.Build(ctx, c, tip, false); err == nil {
+			err = c.Checks.Check(ctx, r.Candidate.Commit, r.Candidate.Onto)
 		}
 	}
-	return landed, err
+	if err != nil {
+		return refs.Addition{}, err
+	}
+	t := tip.Target
+	next := refs.Addition{Owner: t.Owner, Branch: t.Name, First: t.Name == "", Replaces: t.replaces, Round: r.Round}
+	next.Round.Commit = r.Candidate.Commit
+	if t.merges != "" {
+		next.Round.Commit, err = b.afterMerge(ctx, r.Candidate, t)
+	}
+	return next, err
 }
 
-// branchPrefix begins the name of each branch that is made for a request.
-const branchPrefix = "ddx/"
+// afterMerge makes the merge that a candidate was built on for real, and puts the candidate on it.
+func (b *Base) afterMerge(ctx context.Context, candidate Candidate, t *Target) (gitstore.OID, error) {
+	merged, mergedErr := b.repo.ReadCommit(candidate.Onto)
+	commit, commitErr := b.repo.ReadCommit(candidate.Commit)
+	if err := errors.Join(mergedErr, commitErr); err != nil {
+		return "", err
+	}
+	text := strings.TrimSpace(b.SignedOff(fmt.Sprintf("Merge branch '%s' into %s", b.Branch, t.Name)))
+	merge, err := b.repo.Rewrite(ctx, gitstore.Commit{Author: commit.Author, Message: text}, merged.Tree, t.Head, t.merges)
+	if err != nil {
+		return "", err
+	}
+	return b.repo.Rewrite(ctx, commit, commit.Tree, merge)
+}
 
-// onRemote names a branch on the remote that claims go through.
-func (b *Base) onRemote(branch string) gitstore.Upstream {
-	remote := b.ledger.Remote()
-	return gitstore.Upstream{Remote: remote, Ref: "refs/heads/" + branch, Tracking: "refs/remotes/" + remote + "/" + branch}
+// finishRevision returns the commit that takes a branch, as it is now, to the revised change. It is
+// a merge if the change was made on a commit of the base that the branch lacks.
+func (b *Base) finishRevision(ctx context.Context, r *Request, _ Tip) (refs.Addition, error) {
+	t := r.Tip.Target
+	now, err := b.Head(t.Name)
+	candidate, candidateErr := b.repo.ReadCommit(r.Candidate.Commit)
+	head, headErr := b.repo.ReadCommit(cmp.Or(now, t.Head))
+	from, fromErr := b.repo.ReadCommit(t.Head)
+	if err := errors.Join(err, candidateErr, headErr, fromErr); err != nil {
+		return refs.Addition{}, err
+	}
+	tree := candidate.Tree
+	if head.Tree != from.Tree {
+		if tree, err = b.repo.MergeTrees(ctx, from.Tree, head.Tree, tree); err != nil {
+			return refs.Addition{}, failure.OfBead(refs.LandConflict, "", "it does not fit what was pushed to %s meanwhile", t.Name)
+		}
+	}
+	parents := []gitstore.OID{head.ID}
+	if has, err := b.repo.Contains(head.ID, r.Candidate.Onto); err != nil {
+		return refs.Addition{}, err
+	} else if !has {
+		parents = append(parents, r.Candidate.Onto)
+	}
+	next := refs.Addition{Owner: t.Owner, Branch: t.Name, Round: r.Round}
+	next.Round.Revises, next.Round.Reply = true, clip.Text(strings.TrimSpace(accountIn(candidate.Message)+"\n\n"+r.Round.Reply), maxReply)
+	if tree == head.Tree && len(parents) == 1 {
+		next.Round.Commit, next.Round.Unchanged = head.ID, true
+		return next, nil
+	}
+	if next.Round.Commit, err = b.repo.Rewrite(ctx, candidate, tree, parents...); err != nil || tree == candidate.Tree {
+		return next, err
+	}
+	if err := r.Change.Checks.PrepareCommit(ctx, next.Round.Commit, r.Candidate.Onto); err != nil {
+		return next, err
+	}
+	return next, r.Change.Checks.Check(ctx, next.Round.Commit, r.Candidate.Onto)
+}
+
+// revisionSubject begins the subject of a revision whose implementer gave it none of its own.
+const revisionSubject = "Address feedback: "
+
+// asRevision turns the messages of a change into those of a revision, which closes nothing.
+func asRevision(messages []string, of *bead.Bead) (revised []string) {
+	for _, text := range messages {
+		text = strings.Replace(text, "\n"+queue.Trailers(of.ID, ""), "\n", 1)
+		if strings.HasPrefix(text, of.Title+"\n") { // a commit-msg hook may accept only the second
+			revised = append(revised, revisionSubject+text)
+		}
+		revised = append(revised, text)
+	}
+	return revised
+}
+
+// accountIn returns what a revision's message says in the implementer's words.
+func accountIn(message string) string {
+	paragraphs := strings.Split(message, "\n\n")
+	if strings.HasPrefix(message, revisionSubject) {
+		paragraphs = paragraphs[1:]
+	}
+	return strings.Join(paragraphs[:max(len(paragraphs)-1, 0)], "\n\n") // less the trailers
+}
+
+// pushBranch puts a commit on its branch, and releases the claim. A new branch is ddx/<bead> or,
+// if that holds an earlier result, has the attempt's ID added.
+func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next refs.Addition) (refs.Landed, error) {
+	if next.First {
+		next.Branch = branchPrefix + next.Owner.Encode()
+		if taken, err := b.Head(next.Branch); err != nil {
+			return refs.Landed{}, err
+		} else if taken != "" {
+			next.Branch += "-" + string(c.Attempt)
+		}
+	}
+	if tip.Push {
+		b.keepPending(tip, c.Bead.ID)
+		return next.Landed(), c.Lease.Propose(ctx, next, refs.BranchPush{Upstream: b.onRemote(next.Branch), Commit: next.Round.Commit})
+	}
+	old, err := b.repo.Ref("refs/heads/" + next.Branch)
+	if err == nil {
+		err = c.Lease.Renew(ctx) // the fence
+	}
+	switch {
+	case err != nil:
+	case old == "":
+		err = b.repo.SwapRef("refs/heads/"+next.Branch, "", next.Round.Commit)
+	case old != next.Round.Commit:
+		err = b.repo.MoveBranch(ctx, next.Branch, old, next.Round.Commit)
+	}
+	if err != nil {
+		return refs.Landed{}, err
+	}
+	b.notices.Event(fmt.Sprintf("the branch %s was not pushed", next.Branch))
+	return next.Landed(), c.Lease.Propose(ctx, next)
+}
+
+// keepPending makes a bead that the upstream has a pending one too. Changes to it then stay out of the
+// checkout, where they would be in the way of the pull that brings its closing line.
+func (b *Base) keepPending(tip Tip, id bead.ID) {
+	file, err := b.beadFile(tip.Remote, id)
+	if err == nil && file != nil {
+		err = bead.AddPending(b.repo, map[bead.ID][]byte{id: file})
+	}
+	if err != nil {
+		b.notices.Condition("cannot write the pending beads: " + err.Error())
+	}
 }

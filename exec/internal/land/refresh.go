@@ -28,6 +28,8 @@ type Tip struct {
 	Upstream gitstore.Upstream
 	// Push is set if a landing goes to the remote.
 	Push bool
+	// Target is set by [Base.Aim].
+	Target *Target
 }
 
 // Purpose is what a refresh is for, which decides how far it goes.

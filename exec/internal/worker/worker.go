@@ -19,6 +19,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
+	"github.com/git-ddx/git-ddx/exec/internal/request"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -37,6 +38,7 @@ type Worker struct {
 	Checks   *checks.Memory
 	Store    *evidence.Store
 	Base     *land.Base
+	Requests *request.Follower
 	Attempts *attempt.Runner
 }
 
@@ -51,6 +53,7 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: project.NewSource(p, o, limits), Checks: checks.NewMemory()}
 	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch}
 	w.Base = land.Open(w.Store, w.Checks, w.Settings)
+	w.Requests = request.NewFollower(w.Store, w.Base, w.Settings)
 	s, err := w.readSettings(ctx)
 	if err != nil {
 		return nil, err
@@ -61,7 +64,7 @@ func Open(ctx context.Context, p project.Project, o project.Options, observer ob
 	}
 	w.Store.Workspaces = workspace.Open(p.Repo, s.Config, branch, notices)
 	w.Attempts = &attempt.Runner{
-		Project: p, Options: o, Observer: observer, Notices: notices, Store: w.Store, Base: w.Base,
+		Project: p, Options: o, Observer: observer, Notices: notices, Store: w.Store, Base: w.Base, Requests: w.Requests,
 		Agents: &agent.Caller{Limits: limits, Notices: notices}, Budget: budget.New(o.MaxCost, o.Jobs), Checks: w.Checks,
 	}
 	if o.From != "" {
@@ -172,8 +175,19 @@ func (w *Worker) PickUpChanges(ctx context.Context) error {
 	return err
 }
 
-// Look brings git's config and the base up to date, and returns the queue as the base has it.
+// Look brings git's config, the base and the pull requests up to date, and returns the queue as the base has it.
 func (w *Worker) Look(ctx context.Context) (land.Tip, *queue.View, error) {
+	tip, view, err := w.look(ctx)
+	if err != nil {
+		return tip, view, err
+	}
+	if changed, err := w.Requests.Follow(ctx, tip, view); err != nil || !changed {
+		return tip, view, err
+	}
+	return w.look(ctx)
+}
+
+func (w *Worker) look(ctx context.Context) (land.Tip, *queue.View, error) {
 	if err := w.Base.Reload(ctx); err != nil {
 		return land.Tip{}, nil, err
 	}

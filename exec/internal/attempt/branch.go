@@ -1,0 +1,102 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// aim returns a plan and its tip as they are for the branch that the result will go to. A revision
+// starts as any rework does, from a kept result: all that the branch has changed, by whomever.
+func (r *Runner) aim(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (Plan, land.Tip, error) {
+	cfg, claim := plan.Settings.Config, &plan.Claim
+	if cfg.Land == config.LandBranch {
+		item, err := view.Item(plan.Bead.ID)
+		if err != nil {
+			return plan, tip, err
+		}
+		item.Claim = *claim
+		if tip, err = r.Base.Aim(ctx, cfg, tip, view, item); errors.Is(err, land.ErrEpicWaits) {
+			return plan, tip, &UnworkableError{err}
+		} else if err != nil {
+			return plan, tip, err
+		}
+	}
+	if !claim.Revising() {
+		return plan, tip, nil
+	}
+	revision := claim.Proposal.Revision
+	claim.Findings = slices.Concat(revision.Feedback, slices.DeleteFunc(slices.Clone(claim.Findings), func(f refs.Finding) bool { return slices.Contains(revision.Feedback, f) }))
+	switch kept := claim.Kept; {
+	case (tip.Target == nil || !tip.Target.Revises) && plan.Bead.Type == bead.Epic:
+		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, cannot be revised here", claim.Proposal.Branch)}
+	case tip.Target == nil || !tip.Target.Revises:
+	case plan.Resumed != nil && revision.From != "" && r.Project.Ledger.Has(revision.From):
+		tip.Target.Head = revision.From // what has been pushed since is merged in when it lands
+	case plan.Resumed != nil:
+		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, has been rewritten; run 'git ddx bead reopen %s'", claim.Proposal.Branch, plan.Bead.ID)}
+	case kept == nil || kept.Blocked || revision.From != tip.Target.Head || !r.Project.Ledger.Has(kept.Commit) || kept.Stage == refs.Conflicted && len(claim.Collides) == 0:
+		squashed, err := r.Base.Squashed(ctx, tip, plan.Bead)
+		claim.Kept = nil
+		if squashed != "" {
+			claim.Kept = &refs.Kept{Attempt: claim.Proposal.Last().Attempt, Commit: squashed, Stage: refs.Rework}
+		}
+		return plan, tip, err
+	}
+	return plan, tip, nil
+}
+
+// admission is the test that a plan's claim is as it was read.
+func admission(plan Plan, tip land.Tip) func(*refs.Claim) error {
+	admit := refs.AdmitIfUnchanged(plan.Claim)
+	if tip.Target != nil && tip.Target.Revises {
+		return refs.BeginRevision(admit, tip.Target.Head)
+	}
+	return admit
+}
+
+// round is what a pull request is told of the attempt.
+func (a *Attempt) round() refs.Round {
+	result, mask := a.journal.Result(), a.settings.Masker.Mask
+	round := refs.Round{
+		Model: cmp.Or(result.Model, result.Harness), Power: result.Power, Failures: a.plan.Claim.Attempts, SpentUSD: a.plan.Claim.SpentUSD + result.CostUSD,
+	}
+	if a.kept != nil && a.tip.Target != nil && a.tip.Target.Revises {
+		round.Reply = mask(a.kept.Notes)
+	}
+	for _, command := range a.checks.Commands() {
+		round.Checks = append(round.Checks, clip.Text(mask(command), 200))
+	}
+	switch review := result.Review; {
+	case review != nil && review.Summary != "":
+		round.Verdict = fmt.Sprintf("approved by %s: %s", cmp.Or(review.By, review.Model, review.Harness), clip.Text(mask(review.Summary), 600))
+	case review != nil:
+		round.Verdict = "approved by " + cmp.Or(review.By, review.Model, review.Harness)
+	case a.plan.OnlyLands() && a.settings.Config.Review != config.ReviewNone:
+		round.Verdict = "approved in an earlier attempt"
+	default:
+		round.Verdict = "none"
+	}
+	return round
+}
+
+// proposedResult opens a landing's pull request, or brings it up to date, and says where it is.
+func (a *Attempt) proposedResult(ctx context.Context, result refs.Result, landing land.Landing) refs.Result {
+	link := a.runner.Requests.Announce(ctx, landing)
+	result.Status, result.PullRequest, result.Detail = refs.AwaitingReview, link.URL, "waits for the branch "+landing.Branch+" to be merged"
+	if link.URL != "" {
+		result.Detail += ": " + link.URL
+	} else if link.NewPage != "" {
+		result.Detail += "; open the pull request at " + link.NewPage
+	}
+	return result
+}

@@ -1,0 +1,226 @@
+package request
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/forge"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+const (
+	// tellTimeout leaves an attempt time to record its result.
+	tellTimeout = time.Minute
+	// authorsTurn is how long a round is left for its own worker to reply to, so that nobody else does too.
+	authorsTurn = 2 * time.Minute
+)
+
+// Link is where a landing's request is or, if there is none, the page on which to open it. Both may be empty.
+type Link struct{ URL, NewPage string }
+
+// Announce opens the request for a landing that has just been proposed, or brings it up to date.
+func (f *Follower) Announce(ctx context.Context, landing land.Landing) Link {
+	if landing.Upstream == nil {
+		return Link{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, tellTimeout)
+	defer cancel()
+	view, p, err := f.reread(landing.Owner, landing.Beads)
+	if err != nil || p == nil {
+		return Link{}
+	}
+	client, location, err := f.connect(ctx)
+	switch {
+	case err == nil:
+		p, err = f.tell(ctx, client, view, p, landing.Commit)
+	case errors.Is(err, forge.ErrUnknown) && p.URL == "":
+		err = f.openWithGH(ctx, view, p)
+	case errors.Is(err, forge.ErrUnknown):
+		err = nil
+	}
+	if errors.Is(err, forge.ErrNoToken) {
+		f.notices.Once(fmt.Sprintf("no pull request is opened or followed: %v; %s", err, hint.Of(err)))
+	} else if err != nil {
+		f.notices.Event(troubleWith(p, err) + "; the next 'work' or 'sync' tries again")
+	}
+	if from, err := f.branches(p.Branch); p.URL == "" && location.Kind != "" && err == nil {
+		return Link{NewPage: location.NewRequestURL(from)}
+	}
+	return Link{URL: p.URL}
+}
+
+func troubleWith(p *proposal, err error) string {
+	text := forge.Explain(err, "the pull request for "+p.Branch).Error()
+	if advice := hint.Of(err); advice != "" {
+		text += "; " + advice
+	}
+	return text
+}
+
+// reread returns the queue at a commit with the claims as they are now, and a bead's proposal in it.
+func (f *Follower) reread(owner bead.ID, commit gitstore.OID) (*queue.View, *proposal, error) {
+	view, err := f.project.Queue.ViewAt(commit)
+	if err != nil {
+		return nil, nil, err
+	}
+	item, err := view.Item(owner)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := f.find(view, item)
+	return view, p, err
+}
+
+// isDraft reports whether more beads are to land on a proposal's branch.
+func isDraft(view *queue.View, p *proposal) (bool, error) {
+	if !p.Shared {
+		return false, nil
+	}
+	left, err := view.Remaining(p.owner.ID)
+	return len(left) > 0, err
+}
+
+// untold reports whether a request has yet to be opened, or to hear of something.
+func untold(p *proposal, draft bool) bool {
+	if p.Number == 0 {
+		return p.head != "" && p.Revision == nil
+	}
+	return p.Told < len(p.Rounds) || p.Draft && !draft
+}
+
+// tell makes the host agree with a proposal, and returns the proposal as that leaves it. It can be cut
+// short and run again at any point. ours is a commit that this process has just pushed, or "".
+func (f *Follower) tell(ctx context.Context, client *forge.Client, view *queue.View, p *proposal, ours gitstore.OID) (*proposal, error) {
+	unlock, err := f.project.Repo.Lock(ctx, "requests")
+	if err != nil {
+		return p, err
+	}
+	defer unlock()
+	claim, err := f.project.Ledger.Claim(p.owner.ID) // another attempt may have told it meanwhile
+	if now := claim.Proposed(p.owner.ID); err == nil && now != nil && now.Branch == p.Branch {
+		p = &proposal{now, p.owner, p.head}
+	}
+	draft, draftErr := isDraft(view, p)
+	if err := errors.Join(err, draftErr); err != nil || !untold(p, draft) || !f.ourTurn(p, ours) {
+		return p, err
+	}
+	opened := p.Number == 0
+	request, err := f.publish(ctx, client, view, p, draft)
+	if err != nil {
+		return p, err
+	}
+	told, replyErr := len(p.Rounds), f.reply(ctx, client, p, request.Number)
+	if replyErr != nil {
+		told = p.Told
+	}
+	// The host may not be ready for this yet, and is asked again when the request is next looked at.
+	queued := !opened && p.AutoMerge == p.Last().Commit || f.autoMerge(ctx, client, p, request) == nil
+	last := p.Last().Commit
+	return p, errors.Join(replyErr, f.amend(ctx, p, func(next *refs.Proposal) {
+		next.Number, next.URL, next.Draft, next.Told = request.Number, request.URL, request.Draft, max(next.Told, told)
+		next.Rounds = slices.Clone(next.Rounds)
+		for i := range min(next.Told, len(next.Rounds)) {
+			next.Rounds[i].Reply = ""
+		}
+		if queued {
+			next.AutoMerge = last
+		}
+	}))
+}
+
+// ourTurn is false while a worker in another clone may be about to reply to its own revision.
+func (f *Follower) ourTurn(p *proposal, ours gitstore.OID) bool {
+	last := p.Last()
+	if !last.Revises || last.Commit == ours || time.Since(last.At) > authorsTurn {
+		return true
+	}
+	recorded, _ := f.project.Ledger.Recorded(last.Bead, last.Attempt)
+	return recorded
+}
+
+// publish returns a proposal's request, which it opens if need be. Only an epic's is rewritten as it
+// grows, so that what people add to any other stays.
+func (f *Follower) publish(ctx context.Context, client *forge.Client, view *queue.View, p *proposal, draft bool) (request forge.Request, err error) {
+	text, err := f.describe(view, p, client.Location)
+	if err != nil {
+		return request, err
+	}
+	from, err := f.branches(p.Branch)
+	if err != nil {
+		return request, err
+	}
+	text.Draft = draft
+	if p.Number == 0 {
+		request, err = client.Ensure(ctx, from, text)
+	} else {
+		request, err = client.Request(ctx, p.Number)
+	}
+	grown := slices.ContainsFunc(p.Rounds[min(max(p.Told, 1), len(p.Rounds)):], func(r refs.Round) bool { return !r.Revises })
+	if err != nil || !p.Shared || request.State != forge.Open || !grown && (draft || !request.Draft) {
+		return request, err
+	}
+	text.Draft = draft && request.Draft // a person may have marked it ready
+	err = client.Update(ctx, request, text)
+	request.Draft = text.Draft
+	return request, err
+}
+
+// reply says what each revision changed, once.
+func (f *Follower) reply(ctx context.Context, client *forge.Client, p *proposal, number int) error {
+	rounds := slices.DeleteFunc(slices.Clone(p.Rounds[min(p.Told, len(p.Rounds)):]), func(r refs.Round) bool { return !r.Revises })
+	if len(rounds) == 0 {
+		return nil
+	}
+	comments, err := client.Comments(ctx, number)
+	for _, round := range rounds {
+		if key := string(round.Attempt); err == nil && !forge.Sent(comments, key) {
+			err = client.Reply(ctx, number, forge.Signed(f.describeRevision(round), key))
+		}
+	}
+	return err
+}
+
+// errNotDue reports a request that the host is not to be asked to merge.
+var errNotDue = errors.New("not to be merged now")
+
+// autoMerge asks the host to merge what we last pushed, and nothing that others have added to it.
+func (f *Follower) autoMerge(ctx context.Context, client *forge.Client, p *proposal, request forge.Request) error {
+	last := p.Last().Commit
+	if !f.settings.Current().Config.AutoMerge || request.State != forge.Open || request.Draft || p.Revision != nil || request.Head != string(last) {
+		return errNotDue
+	}
+	return forge.Explain(client.AutoMerge(ctx, request, p.Shared), "the host will not merge it by itself")
+}
+
+// Ask posts an agent's question on the issue that its bead came from, once.
+func (f *Follower) Ask(ctx context.Context, b *bead.Bead, question string) {
+	if b.Text(forge.KeyIssue) == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, tellTimeout)
+	defer cancel()
+	client, location, err := f.connect(ctx)
+	number, key := location.IssueNumber(b.Text(forge.KeyIssue)), "question-"+queue.Fingerprint(question)
+	if number == 0 {
+		return
+	}
+	var comments []forge.Comment
+	if err == nil {
+		comments, err = client.IssueComments(ctx, number)
+	}
+	if err == nil && !forge.Sent(comments, key) {
+		text := fmt.Sprintf("The agent that is working on this has a question:\n\n%s\n\nTo go on, run `git ddx answer %s TEXT`.", f.outgoing(question), hint.Word(b.ID))
+		err = client.CommentOnIssue(ctx, number, forge.Signed(text, key))
+	}
+	if err != nil {
+		f.notices.Event(forge.Explain(err, "the question was not posted on "+b.Text(forge.KeyIssue)).Error())
+	}
+}

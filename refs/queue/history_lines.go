@@ -1,0 +1,77 @@
+package queue
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+)
+
+// A host's squash can drop "Closes:", and its revert may name a request and no commit. But the revert
+// takes the closing line out of the bead's file, and the history notes that, and its coming back:
+//
+//	drops <bead> <revert> <subject> <key>
+//	restores <bead> <revert> <subject> <key>
+const (
+	drops    = "drops"
+	restores = "restores"
+)
+
+var hostRevert = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)\A(Revert|Reapply) "|^\s*(Reverts [\w./-]*#|This reverts merge request !)\d`)
+})
+
+// mayRevert reports whether a commit may be a revert, by git or by a host.
+func mayRevert(c gitstore.Commit) bool {
+	return len(c.Parents) == 1 && (strings.Contains(c.Message, "evert") || strings.HasPrefix(c.Message, "Reapply")) &&
+		(Reverts(c.Message) || hostRevert().MatchString(c.Message))
+}
+
+// dropped reports whether a revert has taken the closing line with a key out of a bead's file.
+func (h *history) dropped(id bead.ID, key string) bool {
+	count := func(kind string) int {
+		return len(slices.DeleteFunc(h.about(kind, string(id)), func(f []string) bool { return f[fieldKey] != key }))
+	}
+	return count(drops) > count(restores)
+}
+
+// closingLines returns the history's lines for what some reverts did to the bead files.
+func (h *historyCache) closingLines(reverts []gitstore.Commit) (lines []string, err error) {
+	for _, revert := range reverts {
+		before, beforeErr := h.repo.Lookup(revert.Parents[0], bead.Folder)
+		after, afterErr := h.repo.Lookup(revert.ID, bead.Folder)
+		if errors.Is(beforeErr, gitstore.ErrMissing) || before.Mode != gitstore.ModeTree && after.Mode != gitstore.ModeTree { // the edge of a shallow clone
+			continue
+		}
+		changes, err := h.repo.Changes(before.ID, after.ID)
+		if err := errors.Join(beforeErr, afterErr, err); err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			id, isBead := bead.IDAt(bead.Folder + "/" + change.Path)
+			was, now := h.closedVia(change.Old), h.closedVia(change.New)
+			for kind, key := range map[string]string{drops: was, restores: now} {
+				if isBead && key != "" && was != now {
+					lines = append(lines, fact(kind, string(id), string(revert.ID), Fingerprint(revert.Subject()), key))
+				}
+			}
+		}
+	}
+	return lines, nil
+}
+
+// closedVia returns "" for a file that is absent or damaged, too.
+func (h *historyCache) closedVia(file gitstore.Entry) string {
+	if file.ID == "" {
+		return ""
+	}
+	content, _ := h.repo.ReadObject(file.ID)
+	if b, err := bead.Parse(content); err == nil && !strings.ContainsAny(b.ClosedVia, "\t\n") {
+		return b.ClosedVia
+	}
+	return ""
+}

@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// Ancestors returns a bead's parent, that one's parent, and so on, as far as they are unfinished.
+func (v *View) Ancestors(h *bead.Head) (ancestors []*bead.Head) {
+	for at := h; at.Parent() != ""; ancestors = append(ancestors, at) {
+		parent, _ := v.head(at.Parent()) // one that cannot be read is reported where it holds a bead up
+		if parent == nil || parent == h || v.settled(parent) || slices.Contains(ancestors, parent) {
+			break
+		}
+		at = parent
+	}
+	return ancestors
+}
+
+// EpicOf returns the outermost unfinished epic that a bead is, or is part of, or "".
+func (v *View) EpicOf(h *bead.Head) bead.ID {
+	for _, at := range slices.Backward(append([]*bead.Head{h}, v.Ancestors(h)...)) {
+		if at.Type == bead.Epic {
+			return at.ID
+		}
+	}
+	return ""
+}
+
+func (v *View) claimOf(id bead.ID) refs.Claim {
+	if v.claims != nil {
+		return v.claims[id]
+	}
+	claim, _ := v.ledger.Claim(id) // one that cannot be read is reported with its bead
+	return claim
+}
+
+// waitsOn returns a bead's landing if that is on a branch which has yet to be merged, or else nil.
+func (v *View) waitsOn(h *bead.Head) *refs.Landed {
+	if landed := v.claimOf(h.ID).Landed; landed != nil && landed.Proposed && !v.settled(h) && !v.knows(h, landed.Key) {
+		return landed
+	}
+	return nil
+}
+
+// settledFor is [View.settled] as another bead sees it: on an epic's branch, what has landed there is done.
+func (v *View) settledFor(other, h *bead.Head) bool {
+	if v.settled(h) || other == nil || h.Parent() == "" {
+		return v.settled(h)
+	}
+	landed := v.waitsOn(h)
+	return landed != nil && landed.Epic != "" && landed.Epic == v.EpicOf(other)
+}
+
+// Waiting returns the rounds of a proposal whose beads wait for it to be merged.
+func (v *View) Waiting(p *refs.Proposal) []refs.Round {
+	return slices.DeleteFunc(slices.Clone(p.Rounds), func(r refs.Round) bool {
+		h, _ := v.head(r.Bead)
+		if h == nil {
+			return true
+		}
+		landed := v.waitsOn(h)
+		return landed == nil || landed.Key != string(r.Attempt)
+	})
+}
+
+// Proposal returns the proposal that a bead owns, if that has been neither merged nor given up, or else nil.
+func (v *View) Proposal(item *Item) *refs.Proposal {
+	p := item.Claim.Proposed(item.ID)
+	if p == nil || item.State == Closed {
+		return nil
+	}
+	// While a bead is being revised, its claim has no landing.
+	if revising := !p.Shared && p.Revision != nil && !v.knows(item.Head, string(p.Rounds[0].Attempt)); revising || len(v.Waiting(p)) > 0 {
+		return p
+	}
+	return nil
+}
+
+// Remaining lists the beads of an epic that have yet to land on its branch.
+func (v *View) Remaining(epic bead.ID) (left []bead.ID, err error) {
+	items, err := v.Unfinished()
+	for _, item := range items {
+		isWork := item.Type != bead.Epic && !item.NotWork && !item.Type.Bookkeeping()
+		if isWork && v.EpicOf(item.Head) == epic && !v.settledFor(item.Head, item.Head) {
+			left = append(left, item.ID)
+		}
+	}
+	return left, err
+}
+
+// mergeReason says what a proposed landing waits for.
+func (v *View) mergeReason(claim refs.Claim) string {
+	why, proposal := "waits for the branch "+claim.Landed.Branch+" to be merged", claim.Proposal
+	if claim.Landed.Epic != "" {
+		proposal = v.claimOf(claim.Landed.Epic).Proposal
+	}
+	if proposal == nil || proposal.Branch != claim.Landed.Branch || proposal.URL == "" {
+		return why
+	}
+	return why + ": " + proposal.URL
+}
