@@ -1,6 +1,10 @@
 package gitstore
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"strings"
+)
 
 // MergeBase returns the commit at which two branches last agreed.
 func (r *Repo) MergeBase(ctx context.Context, a, b OID) (OID, error) {
@@ -15,4 +19,13 @@ func (r *Repo) MergeCommits(ctx context.Context, a, b OID) (OID, error) {
 		return "", nil
 	}
 	return OID(out), err
+}
+
+// FirstToMention returns the commit in tip's history that put a text into a file, or ErrMissing.
+func (r *Repo) FirstToMention(ctx context.Context, tip OID, file, text string) (Commit, error) {
+	out, err := r.git(ctx, "log", "--format=%H", "--no-show-signature", "--no-patch", "-S"+text, string(tip), "--", ":(literal)"+file)
+	if err != nil || out == "" {
+		return Commit{}, cmp.Or(err, ErrMissing)
+	}
+	return r.ReadCommit(OID(out[strings.LastIndex(out, "\n")+1:]))
 }

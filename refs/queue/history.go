@@ -151,10 +151,9 @@ func (h *historyCache) derive(from *history, tip gitstore.OID) (*history, error)
 	if lines, err = h.addReverts(append(lines, added...), reverts); err != nil {
 		return nil, err
 	}
-	if added, err = h.closingLines(suspects); err != nil {
+	if lines, err = h.addDrops(lines, suspects); err != nil {
 		return nil, err
 	}
-	lines = append(lines, added...)
 	slices.Sort(lines)
 	return &history{tip, slices.Compact(lines)}, nil
 }

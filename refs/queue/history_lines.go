@@ -1,9 +1,11 @@
 package queue
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -39,8 +41,18 @@ func (h *history) dropped(id bead.ID, key string) bool {
 	return count(drops) > count(restores)
 }
 
-// closingLines returns the history's lines for what some reverts did to the bead files.
-func (h *historyCache) closingLines(reverts []gitstore.Commit) (lines []string, err error) {
+// dropperOf returns a revert that has taken out the closing line with a key, or "".
+func (h *history) dropperOf(key string) gitstore.OID {
+	for i, _ := slices.BinarySearch(h.lines, drops); i < len(h.lines) && strings.HasPrefix(h.lines[i], drops); i++ {
+		if f := strings.Split(h.lines[i], "\t"); f[fieldKey] == key {
+			return gitstore.OID(f[fieldCommit])
+		}
+	}
+	return ""
+}
+
+// addDrops adds a line for what each of some reverts did to each closing line.
+func (h *historyCache) addDrops(lines []string, reverts []gitstore.Commit) ([]string, error) {
 	for _, revert := range reverts {
 		before, beforeErr := h.repo.Lookup(revert.Parents[0], bead.Folder)
 		after, afterErr := h.repo.Lookup(revert.ID, bead.Folder)
@@ -54,14 +66,34 @@ func (h *historyCache) closingLines(reverts []gitstore.Commit) (lines []string, 
 		for _, change := range changes {
 			id, isBead := bead.IDAt(bead.Folder + "/" + change.Path)
 			was, now := h.closedVia(change.Old), h.closedVia(change.New)
-			for kind, key := range map[string]string{drops: was, restores: now} {
-				if isBead && key != "" && was != now {
-					lines = append(lines, fact(kind, string(id), string(revert.ID), Fingerprint(revert.Subject()), key))
-				}
+			if !isBead || was == now {
+				continue
+			}
+			if now != "" {
+				lines = append(lines, fact(restores, string(id), string(revert.ID), Fingerprint(revert.Subject()), now))
+			}
+			if was != "" {
+				lines = append(h.addSquash(lines, id, was, revert), fact(drops, string(id), string(revert.ID), Fingerprint(revert.Subject()), was))
 			}
 		}
 	}
 	return lines, nil
+}
+
+// addSquash lists the commit that wrote a closing line as a closing, if its message did not make it one.
+// It only tells the next attempt what was reverted, so it is left out if it cannot be found.
+func (h *historyCache) addSquash(lines []string, id bead.ID, key string, revert gitstore.Commit) []string {
+	prefix := fact(closes, string(id), "")
+	if slices.ContainsFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, prefix) && strings.Contains(line, fact("", key, ""))
+	}) {
+		return lines
+	}
+	squash, err := h.repo.FirstToMention(context.Background(), revert.Parents[0], id.Path(), key)
+	if err != nil {
+		return lines
+	}
+	return append(lines, fact(closes, string(id), string(squash.ID), Fingerprint(squash.Subject()), key, strconv.FormatInt(squash.Time.Unix(), 10)))
 }
 
 // closedVia returns "" for a file that is absent or damaged, too.

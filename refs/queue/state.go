@@ -275,7 +275,11 @@ func (v *View) openChildrenFor(other *bead.Head, id bead.ID) (open []bead.ID, al
 
 // ChildrenClosed reports whether a bead has children, and none of them is unfinished.
 func (v *View) ChildrenClosed(id bead.ID) bool {
-	open, all, err := v.openChildren(id)
+	parent, _ := v.head(id)
+	if parent != nil && parent.Type == bead.Epic { // it is done only once its branch is merged
+		parent = nil
+	}
+	open, all, err := v.openChildrenFor(parent, id)
 	return err == nil && all > 0 && len(open) == 0
 }
 

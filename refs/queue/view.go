@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -211,4 +212,6 @@ func ambiguous(typed string, matches []bead.ID) error {
 func (v *View) Closings(id bead.ID) []Closing { return v.history.closings(id) }
 
 // RevertOf returns the commit that has undone a closing, or "".
-func (v *View) RevertOf(c Closing) gitstore.OID { return v.history.revertOf(string(c.Commit)) }
+func (v *View) RevertOf(c Closing) gitstore.OID {
+	return cmp.Or(v.history.revertOf(string(c.Commit)), v.history.dropperOf(c.Key))
+}

@@ -2,6 +2,7 @@ package land
 
 import (
 	"context"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -14,7 +15,8 @@ import (
 type Amendment func(tip gitstore.Commit) (tree gitstore.OID, message string, err error)
 
 // Amend adds a commit that is no result, and so needs no checks and no place in the queue: an agent's
-// beads, or a person's undoing. It goes as far as a landing would. It returns "" if the tree is unchanged.
+// beads, or a person's undoing. It goes as far as a landing would. It returns "" if the tree is unchanged,
+// or if the base cannot be pushed, and the beads have gone to the pending ref.
 func (b *Base) Amend(ctx context.Context, s *project.Settings, amendment Amendment) (commit gitstore.OID, err error) {
 	err = WaitForUser().Do(ctx, retry.On(gitstore.ErrLocked, gitstore.ErrMoved, refs.ErrBehind), func() error {
 		if _, err := b.CommitPending(ctx); err != nil { // they may be to the same files
@@ -41,11 +43,14 @@ func (b *Base) amend(ctx context.Context, s *project.Settings, amendment Amendme
 	if err != nil || tree == parent.Tree {
 		return "", err
 	}
+	if b.byRequest() {
+		return "", b.shelveChanges(parent.Tree, tree)
+	}
 	who, err := b.repo.Identity()
 	if err != nil {
 		return "", err
 	}
-	commit, err := b.repo.Rewrite(ctx, gitstore.Commit{Author: who, Message: message}, tree, parent.ID)
+	commit, err := b.repo.Rewrite(ctx, gitstore.Commit{Author: who, Message: strings.TrimSpace(b.SignedOff(message))}, tree, parent.ID)
 	if err != nil {
 		return "", err
 	}

@@ -97,6 +97,21 @@ func (b *Base) shelve(ctx context.Context) (shelved []string, err error) {
 	return shelved, b.repo.Discard(ctx, bead.Folder, shelved)
 }
 
+// shelveChanges adds to the pending beads what one tree has added to another's bead files.
+func (b *Base) shelveChanges(old, next gitstore.OID) error {
+	changes, err := b.repo.Changes(old, next)
+	files := map[bead.ID][]byte{}
+	for _, change := range changes {
+		if id, isBead := bead.IDAt(change.Path); isBead && change.New.ID != "" && err == nil {
+			files[id], err = b.repo.ReadObject(change.New.ID)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return bead.AddPending(b.repo, files)
+}
+
 // beadFile returns a bead's file as a commit has it, or nothing.
 func (b *Base) beadFile(commit gitstore.OID, id bead.ID) ([]byte, error) {
 	file, err := b.repo.ReadFile(commit, id.Path())
@@ -138,7 +153,7 @@ type laidOver struct{ commit, pending, result gitstore.OID }
 // the same in every clone.
 func (b *Base) withPending(commit gitstore.OID) (gitstore.OID, error) {
 	pending, err := bead.ReadPending(b.repo)
-	if err != nil || pending.Commit == "" {
+	if err != nil || pending.Commit == "" || b.Upstream() == nil {
 		return commit, err
 	}
 	if last := b.laidOver.Load(); last != nil && last.commit == commit && last.pending == pending.Commit {

@@ -141,7 +141,10 @@ func (n *Notifier) causedBy(r refs.Result, need report.Need) bool {
 	if !slices.Contains([]report.Kind{report.Proposal, report.Epic}, need.Kind) {
 		return false
 	}
-	beads := bead.InWorkingTree(n.project.Repo)
+	beads, err := n.project.Queue.View()
+	if err != nil {
+		return false
+	}
 	if need.Kind == report.Epic {
 		b, err := beads.Load(r.BeadID)
 		return err == nil && b.Parent() == need.BeadID
