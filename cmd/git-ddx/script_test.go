@@ -88,7 +88,7 @@ func TestScriptsInSandbox(t *testing.T) {
 	if !hasSandbox() && !gittest.InCI() {
 		t.Skip("bubblewrap cannot run here")
 	}
-	runScripts(t, true, "isolation_*", "repository_*", "hooks_husky", "work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
+	runScripts(t, true, "isolation_*", "repository_*", "hooks_husky", "plan", "steer_ask", "steer_split", "work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
 }
 
 func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
