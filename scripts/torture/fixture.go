@@ -101,6 +101,7 @@ func (r *round) build() error {
 	if !r.mounted {
 		r.tally.events["rounds without a full disk, for want of the right to mount one"]++
 	}
+	r.Env = append(r.Env, "XDG_CACHE_HOME="+filepath.Join(r.disk, "cache")) // so that the pool's disk fills too
 	r.clones = []string{filepath.Join(r.disk, "ann")}
 	// The user's other branch is from before git-ddx, so switching to it takes every bead away.
 	_, err := r.Sh(r.disk, `git init -q ann; cd ann
