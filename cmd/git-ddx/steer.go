@@ -53,16 +53,7 @@ its claim. After 'git ddx bead unblock', the next attempt gets the work so far a
 	return steers(c, cmd, func(p exec.Project, args []string) (exec.Stopped, error) {
 		return exec.Stop(cmd.Context(), p, args[0], *reason, c.notices())
 	}, func(s exec.Stopped) {
-		switch {
-		case s.Holder == nil:
-			c.notef("blocked %s; no attempt was running", s.BeadID)
-		case !s.Ended:
-			c.notef("blocked %s; %s stops when it next renews its claim", s.BeadID, s.Holder.String())
-		case s.PreserveRef != "":
-			c.notef("stopped and blocked %s; its work is kept at %s", s.BeadID, s.PreserveRef)
-		default:
-			c.notef("stopped and blocked %s, which had changed nothing yet", s.BeadID)
-		}
+		c.notef("%s", app.DescribeStop(s))
 		c.hintf("run 'git ddx bead unblock %s' to let it go on, or 'git ddx take %[1]s' to finish it yourself", s.BeadID)
 	})
 }

@@ -194,6 +194,42 @@ describe('the board', { concurrency: 2 }, () => {
 		await see(page, '#landed', 'Count on');
 	});
 
+	test('a running attempt is stopped, and the next one is told why', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', `echo half >>list.txt; echo '> waiting' >&2; ${waitForGo}`);
+		await p.sh('git ddx bead create "Count on" --id app-1');
+		p.start('work', '--local', '--poll-interval=200ms');
+		const page = await p.open('/beads/app-1');
+		await see(page, '#timeline', '> waiting');
+		await page.locator('#say textarea').fill('Count in French');
+		await press(page, 'Stop');
+		await see(page, '.toast.done', 'its work is kept');
+		await follow(page, 'Overview');
+		await see(page, '#needs', 'Count in French');
+		await press(page, 'Unblock');
+		await see(page, '#running', '> waiting');
+		assert.match(p.read('implementer.prompt'), /Count in French/);
+		await press(page, 'Stop');
+		await see(page, '#running', 'Nothing is running');
+		await see(page, '#needs', 'blocked');
+	});
+
+	test('results that wait to land are shown in their queue', async t => {
+		const p = await Project.create(t, browser, 'check_jobs: 3\n');
+		p.write('implementer.sh', 'echo done >$DDX_BEAD_ID.txt');
+		// None lands until all three are being checked alone. A check of two results together waits for the test.
+		p.write('check.sh', `set -- app-*.txt; : >"$RIG/$1"
+			for n in 1 2 3; do until [ -e "$RIG/app-$n.txt" ] || [ -e "$RIG/go" ]; do sleep 0.1; done; done
+			[ $# = 1 ] || ${waitForGo}`);
+		await p.sh('for n in 1 2 3; do git ddx bead create "Task $n" --id app-$n; done');
+		p.start('work', '--local', '--jobs=3');
+		const page = await p.open();
+		await see(page, '#queue li', /^\s*2\s+app-\d Task/);
+		p.write('go', '');
+		await see(page, '.figures div', /Landed in 24 hours\s*3/);
+		await page.locator('#queue').waitFor({ state: 'detached' });
+	});
+
 	test('a question is answered and a proposal accepted from the overview', async t => {
 		const p = await Project.create(t, browser);
 		p.write('implementer.sh', "git ddx ask 'Up or *down*? <img src=x class=planted>'");

@@ -82,15 +82,15 @@ export class Project {
 		return child;
 	}
 
-	// open starts the board, and returns a tab on it. Whatever that writes to its console fails the test.
+	// open starts the board, and returns a tab on it. An error in the console of any tab fails the test.
 	async open(address = '/') {
 		const [printed] = await once(createInterface(this.start('web', '--no-open').stdout), 'line', { signal: AbortSignal.timeout(patience) });
 		const context = await this.browser.newContext({ baseURL: new URL(printed).origin });
 		this.#contexts.push(context);
 		context.setDefaultTimeout(patience);
+		context.on('console', message => message.type() === 'error' && this.#errors.push(`${message.page()?.url()}: ${message.text()}`));
+		context.on('weberror', failure => this.#errors.push(`${failure.page()?.url()}: ${failure.error()}`));
 		const page = await context.newPage();
-		page.on('console', message => ['error', 'warning'].includes(message.type()) && this.#errors.push(`${page.url()}: ${message.text()}`));
-		page.on('pageerror', error => this.#errors.push(`${page.url()}: ${error}`));
 		await page.goto(printed);
 		assert.doesNotMatch(page.url(), /token/);
 		if (address !== '/') await page.goto(address);

@@ -19,6 +19,7 @@ func beadActions() map[string]actionFunc {
 		"edit":    onBead(editBead),
 		"approve": onBead(approve),
 		"reject":  onBead(reject),
+		"stop":    onBead(stop),
 		"comment": simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Project.Queue.Comment(ctx, id, text)
 		}),
@@ -102,4 +103,11 @@ func reject(ctx context.Context, a *action, id bead.ID) (success, error) {
 		_, err = app.Reject(ctx, a.tracker.Project.Exec(), d, a)
 	}
 	return success{"Sent " + string(id) + " back", a.site.beadURL(id)}, err
+}
+
+func stop(ctx context.Context, a *action, id bead.ID) (success, error) {
+	a.send(message{Progress: "Stopping " + string(id) + "…"})
+	stopped, err := exec.Stop(ctx, a.tracker.Project.Exec(), string(id), a.form.Get("text"), a)
+	text := app.DescribeStop(stopped)
+	return success{text: strings.ToUpper(text[:1]) + text[1:]}, err
 }

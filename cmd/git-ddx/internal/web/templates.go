@@ -81,6 +81,8 @@ func outcomeOf(r refs.Result) badge {
 		return badge{words(string(r.Status)), queue.Closed}
 	case r.Status == refs.AwaitingReview:
 		return badge{"awaiting review", queue.Review}
+	case r.Status == refs.Split:
+		return badge{"split", queue.Ready}
 	case r.Status == refs.NeedsInput:
 		return badge{"asked", queue.InProgress}
 	case r.Fault != "":
