@@ -23,7 +23,8 @@ func (s *Status) addStop(p exec.Project) {
 	}
 	if red := redbase.Read(p.Repo, s.Branch); red != nil {
 		s.NeedsYou = append(s.NeedsYou, Need{
-			Stopped, Entry{Title: s.Branch + " fails without any change", Why: red.Cause + "; mend the branch, or write a bead that does"},
+			Stopped,
+			Entry{Title: s.Branch + " fails without any change", Why: red.Cause + "; mend the branch, or write a bead that does"},
 			[]string{"git ddx check", "git ddx work"},
 		})
 	}

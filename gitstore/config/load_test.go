@@ -61,7 +61,7 @@ func TestLoadNamesMistakes(t *testing.T) {
 	for content, want := range map[string]string{
 		"version: 2\ntiers: 7":                "config version 2 is newer",
 		"cooldown: 15":                        "line 1: '15' is not a length of time",
-		"review: maybe":                       "'review' must be one of agent, human, none, not 'maybe'",
+		"review: maybe":                       "'review' must be one of agent, human, none, both, not 'maybe'",
 		"\ntiers: {power: 3}":                 "line 2: 'tiers' must be a list",
 		"tiers: [{power: high}]":              "'power' must be a whole number",
 		"tiers: [{power: 11, harness: a}]":    "tier 1 needs a 'power' from 1 to 10",

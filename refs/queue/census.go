@@ -26,7 +26,7 @@ func (v *View) Census() (Census, error) {
 		switch why, err := v.Unworkable(item); {
 		case err != nil:
 			return Census{}, err
-		case why != "":
+		case why != "" && why != v.AssignedElsewhere(item):
 		case item.CoolingDown():
 			c.CoolingDown++
 		default:

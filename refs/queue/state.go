@@ -258,10 +258,6 @@ func (v *View) heldThrough(from *bead.Head, edge bead.Edge) (held []bead.ID, par
 	return []bead.ID{edge.On}, nil, nil
 }
 
-func (v *View) openChildren(id bead.ID) (open []bead.ID, all int, err error) {
-	return v.openChildrenFor(nil, id)
-}
-
 // openChildrenFor lists the children that another bead would have to wait for; see [View.settledFor].
 func (v *View) openChildrenFor(other *bead.Head, id bead.ID) (open []bead.ID, all int, err error) {
 	err = v.list()
@@ -333,7 +329,8 @@ func (v *View) AssignedElsewhere(item *Item) string {
 // CoolingDown reports whether the loop is waiting before it tries the bead again.
 func (item *Item) CoolingDown() bool { return item.Claim.RetryAfter.After(time.Now()) }
 
-// Workable returns the beads that the loop would take now, in order.
+// Workable returns the beads that the loop would take now, in order. For those that are assigned to
+// somebody, that is the loop which they run.
 func (v *View) Workable() ([]*Item, error) {
 	items, err := v.Unfinished()
 	if err != nil {
@@ -345,7 +342,7 @@ func (v *View) Workable() ([]*Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		if why == "" && !item.CoolingDown() {
+		if (why == "" || why == v.AssignedElsewhere(item)) && !item.CoolingDown() {
 			workable = append(workable, item)
 		}
 	}

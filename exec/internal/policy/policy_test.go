@@ -83,7 +83,7 @@ func TestNext(t *testing.T) {
 			progress{}, ended(refs.AwaitingReview, refs.FaultNetwork, kept(refs.Approved), nil), progress{Kept: kept(refs.Approved)},
 		},
 		"a superseded result loses its approval": {
-			progress{}, ended(refs.ExecutionFailed, refs.FaultSuperseded, kept(refs.Approved), nil), progress{Kept: kept(refs.Rework)},
+			progress{}, ended(refs.ExecutionFailed, refs.FaultSuperseded, kept(refs.Approved), nil), progress{Kept: kept(refs.Rework), Setback: "how"},
 		},
 		"waiting for a person costs nothing": {
 			progress{}, ended(refs.AwaitingReview, "", kept(refs.Human), nil), progress{Kept: kept(refs.Human)},

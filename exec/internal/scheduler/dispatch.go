@@ -98,7 +98,7 @@ func (l *loop) workable(ctx context.Context, view *queue.View) ([]*queue.Item, e
 	checkout := sync.OnceValue(func() string { return l.checkoutState(ctx) })
 	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(precedence(a), precedence(b)) })
 	return slices.DeleteFunc(items, func(item *queue.Item) bool {
-		return l.running[item.ID] || !inScope(item) || l.setbacks.holds(item.ID, time.Now(), checkout)
+		return l.running[item.ID] || !inScope(item) || othersWork(view, item) || l.setbacks.holds(item.ID, time.Now(), checkout)
 	}), err
 }
 

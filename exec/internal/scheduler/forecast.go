@@ -30,7 +30,7 @@ func forecast(view *queue.View, s scope) ([]*queue.Item, error) {
 		}
 		onlyHeld := item.State == queue.Ready || item.State == queue.Created && len(item.HeldBy) > 0 &&
 			item.Status == bead.Open && !item.NotWork && item.DeferUntil.Before(time.Now())
-		if (why == "" || onlyHeld) && item.Type != bead.Epic && !item.CoolingDown() && inScope(item) && view.AssignedElsewhere(item) == "" {
+		if (why == "" || onlyHeld) && item.Type != bead.Epic && !item.CoolingDown() && inScope(item) && !othersWork(view, item) {
 			candidates = append(candidates, item)
 		}
 	}

@@ -73,7 +73,7 @@ func CanWork(ctx context.Context, w *worker.Worker) error {
 		return err
 	}
 	items, err := view.Workable()
-	if slices.ContainsFunc(items, func(item *queue.Item) bool { return item.State == queue.Ready }) {
+	if slices.ContainsFunc(items, func(item *queue.Item) bool { return item.State == queue.Ready && !othersWork(view, item) }) {
 		return noAgent
 	}
 	return err
@@ -109,7 +109,12 @@ type loop struct {
 func (l *loop) polling() bool { return l.w.Options.PollInterval > 0 }
 func (l *loop) stopped() bool { return l.summary.StopReason != "" }
 func (l *loop) timeUp() bool  { return !l.deadline.IsZero() && !time.Now().Before(l.deadline) }
-func (l *loop) full() bool    { return l.w.Options.MaxBeads > 0 && len(l.started) >= l.w.Options.MaxBeads }
+
+// full reports whether the run may take no further bead.
+func (l *loop) full() bool {
+	return l.w.Options.MaxBeads > 0 && len(l.started) >= l.w.Options.MaxBeads
+}
+
 func (l *loop) hasFreeJob() bool {
 	jobs := max(l.w.Options.Jobs, 1)
 	return !l.stopped() && !l.timeUp() && len(l.running)-len(l.waiting) < jobs && len(l.running) < maxInHand(jobs)

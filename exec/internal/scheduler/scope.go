@@ -66,6 +66,11 @@ func (s scope) in(view *queue.View) (func(*queue.Item) bool, error) {
 	}, err
 }
 
+// othersWork reports whether a bead is left to its assignee. A result that is approved lands whoever that is.
+func othersWork(view *queue.View, item *queue.Item) bool {
+	return item.State != queue.Review && view.AssignedElsewhere(item) != ""
+}
+
 func reach(below map[bead.ID][]bead.ID, from []bead.ID) map[bead.ID]bool {
 	reached := map[bead.ID]bool{}
 	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
