@@ -19,6 +19,8 @@ linters:
             - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
         app:
           files: ["${base-path}/cmd/git-ddx/internal/app/**"]
+          list-mode: lax
+          allow: [github.com/git-ddx/git-ddx/cmd/git-ddx/internal/planner]
           deny:
             - {pkg: github.com/spf13, desc: use cases parse no flags}
             - {pkg: golang.org/x/term, desc: use cases print nothing}

@@ -109,8 +109,8 @@ func pathWithin(root, path string) (string, bool) {
 		return "", false
 	}
 	realRoot, rootErr := filepath.EvalSymlinks(root)
-	real, realErr := filepath.EvalSymlinks(absolute)
-	relative, err := filepath.Rel(realRoot, real)
+	realPath, realErr := filepath.EvalSymlinks(absolute)
+	relative, err := filepath.Rel(realRoot, realPath)
 	return filepath.ToSlash(relative), errors.Join(rootErr, realErr, err) == nil && filepath.IsLocal(relative)
 }
 

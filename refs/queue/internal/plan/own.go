@@ -66,7 +66,7 @@ func (r *ownReader) describeEpic(d *document, aside []line) {
 func (r *ownReader) read(l line) error {
 	switch {
 	case l.level == 1 || l.level == 2:
-		return r.start(l.title, l.level == 1)
+		return r.start(l)
 	case len(r.steps) == 0:
 		if !l.blank() && l.kind != commentLine {
 			return errStray
@@ -85,15 +85,16 @@ func (r *ownReader) read(l line) error {
 	return nil
 }
 
-func (r *ownReader) start(title string, epic bool) error {
+func (r *ownReader) start(heading line) error {
 	switch {
-	case title == "":
+	case heading.title == "":
 		return errors.New("a bead needs a title")
 	case len(r.steps) == MaxSteps:
 		return errTooMany
 	}
-	step := newStep(title)
-	if epic {
+	step := newStep(heading.title)
+	step.line = heading.number
+	if heading.level == 1 {
 		step.Epic, r.epic = true, step
 	} else {
 		step.Parent = r.epic

@@ -14,6 +14,15 @@ func phasesOf(sections []*section) []*section {
 	})
 }
 
+// phasesAreTasks reports whether a document that lists no tasks has phases to take their place, and is not in our own format.
+func phasesAreTasks(phases, sections []*section) bool {
+	if len(phases) < 2 {
+		return false
+	}
+	seconds := secondLevel(sections)
+	return phases[0].heading.level > 2 || explains(sections) || len(phases) == len(seconds) && !slices.ContainsFunc(seconds, setsField)
+}
+
 // orderPhases makes the beads of our own format run in turn, if each is a phase and none names its dependencies.
 func orderPhases(p *Plan) {
 	open := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool { return s.Epic || s.Finished })

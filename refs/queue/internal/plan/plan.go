@@ -57,6 +57,8 @@ type Step struct {
 	// Source names the document and section that the step came from, and Context is what that
 	// section says to all of its tasks.
 	Source, Context string
+	// line is that of its heading, in our own format.
+	line int
 }
 
 func newStep(title string) *Step { return &Step{Title: title, Fields: map[Field][]Value{}} }

@@ -32,8 +32,7 @@ func readAnyShape(d *document) (*Plan, error) {
 	if listed := listedTasks(sections); len(listed) > 0 {
 		return readHeadings(d, listed)
 	}
-	// Phases are the tasks if nothing in them is. With nothing but second-level headings, that is our own format.
-	if phases := phasesOf(sections); len(phases) > 1 && (phases[0].heading.level > 2 || explains(sections)) {
+	if phases := phasesOf(sections); phasesAreTasks(phases, sections) {
 		return readHeadings(d, phases)
 	}
 	return readSecondLevel(d, sections)
@@ -41,11 +40,11 @@ func readAnyShape(d *document) (*Plan, error) {
 
 // explains reports whether a document has a section such as "Overview", which is no work.
 func explains(sections []*section) bool {
-	return slices.ContainsFunc(atLevel(sections, 2), func(s *section) bool { return isProse(s.heading.title) })
+	return slices.ContainsFunc(secondLevel(sections), func(s *section) bool { return isProse(s.heading.title) })
 }
 
-func atLevel(sections []*section, level int) []*section {
-	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool { return s.heading.level != level })
+func secondLevel(sections []*section) []*section {
+	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool { return s.heading.level != 2 })
 }
 
 // setsField reports whether a second-level section itself, and not some part of it, sets a field that only a bead has.
@@ -66,7 +65,7 @@ func setsField(s *section) bool {
 
 // isOwn reports whether the second-level headings are beads, even though there may be boxes or numbered headings below them.
 func isOwn(sections []*section, boxes []box, named []*section) bool {
-	seconds := atLevel(sections, 2)
+	seconds := secondLevel(sections)
 	if len(named) > 0 && named[0].heading.level == 2 {
 		// Sections that explain, or boxes for steps, show that another tool wrote it, and that the order matters.
 		return slices.ContainsFunc(named, setsField) && len(named) == len(seconds) ||
@@ -97,12 +96,18 @@ func saysHowToTell(l line) bool {
 
 func (s *section) is(other *section) bool { return s == other }
 
-// namedTasks returns the outermost sections whose titles call them tasks, such as "Task 3: Parse".
+// namedTasks returns the outermost sections whose titles call them tasks, such as "Task 3: Parse". Those
+// below criteria only refer to tasks, unless the document has no others.
 func namedTasks(sections []*section) []*section {
 	isTask := func(s *section) bool { return s.heading.level > 1 && labelOf(s.heading.title).namesTask() }
-	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool {
-		return !isTask(s) || s.parent.within(isTask) || s.parent.within(func(s *section) bool { return s.heading.level > 1 && isCriteria(s.heading.title) })
+	all := slices.DeleteFunc(slices.Clone(sections), func(s *section) bool { return !isTask(s) || s.parent.within(isTask) })
+	outside := slices.DeleteFunc(slices.Clone(all), func(s *section) bool {
+		return s.parent.within(func(s *section) bool { return s.heading.level > 1 && isCriteria(s.heading.title) })
 	})
+	if len(outside) == 0 && len(all) > 0 && all[0].heading.level == 3 && labelOf(all[0].heading.title).word == "task" && len(taskBoxes(sections)) == 0 {
+		return all
+	}
+	return outside
 }
 
 var changesPattern = pattern(`^(?:(?:proposed|planned|required) )?(?:changes|plan)$`)
@@ -128,7 +133,7 @@ func listedTasks(sections []*section) []*section {
 
 // readSecondLevel reads our own format, unless the headings show that the document explains and does not ask.
 func readSecondLevel(d *document, sections []*section) (*Plan, error) {
-	seconds := atLevel(sections, 2)
+	seconds := secondLevel(sections)
 	asides, beads := map[int]bool{}, 0
 	var titles []string
 	for _, s := range seconds {
@@ -150,15 +155,22 @@ func readSecondLevel(d *document, sections []*section) (*Plan, error) {
 	if len(titles) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("took '%s' for the epic's description, and not for work", strings.Join(titles, "', '")))
 	}
-	markFinished(p)
+	markFinished(p, seconds)
 	orderPhases(p)
 	return p, nil
 }
 
-// markFinished marks the beads whose headings are ticked.
-func markFinished(p *Plan) {
+// markFinished marks the beads whose headings are ticked. Below a heading such as "Task 2", so does a line "Status: done".
+func markFinished(p *Plan, seconds []*section) {
+	done := map[int]bool{}
+	for _, s := range seconds {
+		done[s.heading.number] = saysFinished(s.heading.title) || labelOf(s.heading.title).word != "" && slices.ContainsFunc(s.intro, func(l line) bool {
+			name, value := pair(l.text)
+			return l.kind == plainLine && plainTitle(name) == "status" && isFinishedStatus(value)
+		})
+	}
 	for _, step := range p.Steps {
-		if !step.Epic && saysFinished(step.Title) {
+		if !step.Epic && done[step.line] {
 			step.Finished = true
 			p.Finished++
 		}

@@ -83,11 +83,11 @@ func (t *task) readBody(lines []line) {
 			parts[f] = append(parts[f], l)
 			continue
 		case f == DependsOn:
-			t.needs, listingNeeds, opener = append(t.needs, value), value == "", l
+			t.needs, listingNeeds, opener = append(t.needs, strings.TrimRight(value, "_*")), value == "", l
 		case listingNeeds && !l.blank():
 			t.needs = append(t.needs, l.text)
 		case plainTitle(name) == "status":
-			t.finished = t.finished || saysFinished(value) || bead.ForeignStatus(firstWord(value)).Finished()
+			t.finished = t.finished || isFinishedStatus(value)
 		case t.setField(f, l.number, value):
 			continue
 		}
@@ -142,21 +142,27 @@ func (t *task) setField(f Field, number int, value string) bool {
 	return true
 }
 
+func isFinishedStatus(value string) bool {
+	return saysFinished(value) || bead.ForeignStatus(firstWord(value)).Finished()
+}
+
 func firstWord(text string) string {
 	word, _, _ := strings.Cut(strings.TrimSpace(notWord().ReplaceAllString(text, " ")), " ")
 	return word
 }
 
 var (
-	tagPattern    = pattern(`(?:^|\s)\[(P|US\d+)\]`)
-	inlineNeeds   = pattern(`(?i)\b(?:depends on|blocked by):? ([^)\];]+)`)
+	tagPattern  = pattern(`(?:^|\s)\[(P|US\d+)\]`)
+	inlineNeeds = pattern(`(?i)\b(?:depends on|blocked by):? ([^)\];]+)`)
+	// parallelMark is cc-sdd's way to write "[P]".
+	parallelMark  = pattern(`^([\d.]+\s+)\(P\)`)
 	optionalTitle = pattern(`(?i)\(optional\)`)
 )
 
 // newTask makes a task of its first sentence, which may carry spec-kit's marks.
 func newTask(text string, number int, in *section) *task {
 	t := &task{step: newStep(""), section: in, line: number, optional: optionalTitle().MatchString(text)}
-	text = markPattern().ReplaceAllString(text, "")
+	text = parallelMark().ReplaceAllString(markPattern().ReplaceAllString(text, ""), "$1[P]")
 	for _, tag := range tagPattern().FindAllStringSubmatch(strings.ReplaceAll(text, "][", "] ["), -1) {
 		if tag[1] == "P" {
 			t.parallel = true

@@ -59,7 +59,7 @@ func readTaskFile(d *document, inFolder bool) (*taskFile, error) {
 	if d.frontMatter == "" {
 		return nil, nil
 	}
-	seconds := atLevel(d.sections(), 2)
+	seconds := secondLevel(d.sections())
 	isField := func(s *section) bool { return fieldCalled(s.heading.title) != "" }
 	described := slices.ContainsFunc(seconds, func(s *section) bool {
 		return fieldNamed(s.heading.title) == Description || isCriteria(s.heading.title)
