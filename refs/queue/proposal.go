@@ -91,14 +91,26 @@ func (v *View) Remaining(epic bead.ID) (left []bead.ID, err error) {
 	return left, err
 }
 
-// mergeReason says what a proposed landing waits for.
-func (v *View) mergeReason(claim refs.Claim) string {
-	why, proposal := "waits for the branch "+claim.Landed.Branch+" to be merged", claim.Proposal
+// RequestURL returns the address of the pull request that has a claim's landing, or "".
+func (v *View) RequestURL(claim refs.Claim) string {
+	if claim.Landed == nil {
+		return ""
+	}
+	proposal := claim.Proposal
 	if claim.Landed.Epic != "" {
 		proposal = v.claimOf(claim.Landed.Epic).Proposal
 	}
-	if proposal == nil || proposal.Branch != claim.Landed.Branch || proposal.URL == "" {
-		return why
+	if proposal == nil || proposal.Branch != claim.Landed.Branch {
+		return ""
 	}
-	return why + ": " + proposal.URL
+	return proposal.URL
+}
+
+// mergeReason says what a proposed landing waits for.
+func (v *View) mergeReason(claim refs.Claim) string {
+	why := "waits for the branch " + claim.Landed.Branch + " to be merged"
+	if url := v.RequestURL(claim); url != "" {
+		return why + ": " + url
+	}
+	return why
 }

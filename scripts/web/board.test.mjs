@@ -252,6 +252,19 @@ describe('the board', { concurrency: 2 }, () => {
 		assert.match(p.read('implementer.prompt'), /Downwards, please/);
 	});
 
+	test('a bead leads to its pull request', async t => {
+		const address = 'https://host.invalid/shop/pull/7';
+		const p = await Project.create(t, browser, 'land: branch\n');
+		p.write('bin/gh', `#!/bin/sh\ncat >/dev/null; echo ${address}`);
+		await p.sh(`chmod +x ../bin/gh; git ddx bead create 'Count on' --id app-1; git add .; git commit -qm Bead
+			git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -qu origin main; git ddx try app-1 || true`);
+		const page = await p.open();
+		for (const next of ['Count on', /^Attempt \w/, 'Board']) {
+			assert.equal(await page.getByRole('link', { name: 'Pull request' }).getAttribute('href'), address);
+			await follow(page, next);
+		}
+	});
+
 	test('a long diff is paged, and a finding leads to its line', async t => {
 		const p = await Project.create(t, browser);
 		p.write('implementer.sh', 'seq 5000 >numbers.txt');

@@ -54,7 +54,7 @@ export class Project {
 		const [bin, home] = ['bin', 'home'].map(name => path.join(this.rig, name));
 		for (const folder of [this.dir, bin, home]) fs.mkdirSync(folder);
 		fs.symlinkSync(path.join(top, 'bin/git-ddx'), path.join(bin, 'git-ddx'));
-		for (const tool of ['git', 'sh', 'cat', 'mkdir', 'sed', 'seq', 'sleep']) {
+		for (const tool of ['git', 'sh', 'cat', 'chmod', 'seq', 'sleep']) {
 			fs.symlinkSync(process.env.PATH.split(':').map(folder => path.join(folder, tool)).find(fs.existsSync), path.join(bin, tool));
 		}
 		this.env = { HOME: home, PATH: bin, RIG: this.rig, LANG: 'C.UTF-8', GIT_CONFIG_NOSYSTEM: '1', SHOP_API_KEY: secret };

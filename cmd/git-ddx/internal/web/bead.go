@@ -28,6 +28,8 @@ type beadView struct {
 	Spent  report.Cost
 	// Result is the attempt whose result waits for a person here, if one does.
 	Result refs.AttemptID
+	// PullRequest is the address of its latest, if it has had one.
+	PullRequest string
 }
 
 // Running reports whether a worker holds the bead.
@@ -87,10 +89,15 @@ func beadPage(v *visit) (page, error) {
 	for _, a := range attempts {
 		b.Spent.CostUSD, b.Spent.UnbilledUSD = b.Spent.CostUSD+a.CostUSD, b.Spent.UnbilledUSD+a.UnbilledUSD
 		b.Spent.CostUnknown = b.Spent.CostUnknown || a.CostUnknown
+		b.PullRequest = cmp.Or(a.PullRequest, b.PullRequest)
 		if a.Running != nil {
 			p.updates = everySecond
 		}
 	}
+	if own := item.Claim.Proposal; own != nil { // an epic's, or one that is being revised
+		b.PullRequest = cmp.Or(own.URL, b.PullRequest)
+	}
+	b.PullRequest = cmp.Or(t.View.RequestURL(item.Claim), b.PullRequest)
 	events := timeline(whole, attempts)
 	start, end, pages := v.paginate(len(events), eventsOnPage)
 	b.Events, b.Pager = events[len(events)-end:len(events)-start], pages

@@ -37,6 +37,8 @@ type need struct {
 	report.Need
 	// Result is the attempt whose result can be approved here, if there is one.
 	Result refs.AttemptID
+	// PullRequest is the address of the request that waits to be merged, if there is one.
+	PullRequest string
 }
 
 // Badge names the kind of need.
@@ -96,11 +98,15 @@ func readOverview(v *visit) (o overview, err error) {
 	o.Queue, o.Ready, o.Landed = firstOf(o.Status.Queue, 30), firstOf(o.Status.Ready, 8), firstOf(o.Status.Recent.Landed, 12)
 	needs := firstOf(o.Status.NeedsYou, 30)
 	o.Needs = some[need]{Total: needs.Total, More: needs.More}
+	view, err := p.Queue.View()
+	if err != nil {
+		return o, err
+	}
 	for _, n := range needs.Shown {
 		shown := need{Need: n}
-		if n.Kind == report.Review {
-			if claim, err := p.Ledger.Claim(n.BeadID); err == nil && claim.Kept != nil && p.Ledger.Has(claim.Kept.Commit) {
-				shown.Result = claim.Kept.Attempt
+		if n.Kind == report.Review || n.Kind == report.Merge {
+			if item, err := view.Item(n.BeadID); err == nil { // it may have been deleted this moment
+				shown.Result, shown.PullRequest = v.site.awaitedResult(item), view.RequestURL(item.Claim)
 			}
 		}
 		o.Needs.Shown = append(o.Needs.Shown, shown)
