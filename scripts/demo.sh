@@ -52,6 +52,7 @@ claude)
 *) die "HARNESS must be scripted or claude, not '$harness'" ;;
 esac
 echo 'checks: ["sh greet"]' >>.ddx/config.yaml
+echo 'worktrees: ../worktrees' >>.ddx/config.yaml # so that nothing stays in the cache folder
 cat >SPEC.md <<'SPEC'
 # A better greeter
 
