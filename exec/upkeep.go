@@ -8,7 +8,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/exec/internal/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -122,10 +121,3 @@ const ReapCommand = proc.ReapCommand
 
 // Reap kills the processes that a dead worker left.
 func Reap(worker string, groups ...string) { proc.Reap(worker, groups...) }
-
-// ListenCommand is the name of a hidden subcommand that must call [Listen] with its arguments,
-// unparsed. It is started in a sandbox that has a network of its own.
-const ListenCommand = sandbox.ListenCommand
-
-// Listen connects a sandbox to its worker's proxy, and becomes the sandbox's command.
-func Listen(args []string) error { return sandbox.Listen(args) }

@@ -14,7 +14,7 @@ import (
 
 // workCommands are those that run agents and move results along.
 func workCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newPlanCmd(c), newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd(), newListenCmd()}
+	return []*cobra.Command{newPlanCmd(c), newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd()}
 }
 
 // runFlags are the flags of work, try and run.
@@ -191,15 +191,6 @@ func newAgentCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "agent", Short: "Long names of the work commands", Hidden: true}
 	cmd.AddCommand(loop)
 	return cmd
-}
-
-func newListenCmd() *cobra.Command {
-	return &cobra.Command{
-		Use:                exec.ListenCommand,
-		Hidden:             true,
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return exec.Listen(args) },
-	}
 }
 
 func newReapCmd() *cobra.Command {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 )
 
 // plainVariables are passed to every command. A name that ends in * stands for all that begin with it.
@@ -21,9 +23,6 @@ var pathVariables = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
 }
 
-// proxyVariables are passed while the network is open. Otherwise they name our own proxy.
-var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
-
 // Matches reports whether one of the patterns stands for a variable's name.
 func Matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
@@ -38,7 +37,7 @@ func (s *Sandbox) passes(own []string, name, value string) bool {
 	switch {
 	case Matches(settings.Env, name), Matches(own, name):
 		return true
-	case Matches(proxyVariables, name):
+	case Matches(relay.ProxyVariables, name): // in a network of its own, they name our proxy
 		return !settings.Network.Restricted
 	case Matches(plainVariables, name), Matches(pathVariables, name):
 		return !strings.Contains(value, "@") || !regexp.MustCompile(`://[^/\s]*@`).MatchString(value) // an address with a login

@@ -4,6 +4,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 )
 
 // allowList holds names, addresses and patterns such as "*.example.com", each with or without a port.
@@ -26,11 +28,9 @@ func (l allowList) loopback() (addresses []string) {
 	taken := map[string]bool{}
 	for _, entry := range l {
 		host, _, _ := net.SplitHostPort(entry)
-		if (host == "localhost" || net.ParseIP(host).IsLoopback()) && !taken[numeric(entry)] {
-			addresses, taken[numeric(entry)] = append(addresses, entry), true
+		if (host == "localhost" || net.ParseIP(host).IsLoopback()) && !taken[relay.Numeric(entry)] {
+			addresses, taken[relay.Numeric(entry)] = append(addresses, entry), true
 		}
 	}
 	return addresses
 }
-
-func numeric(address string) string { return strings.Replace(address, "localhost:", "127.0.0.1:", 1) }

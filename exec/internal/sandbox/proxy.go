@@ -13,19 +13,19 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // maxRefused is how many refused hosts are named for one command.
 const maxRefused = 20
 
-// proxy is one command's way out of a network of its own. It serves sockets that [Listen] opens in there.
+// proxy is one command's way out of a network of its own. It serves sockets that the relay opens in there.
 type proxy struct {
 	allowed allowList
 	// inner is the command's end of the channel on which the sockets come.
@@ -70,12 +70,7 @@ func startProxy(allowed []string) (*proxy, error) {
 	return p, nil
 }
 
-func (p *proxy) addresses() []string { return append(p.allowed.loopback(), proxyListener) }
-
-// wrap returns the command that connects the sandbox to the proxy and then runs argv.
-func (p *proxy) wrap(argv []string) []string {
-	return slices.Concat([]string{filepath.Join(ownBin, "git-ddx"), ListenCommand}, p.addresses(), []string{"--"}, argv)
-}
+func (p *proxy) addresses() []string { return append(p.allowed.loopback(), relay.ProxyAddress) }
 
 // stop ends every connection, names the refused hosts, and reports whether the command had been connected.
 func (p *proxy) stop(log io.Writer) (connected bool) {
@@ -124,7 +119,7 @@ func (p *proxy) receive() {
 }
 
 func (p *proxy) serve(listener net.Listener, address string) {
-	if address == proxyListener {
+	if address == relay.ProxyAddress {
 		server := &http.Server{Handler: p, ErrorLog: log.New(io.Discard, "", 0), BaseContext: func(net.Listener) context.Context { return p.ctx }}
 		_ = server.Serve(listener) // until the listener is closed
 		_ = server.Close()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -18,7 +19,6 @@ import (
 const (
 	// BorrowedPrefix goes before the path of each folder that a private git directory borrows.
 	BorrowedPrefix = "/run/ddx/borrowed"
-	ownBin         = "/run/ddx/bin"
 	spareHome      = "/run/ddx/home"
 )
 
@@ -64,7 +64,7 @@ func New(ctx context.Context, p Project) (*Sandbox, error) {
 		s.home = s.view.home
 	}
 	s.mounts = slices.Concat(
-		[]mount{{writable, p.Home, s.home}, {readOnly, self, filepath.Join(ownBin, "git-ddx")}},
+		[]mount{{writable, p.Home, s.home}, {readOnly, self, relay.Program}},
 		s.view.showing(slices.Concat(s.view.toolchains(), siblings, p.Repo.Alternates(), s.gitFiles(), []string{"/etc/resolv.conf"})),
 		s.configured(readOnly, p.Config.Sandbox.Read),
 		s.configured(writable, p.Config.Sandbox.Write),

@@ -18,14 +18,12 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 	"github.com/git-ddx/git-ddx/gitstore"
 )
 
-// The descriptors that bubblewrap gets besides the standard three.
-const (
-	statusFD  = 3
-	networkFD = 4
-)
+// statusFD is the first descriptor that bubblewrap gets besides the standard three. The relay's follows it.
+const statusFD = 3
 
 // signalled is the least status of a process that a signal has ended.
 const signalled = 128
@@ -173,7 +171,7 @@ func (s *Session) run(ctx context.Context, c proc.Command) (int, error) {
 		if network, err = startProxy(slices.Concat(settings.Hosts, s.use.Needs.Hosts)); err != nil {
 			return 0, err
 		}
-		c.Argv, c.Files = network.wrap(c.Argv), append(c.Files, network.inner)
+		c.Argv, c.Files = relay.Command(network.addresses(), c.Argv), append(c.Files, network.inner)
 	}
 	runtime.LockOSThread() // --die-with-parent watches the thread that started it
 	code, err := s.use.Procs.Run(ctx, s.confined(c))
@@ -209,7 +207,7 @@ func (s *Session) confined(c proc.Command) proc.Command {
 		dir = filepath.Join(s.sandbox.view.checkout, rest)
 	}
 	c.Argv = slices.Concat(args, []string{"--chdir", dir, "--"}, c.Argv)
-	c.Env = append([]string{"HOME=" + s.sandbox.home, "PATH=" + os.Getenv("PATH") + ":" + ownBin, "GIT_CONFIG_GLOBAL=" + s.gitConfigFile()}, c.Env...)
+	c.Env = append([]string{"HOME=" + s.sandbox.home, "PATH=" + os.Getenv("PATH") + ":" + filepath.Dir(relay.Program), "GIT_CONFIG_GLOBAL=" + s.gitConfigFile()}, c.Env...)
 	c.Inherit = func(name, value string) bool { return s.sandbox.passes(s.use.Needs.Env, name, value) }
 	return c
 }
