@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -64,15 +65,23 @@ type Round struct {
 	SpentUSD float64 `json:"spent_usd,omitempty"`
 }
 
+// BranchPrefix begins the name of each branch that is made for a proposal.
+const BranchPrefix = "ddx/"
+
+// sound reports whether a record is one that git-ddx could have written. No other may say where a push goes.
+func (p *Proposal) sound() bool {
+	return p != nil && len(p.Rounds) > 0 && p.Told >= 0 && strings.HasPrefix(p.Branch, BranchPrefix)
+}
+
 // Last returns the latest round.
 func (p Proposal) Last() Round { return p.Rounds[len(p.Rounds)-1] }
 
 // Proposed returns the claim's proposal, or nil. For a landing that the first release proposed, it makes one up.
 func (c Claim) Proposed(id bead.ID) *Proposal {
 	switch l := c.Landed; {
-	case c.Proposal != nil && len(c.Proposal.Rounds) > 0:
+	case c.Proposal.sound():
 		return c.Proposal
-	case l != nil && l.Proposed && l.Epic == "":
+	case l != nil && l.Proposed && l.Epic == "" && strings.HasPrefix(l.Branch, BranchPrefix):
 		return &Proposal{Branch: l.Branch, Rounds: []Round{{Bead: id, Attempt: AttemptID(l.Key), Commit: l.Commit}}, Told: 1}
 	}
 	return nil
@@ -80,7 +89,16 @@ func (c Claim) Proposed(id bead.ID) *Proposal {
 
 // Revising reports whether the bead's next attempt is to answer feedback on a branch.
 func (c Claim) Revising() bool {
-	return c.Proposal != nil && c.Proposal.Revision != nil && len(c.Proposal.Rounds) > 0
+	return c.Proposal.sound() && c.Proposal.Revision != nil
+}
+
+// OpenFindings are the feedback that the bead is being revised for, and then the last review's findings.
+func (c Claim) OpenFindings() []Finding {
+	if !c.Revising() {
+		return c.Findings
+	}
+	feedback := c.Proposal.Revision.Feedback
+	return slices.Concat(feedback, slices.DeleteFunc(slices.Clone(c.Findings), func(f Finding) bool { return slices.Contains(feedback, f) }))
 }
 
 // Addition is a round on its way to a proposal.

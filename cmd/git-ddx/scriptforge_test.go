@@ -42,7 +42,7 @@ func scriptForge(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	stored, _ := hosts.Load(ts)
 	host := stored.(forgetest.Host)
-	number, _ := strconv.Atoi(args[1])
+	number, _ := strconv.Atoi(args[min(1, len(args)-1)])
 	switch args[0] {
 	case "issue":
 		host.OpenIssue(args[1], args[2], ts.ReadFile(args[3]))
@@ -68,6 +68,8 @@ func scriptForge(ts *testscript.TestScript, _ bool, args []string) {
 		_, _ = fmt.Fprint(ts.Stdout(), text)
 	case "fault":
 		host.(*forgetest.Fake).Inject(forgetest.Fault{Status: number, Match: args[2], Late: len(args) > 3})
+	case "traffic":
+		_, _ = fmt.Fprintf(ts.Stdout(), "%+v\n", host.(*forgetest.Fake).Traffic())
 	case "hanging":
 		for deadline := time.Now().Add(90 * time.Second); host.(*forgetest.Fake).Hung() < number; time.Sleep(20 * time.Millisecond) {
 			if time.Now().After(deadline) {

@@ -93,6 +93,8 @@ func needOf(p exec.Project, branch string, view *queue.View, h history, item *qu
 		return need(Stopped, last.Detail, "git ddx show "+hint.Word(ShortID(last.AttemptID)), "git ddx work")
 	case item.State != queue.Review:
 		return Need{}
+	case claim.Landed != nil && claim.Landed.Proposed && (claim.Landed.Epic != "" || claim.Proposal != nil && claim.Proposal.Number != 0):
+		return need(Merge, item.Why, look) // on the host, since a merge here could not be pushed
 	case claim.Landed != nil && claim.Landed.Proposed:
 		if string(last.AttemptID) == claim.Landed.Key && len(last.Detail) > len(item.Why) { // its detail has the page on which to open the request
 			return need(Merge, last.Detail, mergeCommand(p, claim.Landed.Branch))

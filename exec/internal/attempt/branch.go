@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
@@ -35,7 +34,6 @@ func (r *Runner) aim(ctx context.Context, plan Plan, tip land.Tip, view *queue.V
 		return plan, tip, nil
 	}
 	revision := claim.Proposal.Revision
-	claim.Findings = slices.Concat(revision.Feedback, slices.DeleteFunc(slices.Clone(claim.Findings), func(f refs.Finding) bool { return slices.Contains(revision.Feedback, f) }))
 	switch kept := claim.Kept; {
 	case (tip.Target == nil || !tip.Target.Revises) && plan.Bead.Type == bead.Epic:
 		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, cannot be revised here", claim.Proposal.Branch)}

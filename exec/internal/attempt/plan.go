@@ -49,6 +49,7 @@ type Plan struct {
 // *route.Limit. After an error the plan has as much as was found.
 func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (p Plan, err error) {
 	p = Plan{Settings: s, Claim: item.Claim}
+	p.Claim.Findings = item.Claim.OpenFindings()
 	if p.Bead, err = view.Load(item.ID); err != nil {
 		return p, err
 	}

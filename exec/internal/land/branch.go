@@ -15,9 +15,6 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// branchPrefix begins the name of each branch that is made for a request.
-const branchPrefix = "ddx/"
-
 // ErrEpicWaits reports an epic's branch that can take no bead for now.
 var ErrEpicWaits = errors.New("it waits for its epic")
 

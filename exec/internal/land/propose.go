@@ -180,7 +180,7 @@ func accountIn(message string) string {
 // if that holds an earlier result, has the attempt's ID added.
 func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next refs.Addition) (refs.Landed, error) {
 	if next.First {
-		next.Branch = branchPrefix + next.Owner.Encode()
+		next.Branch = refs.BranchPrefix + next.Owner.Encode()
 		if taken, err := b.Head(next.Branch); err != nil {
 			return refs.Landed{}, err
 		} else if taken != "" {

@@ -148,7 +148,7 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	var follow []gitstore.Upstream
 	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
 		if r.mode() == config.LandBranch {
-			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(branchPrefix+"*"))
+			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(refs.BranchPrefix+"*"))
 		} else if upstream.Remote == b.ledger.Remote() {
 			tip.Upstream, follow = *upstream, append(follow, *upstream)
 		}

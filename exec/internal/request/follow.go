@@ -91,7 +91,7 @@ func (f *Follower) sweep(ctx context.Context, view *queue.View, open []*proposal
 		}
 		if open[i].Number != 0 && sights[i].err == nil {
 			reading.Go(func() error {
-				s, err := look(ctx, client, open[i])
+				s, err := look(ctx, client, open[i], f.project.Repo.Has)
 				s.err = err
 				sights[i] = s
 				return nil

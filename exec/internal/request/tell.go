@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -112,7 +114,6 @@ func (f *Follower) tell(ctx context.Context, client *forge.Client, view *queue.V
 	if err := errors.Join(err, draftErr); err != nil || !untold(p, draft) || !f.ourTurn(p, ours) {
 		return p, err
 	}
-	opened := p.Number == 0
 	request, err := f.publish(ctx, client, view, p, draft)
 	if err != nil {
 		return p, err
@@ -121,9 +122,8 @@ func (f *Follower) tell(ctx context.Context, client *forge.Client, view *queue.V
 	if replyErr != nil {
 		told = p.Told
 	}
-	// The host may not be ready for this yet, and is asked again when the request is next looked at.
-	queued := !opened && p.AutoMerge == p.Last().Commit || f.autoMerge(ctx, client, p, request) == nil
 	last := p.Last().Commit
+	queued := ours == last && f.autoMergeSoon(ctx, client, p, request)
 	return p, errors.Join(replyErr, f.amend(ctx, p, func(next *refs.Proposal) {
 		next.Number, next.URL, next.Draft, next.Told = request.Number, request.URL, request.Draft, max(next.Told, told)
 		next.Rounds = slices.Clone(next.Rounds)
@@ -198,6 +198,20 @@ func (f *Follower) autoMerge(ctx context.Context, client *forge.Client, p *propo
 		return errNotDue
 	}
 	return forge.Explain(client.AutoMerge(ctx, request, p.Shared), "the host will not merge it by itself")
+}
+
+// autoMergeSoon gives the host a few seconds to take in a push. After that, each sweep asks again.
+func (f *Follower) autoMergeSoon(ctx context.Context, client *forge.Client, p *proposal, request forge.Request) bool {
+	request.Head = string(p.Last().Commit)
+	notReady := func(err error) bool {
+		refusal, ok := errors.AsType[*forge.StatusError](err)
+		return ok && refusal.Status > http.StatusNotFound
+	}
+	err := retry.Policy{First: time.Second, Max: 4 * time.Second, Tries: 4}.Do(ctx, notReady, func() error { return f.autoMerge(ctx, client, p, request) })
+	if err != nil && !errors.Is(err, errNotDue) {
+		f.notices.Condition(troubleWith(p, err))
+	}
+	return err == nil
 }
 
 // Ask posts an agent's question on the issue that its bead came from, once.

@@ -1,0 +1,65 @@
+package request
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/exec/forgetest"
+	"github.com/git-ddx/git-ddx/exec/internal/forge"
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/gittest"
+	"github.com/git-ddx/git-ddx/refs"
+)
+
+// TestIdleTraffic counts the calls of a sweep over 50 open requests on which nothing has happened.
+func TestIdleTraffic(t *testing.T) {
+	const open = 50
+	for kind, callsEach := range map[forge.Kind]int{forge.GitHub: 6, forge.GitLab: 3} {
+		t.Run(string(kind), func(t *testing.T) {
+			root := gittest.NewRepo(t)
+			host := forgetest.StartFake(t, string(kind), filepath.Dir(root))
+			push := []string{"push", "--quiet", host.Site().Remote}
+			for i := range open {
+				push = append(push, fmt.Sprintf("HEAD:refs/heads/ddx/%d", i))
+			}
+			gittest.Git(t, root, push...)
+			client, err := forge.New(forge.Location{Kind: kind, URL: host.Site().URL, Path: forgetest.Path}, host.Site().Token)
+			require.NoError(t, err)
+			var proposals []*proposal
+			for i := range open {
+				request, err := client.Create(t.Context(), forge.Branches{Head: fmt.Sprint("ddx/", i), Base: "main"}, forge.Text{Title: "A change"})
+				require.NoError(t, err)
+				proposals = append(proposals, &proposal{Proposal: &refs.Proposal{Number: request.Number}, head: gitstore.OID(request.Head)})
+			}
+			var traffic forgetest.Traffic
+			for range 2 {
+				for _, p := range proposals {
+					s, err := look(t.Context(), client, p, func(gitstore.OID) bool { return true })
+					require.NoError(t, err)
+					require.Empty(t, s.feedback.causes)
+				}
+				traffic = host.Traffic()
+			}
+			t.Logf("%+v a sweep, %d calls an hour", traffic, time.Duration(traffic.Requests)*time.Hour/(open*pacePerRequest))
+			assert.Equal(t, forgetest.Traffic{Requests: open * callsEach, NotModified: open * callsEach}, traffic)
+		})
+	}
+}
+
+func TestLongReviewTakesSeveralRounds(t *testing.T) {
+	var comments []forge.Comment
+	for id := range int64(100) {
+		comments = append(comments, forge.Comment{ID: id, Kind: forge.OnLine, Text: "This.", Path: "a.go"})
+	}
+	var heard []string
+	for fb := fromComments(comments, nil); len(fb.causes) > 0; fb = fromComments(comments, heard) {
+		require.LessOrEqual(t, len(fb.findings), maxComments)
+		heard = append(heard, fb.keys...)
+	}
+	assert.Len(t, heard, len(comments))
+}
