@@ -19,7 +19,7 @@ func newDeinitCmd(c *cli) *cobra.Command {
 		Short:   "Remove git-ddx's hooks, worktrees and settings from this clone",
 		Long: `Remove git-ddx's hooks, worktrees, caches and ddx.* git settings from this clone.
 Tracked files and the remote are not touched, and 'git ddx doctor' sets the clone up
-again. Claims, evidence and results that did not land stay unless you pass --refs.`,
+again. Claims, evidence, pending beads and unlanded results stay unless you pass --refs.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := c.repository(cmd.Context())

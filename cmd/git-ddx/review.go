@@ -31,7 +31,7 @@ func newReviewCmd(c *cli) *cobra.Command {
 	var reason string
 	reject := &cobra.Command{
 		Use:   "reject ID --reason TEXT",
-		Short: "Send a result back; the reason reaches the next attempt",
+		Short: "Send a result back, even from its branch; the reason reaches the next attempt",
 		Args:  needs("ID"),
 		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
 			result, err := app.Reject(cmd.Context(), p, exec.Decision{Bead: args[0], Reason: reason}, c.notices())

@@ -24,6 +24,7 @@ if [ -n "${DDX_GIT_TOKEN:-}" ]; then
 	host=$(printf '%s\n' "$DDX_REPOSITORY" | cut -d/ -f1-3)
 	# shellcheck disable=SC2016 # git's shell expands these, so the token is in no file and no command line
 	git config --global "credential.$host.helper" '!f() { printf "username=%s\npassword=%s\n" "${DDX_GIT_USER:-x-access-token}" "$DDX_GIT_TOKEN"; }; f'
+	export GH_TOKEN="${GH_TOKEN:-$DDX_GIT_TOKEN}" GITLAB_TOKEN="${GITLAB_TOKEN:-$DDX_GIT_TOKEN}" GITEA_TOKEN="${GITEA_TOKEN:-$DDX_GIT_TOKEN}"
 fi
 git config user.name >/dev/null || git config --global user.name "git-ddx worker"
 git config user.email >/dev/null || git config --global user.email "git-ddx@fleet.invalid"

@@ -14,6 +14,10 @@ on:
 permissions:
   contents: write
   pull-requests: write
+  issues: write # for an agent's question
+  statuses: read # these three, for a request's failed checks
+  checks: read
+  actions: read
   packages: read
 
 concurrency: git-ddx

@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
 // KeyIssue is the field of a bead that has the address of its issue.
