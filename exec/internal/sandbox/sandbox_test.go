@@ -103,3 +103,23 @@ func TestTunnelsGoThroughTheUsersOwnProxy(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "CONNECT made-up.test:443 Basic YTpi\n", first)
 }
+
+func TestALinkInTheMiddleOfAChainStaysALink(t *testing.T) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	chain := []string{"kit/node_modules/tool/cli.js", "dotfiles/bin/tool", "bin/tool"}
+	for i, name := range chain {
+		file := filepath.Join(home, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o777))
+		if i == 0 {
+			require.NoError(t, os.WriteFile(file, nil, 0o600))
+		} else {
+			require.NoError(t, os.Symlink(filepath.Join(home, chain[i-1]), file))
+		}
+	}
+	t.Setenv("PATH", filepath.Join(home, "bin"))
+	v := view{checkout: filepath.Join(home, "app"), home: home, hidden: []string{home}}
+	mounts := arrange(append(v.hiding(), v.showing(v.toolchains())...))
+	assert.Equal(t, filepath.Join(home, "dotfiles/bin"), enclosing(mounts, filepath.Join(home, chain[1])).to)
+	assert.Equal(t, empty, enclosing(mounts, filepath.Join(home, "dotfiles/secret")).kind)
+}

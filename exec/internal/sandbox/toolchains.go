@@ -83,7 +83,9 @@ func (t *toolSearch) follow(link string) {
 		if dir := filepath.Dir(link); t.hides(dir) {
 			whole := t.installation(dir)
 			t.found = append(t.found, link, whole)
-			if whole != "" && filepath.Base(dir) == "bin" {
+			// A link that is shown by itself becomes a file, and a script can no longer tell where it really is.
+			_, notLink := os.Readlink(link)
+			if (whole != "" || notLink == nil) && filepath.Base(dir) == "bin" {
 				t.programs(dir)
 			}
 		}
