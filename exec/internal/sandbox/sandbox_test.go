@@ -38,10 +38,15 @@ func TestArrangeKeepsHiddenFoldersHiddenInsideShownOnes(t *testing.T) {
 		{writable, "/pool/1", "/home/ann/src/app"},
 		{empty, "", "/home/ann/src/main/.git"},
 	}, arrange([]mount{
-		{empty, "", "/home/ann"}, {empty, "", "/home"}, {empty, "", "/home/ann/.cache/pool"},
-		{empty, "", "/home/ann/src/app"}, {empty, "", "/home/ann/src/main/.git"},
+		{empty, "", "/home/ann"},
+		{empty, "", "/home"},
+		{empty, "", "/home/ann/.cache/pool"},
+		{empty, "", "/home/ann/src/app"},
+		{empty, "", "/home/ann/src/main/.git"},
 		{writable, "/pool/home", "/home/ann"},
-		{readOnly, "/usr/bin", "/usr/bin"}, {readOnly, "/home/ann/src/tool", "/home/ann/src/tool"}, {readOnly, "/home/ann/src", "/home/ann/src"},
+		{readOnly, "/usr/bin", "/usr/bin"},
+		{readOnly, "/home/ann/src/tool", "/home/ann/src/tool"},
+		{readOnly, "/home/ann/src", "/home/ann/src"},
 		{writable, "/pool/1", "/home/ann/src/app"},
 	}))
 }
