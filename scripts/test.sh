@@ -8,7 +8,7 @@ default=$(variants | head -n 1)
 
 # The packages that start goroutines or are called from several, and the scripts that run attempts side by side.
 race_packages=$(go list ./exec/... ./refs/... ./gitstore/... | grep -v /e2e)
-race_scripts='.*parallel.*|work_(conflict|hangs|interrupt|pool)|team_(drain|fence|race)|server.*'
+race_scripts='.*parallel.*|work_(conflict|hangs|interrupt|pool)|team_(drain|fence|race)|request_epic|server.*'
 
 # go_test TAGS ARGUMENT...
 go_test() { go test -count=1 -timeout 30m -parallel "$(script_jobs)" -tags "$@"; }

@@ -68,7 +68,7 @@ func (h *history) closings(id bead.ID) []Closing {
 	var found []Closing
 	for _, f := range h.about(closes, string(id)) {
 		seconds, _ := strconv.ParseInt(f[fieldTime], 10, 64)
-		found = append(found, Closing{f[fieldKey], gitstore.OID(f[fieldCommit]), time.Unix(seconds, 0).UTC(), h.undone(f[fieldCommit]) || h.dropped(id, f[fieldKey])})
+		found = append(found, Closing{f[fieldKey], gitstore.OID(f[fieldCommit]), time.Unix(seconds, 0).UTC(), h.reverted(id, f[fieldCommit], f[fieldKey])})
 	}
 	return found
 }

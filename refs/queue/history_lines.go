@@ -33,12 +33,18 @@ func mayRevert(c gitstore.Commit) bool {
 		(Reverts(c.Message) || hostRevert().MatchString(c.Message))
 }
 
-// dropped reports whether a revert has taken the closing line with a key out of a bead's file.
-func (h *history) dropped(id bead.ID, key string) bool {
-	count := func(kind string) int {
-		return len(slices.DeleteFunc(h.about(kind, string(id)), func(f []string) bool { return f[fieldKey] != key }))
+// withKey returns the lines of a kind that are about one closing line of a bead.
+func (h *history) withKey(kind string, id bead.ID, key string) [][]string {
+	return slices.DeleteFunc(h.about(kind, string(id)), func(f []string) bool { return f[fieldKey] != key })
+}
+
+// reverted reports whether a closing has been undone, by what reverts say or by what they did to its line.
+func (h *history) reverted(id bead.ID, commit, key string) bool {
+	dropped := h.withKey(drops, id, key)
+	if len(dropped) > 0 && len(h.withKey(restores, id, key)) >= len(dropped) {
+		return false
 	}
-	return count(drops) > count(restores)
+	return h.undone(commit) || slices.ContainsFunc(dropped, func(f []string) bool { return !h.undone(f[fieldCommit]) })
 }
 
 // dropperOf returns a revert that has taken out the closing line with a key, or "".

@@ -130,7 +130,7 @@ func (v *View) claimed(h *bead.Head, claim refs.Claim, status bead.Status) (Stat
 
 // knows reports whether this branch has seen a closing, even if it has since undone it.
 func (v *View) knows(h *bead.Head, key string) bool {
-	return h.ClosedVia == key || slices.Contains(h.Reopened, key) || v.history.dropped(h.ID, key) ||
+	return h.ClosedVia == key || slices.Contains(h.Reopened, key) || len(v.history.withKey(drops, h.ID, key)) > 0 ||
 		slices.ContainsFunc(v.history.closings(h.ID), func(c Closing) bool { return c.Key == key })
 }
 
