@@ -21,7 +21,10 @@ func (v *View) corrected(id bead.ID) (*bead.Bead, error) {
 	switch status {
 	case b.Status:
 	case bead.Closed:
-		maps.Copy(b.Fields, closedBy(v.closing(&b.Head)).Set)
+		b.Fields[bead.KeyStatus] = bead.Value(status)
+		if closing := v.closing(&b.Head); closing != nil {
+			maps.Copy(b.Fields, closedBy(closing).Set)
+		}
 		delete(b.Fields, bead.KeyBlockReason)
 	default:
 		b.Fields[bead.KeyStatus] = bead.Value(status)

@@ -56,7 +56,7 @@ func (v *View) status(h *bead.Head) bead.Status {
 	switch {
 	case h.Status == bead.Deleted, h.Status == bead.Closed && (h.ClosedVia == "" || !v.history.hasReverts()):
 		return h.Status
-	case v.closing(h) != nil:
+	case v.closing(h) != nil, v.mergedSince(h):
 		return bead.Closed
 	case h.Status == bead.Closed && slices.ContainsFunc(v.history.closings(h.ID), func(c Closing) bool { return c.Key == h.ClosedVia && c.Reverted }):
 		return bead.Open // a merge kept the closing line that the revert meant to remove
