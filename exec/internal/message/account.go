@@ -15,9 +15,9 @@ type Account struct {
 	Notes string
 }
 
-// heading matches the line that opens a part, in any of the ways that models decorate it.
+// heading matches the line that opens a part, in any of the ways that models decorate it. \x60 is a backtick.
 var heading = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^[ \t>#*_]*(commit message|notes? (?:for|to) (?:the )?reviewer|reviewer notes)[*_ \t]*(?::[*_]*[ \t]*|\r?$)`)
+	return regexp.MustCompile(`(?im)^[ \t>#*_\x60-]*(?:\d[.)][ *_\x60]+)?(commit message|notes? (?:for|to) (?:the )?reviewer|reviewer notes)[*_\x60 \t]*(?::(?:[*_]+|\x60\B)?[ \t]*|\r?$)`)
 })
 
 // ReadAccount takes an answer apart. What is not marked as either part is the message's body, unless
@@ -36,7 +36,7 @@ func ReadAccount(answer string, revising bool, earlier string) Account {
 			end = marks[i+1][0]
 		}
 		if part := answer[mark[1]:end]; strings.EqualFold(answer[mark[2]:mark[3]], "commit message") {
-			message = unfenced(part)
+			message = withBareSubject(unfenced(part))
 		} else {
 			notes += unfenced(part) + "\n\n"
 		}
@@ -67,6 +67,18 @@ func unfenced(part string) string {
 		lines = lines[:len(lines)-1]
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// withBareSubject removes the marks of code or of bold type from around a message's first line.
+func withBareSubject(message string) string {
+	subject, _, _ := strings.Cut(message, "\n")
+	subject = strings.TrimSpace(subject)
+	for _, mark := range []string{"**", "`"} {
+		if pieces := strings.Split(subject, mark); len(pieces) == 3 && pieces[0] == "" && pieces[2] == "" {
+			return pieces[1] + strings.TrimPrefix(message, subject)
+		}
+	}
+	return message
 }
 
 func isOrnament(line string) bool {

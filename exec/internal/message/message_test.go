@@ -13,15 +13,19 @@ func TestReadAccount(t *testing.T) {
 		revising bool
 		want     Account
 	}{
-		"unmarked":            {"Added x.\n", false, Account{Body: "Added x."}},
-		"unmarked, revising":  {"The second finding is mistaken.", true, Account{Message: "Earlier", Notes: "The second finding is mistaken."}},
-		"plain":               {"Commit message:\nAdd x\n\nIt was missing.\n\nNotes for the reviewer:\nI assumed y.", true, both},
-		"headings and fences": {"## Commit message\n\n```text\nAdd x\n\nIt was missing.\n```\n\n---\n## Notes for the reviewer\nI assumed y.", false, both},
-		"bold, on one line":   {"**Notes to reviewer:** I assumed y.\n\n**Commit Message**: Add x\n\nIt was missing.", false, both},
-		"chatter first":       {"All done!\nCommit message:\nAdd x", false, Account{Message: "Add x", Notes: "All done!"}},
-		"no subject":          {"Commit message: It adds x.", true, Account{Body: "It adds x."}},
-		"only notes marked":   {"Added x.\nNotes for the reviewer: none", false, Account{Body: "Added x.", Notes: "none"}},
-		"in a sentence":       {"Commit message hooks now run.", false, Account{Body: "Commit message hooks now run."}},
+		"unmarked":             {"Added x.\n", false, Account{Body: "Added x."}},
+		"unmarked, revising":   {"The second finding is mistaken.", true, Account{Message: "Earlier", Notes: "The second finding is mistaken."}},
+		"plain":                {"Commit message:\nAdd x\n\nIt was missing.\n\nNotes for the reviewer:\nI assumed y.", true, both},
+		"headings and fences":  {"## Commit message\n\n```text\nAdd x\n\nIt was missing.\n```\n\n---\n## Notes for the reviewer\nI assumed y.", false, both},
+		"bold, on one line":    {"**Notes to reviewer:** I assumed y.\n\n**Commit Message**: Add x\n\nIt was missing.", false, both},
+		"as the prompt has it": {"- `Commit message:` Add x\n\nIt was missing.\n- `Notes for the reviewer:` I assumed y.", false, both},
+		"numbered":             {"1. **Commit message:**\n`Add x`\n\nIt was missing.\n\n2. `Notes for the reviewer`: I assumed y.", false, both},
+		"a bold subject":       {"Commit message:\n**Add x**\n\nIt was missing.\nReviewer notes: I assumed y.", false, both},
+		"code in a subject":    {"Commit message:`x` calls `y`", false, Account{Message: "`x` calls `y`"}},
+		"chatter first":        {"All done!\nCommit message:\nAdd x", false, Account{Message: "Add x", Notes: "All done!"}},
+		"no subject":           {"Commit message: It adds x.", true, Account{Body: "It adds x."}},
+		"only notes marked":    {"Added x.\nNotes for the reviewer: none", false, Account{Body: "Added x.", Notes: "none"}},
+		"in a sentence":        {"Commit message hooks now run.", false, Account{Body: "Commit message hooks now run."}},
 	} {
 		assert.Equal(t, c.want, ReadAccount(c.answer, c.revising, "Earlier"), name)
 	}
