@@ -16,7 +16,9 @@ type Envelope struct {
 	Persona Persona
 	Bead    *bead.Bead
 	Parent  *bead.Bead
-	// Above are the parent's own ancestors, the nearest first.
+	// Source is the bead whose agent filed this one, unless it is an ancestor.
+	Source *bead.Bead
+	// Above are the ancestors of the parent or, without one, of the source, the nearest first.
 	Above    []*bead.Bead
 	Done     []*bead.Bead // its closed dependencies
 	Parts    []*bead.Bead // the closed beads that it was split into
@@ -43,8 +45,8 @@ type Retry struct {
 	Setback  string
 	// Account is what the last implementer said, and CutShort what stopped it if it did not finish.
 	Account, CutShort string
-	// Applied is set if the last result is in the worktree.
-	Applied bool
+	// Applied is set if the last result is in the worktree, and Blocked if a reviewer found its approach wrong.
+	Applied, Blocked bool
 	// Diff is the last result, if it no longer applies.
 	Diff string
 	// Conflict is set if the last result is in the worktree with conflicts marked.
@@ -104,9 +106,10 @@ func (e Envelope) rules() []string {
 	}
 	return append(rules,
 		"If the task is too large for one change, split it: run `git ddx bead create TITLE --parent "+id+" --description TEXT --acceptance TEXT` for each part, and stop. "+
-			"Add `--depends-on ID` to a part that needs another. The parts are worked first, by agents that see this bead's description but none of your edits.",
-		"If something else must be done first, file it without `--parent`, run `git ddx bead dep add "+id+" ITS-ID`, and stop. Your edits wait for it.",
-		"If you find other work that is needed, file it with `git ddx bead create TITLE --acceptance TEXT`, and leave it undone.",
+			"Add `--depends-on ID` to a part that needs another. The parts are worked first, by agents that see this bead's description but none of your edits. "+
+			"Those do not land, so leave none of the work out of the parts.",
+		"If something else must be done first, file it in the same way but without `--parent`, run `git ddx bead dep add "+id+" ITS-ID`, and stop. Your edits wait for it.",
+		"If you find other work that is needed, file it with `git ddx bead create TITLE --description TEXT --acceptance TEXT`, and leave it undone.",
 		"`git ddx bead comment "+id+" TEXT` leaves a note for people and for later attempts.",
 	)
 }
@@ -124,10 +127,16 @@ func (e Envelope) describe(p *prompt) {
 
 	e.describeRemarks(p)
 	if e.Parent != nil {
-		describeAncestor(p, "It is part of "+string(e.Parent.ID), e.Parent)
+		describeRelative(p, "It is part of "+string(e.Parent.ID), e.Parent, sharedCriteria)
+	}
+	if e.Source != nil && e.Parent == nil {
+		e.describeSource(p)
 	}
 	for _, ancestor := range e.Above {
-		describeAncestor(p, "That is part of "+string(ancestor.ID), ancestor)
+		describeRelative(p, "That is part of "+string(ancestor.ID), ancestor, sharedCriteria)
+	}
+	if e.Source != nil && e.Parent != nil {
+		e.describeSource(p)
 	}
 	p.section("It builds on these beads, which are done", listBeads(e.Done), maxNote)
 	p.section("It was split into these beads, which are done", listBeads(e.Parts), maxNote)
@@ -163,12 +172,18 @@ func (e Envelope) describeRemarks(p *prompt) {
 	}
 }
 
-func describeAncestor(p *prompt, heading string, b *bead.Bead) {
+const sharedCriteria = "Its criteria, which this bead need not meet alone: "
+
+func (e Envelope) describeSource(p *prompt) {
+	describeRelative(p, "An agent filed it while working on "+string(e.Source.ID), e.Source, "Its criteria, which are not this bead's: ")
+}
+
+func describeRelative(p *prompt, heading string, b *bead.Bead, criteriaLabel string) {
 	parts := []string{b.Title}
 	for _, field := range []struct {
 		label string
 		key   bead.Key
-	}{{"", bead.KeyDescription}, {"Its design: ", bead.KeyDesign}, {"Its criteria, which this bead need not meet alone: ", bead.KeyAcceptance}} {
+	}{{"", bead.KeyDescription}, {"Its design: ", bead.KeyDesign}, {criteriaLabel, bead.KeyAcceptance}} {
 		if text := strings.TrimSpace(b.Text(field.key)); text != "" {
 			parts = append(parts, field.label+truncate(text, maxNote))
 		}
@@ -196,7 +211,7 @@ func (r Retry) describe(p *prompt) {
 	if r.Setback != "" {
 		p.add("# The last attempt did not land\n\n" + fence("text", truncate(r.Setback, maxField)))
 	}
-	p.section("Findings of the last review: settle every one", listFindings(r.Findings), maxFindings)
+	p.section("Findings of the last review: mend each, or show in your notes that it is mistaken", listFindings(r.Findings), maxFindings)
 	if r.Account != "" {
 		p.add("# The last implementer's last words\n\n" + fence("text", truncate(r.Account, maxField)))
 	}
@@ -206,6 +221,9 @@ func (r Retry) describe(p *prompt) {
 	case r.Applied && r.CutShort != "":
 		p.add("The last attempt was cut short: " + truncate(r.CutShort, maxNote) + ". Its work so far is already in the worktree, uncommitted. " +
 			"Look at it with `git status` and `git diff HEAD`, and carry on from there. Do not start again.")
+	case r.Applied && r.Blocked:
+		p.add("The reviewer found the last attempt's approach wrong, so do not build on it. Its change is in the worktree, uncommitted: " +
+			"read it with `git diff HEAD`, take out whatever belongs to that approach, and find another.")
 	case r.Applied:
 		p.add("The last attempt's change is already in the worktree, uncommitted. Correct and complete it.")
 	case r.Diff != "":

@@ -42,6 +42,9 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 		}
 	}
 	e.Above = ancestorsOf(e.Parent, view)
+	if e.Source = sourceOf(b, e.Above, view); e.Parent == nil {
+		e.Above = ancestorsOf(e.Source, view)
+	}
 	for _, id := range plan.Claim.Filed {
 		switch filed, err := view.Load(id); {
 		case err != nil || slices.ContainsFunc(e.Done, func(done *bead.Bead) bool { return done.ID == id }):
@@ -74,6 +77,19 @@ func ancestorsOf(b *bead.Bead, view *queue.View) (above []*bead.Bead) {
 	return above
 }
 
+// sourceOf returns the bead whose agent filed b, or nil if there is none or it is among b's ancestors.
+func sourceOf(b *bead.Bead, above []*bead.Bead, view *queue.View) *bead.Bead {
+	id := bead.ID(b.Text(bead.KeyFiledFrom))
+	if id == "" || id == b.Parent() || slices.ContainsFunc(above, func(ancestor *bead.Bead) bool { return ancestor.ID == id }) {
+		return nil
+	}
+	source, err := view.Load(id)
+	if err != nil || source.Status == bead.Deleted {
+		return nil
+	}
+	return source
+}
+
 // mentionedPaths returns the words of a bead that look like paths.
 func mentionedPaths(b *bead.Bead) (paths []string) {
 	text := strings.Join([]string{b.Title, b.Text(bead.KeyDescription), b.Text(bead.KeyAcceptance), b.Text(bead.KeyDesign)}, " ")
@@ -96,6 +112,7 @@ func retryOf(ctx context.Context, p project.Project, progress refs.Progress) (re
 		return retry, nil
 	}
 	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted || len(progress.Collides) > 0, kept.CutShort
+	retry.Blocked = kept.Blocked
 	if !retry.Applied {
 		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
 	}
