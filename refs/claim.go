@@ -151,6 +151,8 @@ type Kept struct {
 	Filed bool `json:"filed,omitempty"`
 	// Concern says what calls for a person's review, unless every result gets one.
 	Concern string `json:"concern,omitempty"`
+	// Approval is the summary with which a model approved it, before it came to wait for a person.
+	Approval string `json:"approval,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }

@@ -100,7 +100,9 @@ type Remains struct {
 	// Unfinished is the work of an implementer that was still running, or nil, and LastWords what it last said.
 	Unfinished *Kept
 	LastWords  string
-	CostUSD    float64
+	// Question is what that implementer had asked, or "".
+	Question string
+	CostUSD  float64
 }
 
 // ReleaseDead frees a bead that a dead worker's attempt holds.
@@ -115,6 +117,9 @@ func ReleaseDead(r Remains) Transition {
 			c.Progress = Progress{Landed: r.Landed}
 		case r.Unfinished != nil && (c.Kept == nil || c.Kept.Attempt != r.Attempt):
 			c.Kept, c.Account = r.Unfinished, r.LastWords
+		}
+		if r.Question != "" && c.Parked == "" {
+			c.Question, c.Parked = r.Question, "asks: "+r.Question
 		}
 	})
 }

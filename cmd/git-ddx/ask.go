@@ -8,6 +8,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // textOf joins the words of a text that was not quoted. A lone "-" is stdin.
@@ -74,7 +76,28 @@ any clone, takes it up; otherwise run 'git ddx work'. TEXT may be - for stdin.`,
 		if err := t.Answer(ctx, item.ID, text); err != nil {
 			return err
 		}
-		return c.reportBead(t, item.ID, *asJSON)
+		if err := c.reportBead(t, item.ID, *asJSON); err != nil {
+			return err
+		}
+		return c.warnIfHeld(t, item.ID)
 	})
 	return cmd
+}
+
+// warnIfHeld says why the loop will not go on with a bead that is ready.
+func (c *cli) warnIfHeld(t app.Tracker, id bead.ID) error {
+	view, err := t.Project.Queue.View()
+	if err != nil {
+		return err
+	}
+	item, err := view.Item(id)
+	if err != nil || item.State != queue.Ready {
+		return err
+	}
+	why, err := view.Unworkable(item)
+	if why != "" {
+		c.Warn("the loop will not take " + string(id) + " yet: it " + why)
+		c.hintf("run 'git ddx status' to see what it waits for")
+	}
+	return err
 }

@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec"
@@ -67,11 +71,21 @@ func run() exitCode {
 		return exitInterrupted
 	case !c.started || errors.As(err, new(app.UsageError)):
 		if hint.Of(err) == "" {
-			err = hint.With(err, "run '%s -h' for usage", cmd.CommandPath())
+			err = hint.With(err, "%s", usageHint(cmd, err))
 		}
 		c.fail(err)
 		return exitUsage
 	}
 	c.fail(err)
 	return exitError
+}
+
+// usageHint says what to do about a command line that was refused.
+func usageHint(cmd *cobra.Command, err error) string {
+	help := fmt.Sprintf("run '%s -h' for usage", cmd.CommandPath())
+	takesText := strings.Contains(cmd.Use, " TEXT") && !strings.Contains(cmd.Use, "--")
+	if takesText && (errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError))) {
+		return "put -- before a TEXT that begins with a dash, or " + help
+	}
+	return help
 }

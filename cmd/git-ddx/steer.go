@@ -120,6 +120,12 @@ and the same change does not land again without a person's review.`,
 		for _, id := range u.BuiltOn {
 			c.Warn(string(id) + " was built on it, and is still there")
 		}
+		for _, id := range u.Parts {
+			c.Warn("its part " + string(id) + " landed by itself, and is still there")
+		}
+		if len(u.Parts) > 0 {
+			c.hintf("run 'git ddx undo %s --reason TEXT' to revert a part too", u.Parts[0])
+		}
 		c.hintf("run 'git ddx bead unblock %s' to have it done again", u.BeadID)
 	})
 }

@@ -86,7 +86,7 @@ func (p Proposal) Starter(beneath *Config, idPrefix string, tiers []Tier) []byte
 	}
 	b.WriteString(p.Beyond(beneath).section(len(tiers) > 0))
 	b.WriteString(`
-# review: agent   # agent, human or none
+# review: agent   # agent, human, both or none
 # land: auto      # auto pushes to the upstream, local never pushes, branch pushes a branch per bead
 `)
 	if len(tiers) > 0 && beneath.Sandbox.Mode == "" {

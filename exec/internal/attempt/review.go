@@ -23,6 +23,9 @@ import (
 // reviewTries is how often one attempt asks a reviewer that gives no verdict.
 const reviewTries = 3
 
+// maxApproval is how much of a model's summary is kept for the person who reviews after it, in bytes.
+const maxApproval = 2000
+
 // review has the candidate judged, by a stronger agent, a person or both.
 func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done work) error {
 	mode, verified := a.settings.Config.Review, a.plan.Bead.Text(bead.KeyVerify) != ""
@@ -47,6 +50,9 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 	}
 	if concern != "" || mode.ByPerson() {
 		a.kept.Stage, a.kept.Concern = refs.Human, a.settings.Masker.Mask(concern)
+		if verdict := a.journal.Result().Review; verdict != nil {
+			a.kept.Approval = a.settings.Masker.Mask(clip.Text(cmp.Or(verdict.Summary, "It gave no reason."), maxApproval))
+		}
 		return failure.OfBead(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
 	}
 	a.kept.Stage = refs.Approved

@@ -3,6 +3,7 @@ package evidence
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/question"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
@@ -46,17 +48,24 @@ func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace
 		return fmt.Errorf("%s holds the work of a newer git-ddx (format %d); upgrade git-ddx", ws.Root, e.Version)
 	}
 	proc.Reap(e.Procs)
+	// The question goes first, or it would be saved as work in a project that does not ignore its folder.
+	box := question.Box{Root: ws.Root, Attempt: e.Result.AttemptID}
+	asked, _ := box.Take() // one that cannot be read is left for the next agent to ask
 	landed, err := st.landingOf(e.Result)
 	if err == nil {
 		err = st.recoverEvidence(ctx, s, &Journal{entry: e, workspace: ws}, landed)
 	}
 	if err != nil {
+		if asked != "" {
+			err = errors.Join(err, box.Put(asked))
+		}
 		return fmt.Errorf("cannot save the work that a dead worker left in %s: %w", ws.Root, err)
 	}
 	remains, err := st.remainsOf(s, e, landed)
 	if err != nil {
 		return err
 	}
+	remains.Question = s.Masker.Mask(asked)
 	if err := st.Project.Ledger.ApplyHere(ctx, e.Result.BeadID, refs.ReleaseDead(remains)); err != nil {
 		return err
 	}

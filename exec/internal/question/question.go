@@ -26,7 +26,7 @@ type Box struct {
 	Attempt refs.AttemptID
 }
 
-// name is in a folder that git ignores, so that a crash cannot make the question a part of the work.
+// name is in a folder that git ignores, so that the agent does not commit the question with its work.
 func (b Box) name() string {
 	return path.Join(config.ExecutionsDir, bead.ID(b.Attempt).Encode()+".question")
 }
