@@ -69,6 +69,9 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 // anyPending says, without the base's lock, whether CommitPending may have something to do.
 func (b *Base) anyPending(ctx context.Context) (bool, error) {
 	if b.byRequest() {
+		if err := b.markByRequest(); err != nil {
+			return false, err
+		}
 		if tip, below, err := b.ownCommits(); err != nil || tip != below {
 			return true, err
 		}

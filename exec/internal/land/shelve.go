@@ -21,6 +21,16 @@ import (
 // pendingSubject begins the subject of each commit that [Base.CommitPending] makes.
 const pendingSubject = "chore(ddx): update beads"
 
+// byRequestMark is the state file of a clone that has landed by request.
+const byRequestMark = "by-request"
+
+func (b *Base) markByRequest() error {
+	if _, err := os.Stat(b.repo.StatePath(byRequestMark)); err == nil {
+		return nil
+	}
+	return gitstore.ReplaceFile(b.repo.StatePath(byRequestMark), nil)
+}
+
 // byRequest reports whether the base has an upstream that only pull requests change.
 func (b *Base) byRequest() bool {
 	return b.settings.Current().Config.Land == config.LandBranch && b.Upstream() != nil
@@ -122,7 +132,11 @@ func (b *Base) beadFile(commit gitstore.OID, id bead.ID) ([]byte, error) {
 }
 
 // unshelve writes the pending lines into the checkout's files, in a project that can commit them again.
+// A clone that never landed by request leaves them alone: they are a teammate's, whose settings may differ.
 func (b *Base) unshelve(ctx context.Context) error {
+	if _, err := os.Stat(b.repo.StatePath(byRequestMark)); err != nil {
+		return nil
+	}
 	pending, err := bead.ReadPending(b.repo)
 	if err != nil || len(pending.IDs()) == 0 || !b.CheckedOut(ctx) {
 		return err
