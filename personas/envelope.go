@@ -47,6 +47,8 @@ type Retry struct {
 	Account, CutShort string
 	// Applied is set if the last result is in the worktree, and Blocked if a reviewer found its approach wrong.
 	Applied, Blocked bool
+	// Rewritten is set if the bead asked for something else when that result was made.
+	Rewritten bool
 	// Diff is the last result, if it no longer applies.
 	Diff string
 	// Conflict is set if the last result is in the worktree with conflicts marked.
@@ -218,6 +220,9 @@ func (r Retry) describe(p *prompt) {
 	switch {
 	case r.Conflict != nil:
 		r.Conflict.describe(p)
+	case r.Applied && r.Rewritten:
+		p.add("The bead has been rewritten since the last attempt, whose work is in the worktree, uncommitted. " +
+			"Read that with `git diff HEAD`, keep what the bead asks for now, and take out the rest.")
 	case r.Applied && r.CutShort != "":
 		p.add("The last attempt was cut short: " + truncate(r.CutShort, maxNote) + ". Its work so far is already in the worktree, uncommitted. " +
 			"Look at it with `git status` and `git diff HEAD`, and carry on from there. Do not start again.")

@@ -39,6 +39,9 @@ func beadNote(item *queue.Item) string {
 	if item.State == queue.Ready && item.CoolingDown() {
 		return "cooling down for " + ui.Duration(time.Until(item.Claim.RetryAfter))
 	}
+	if item.State == queue.InProgress && item.Status == bead.Blocked && item.Claim.Live && item.Claim.Holder.Worker != "" {
+		return item.Why + ", which stops once it sees the block"
+	}
 	return item.Why
 }
 

@@ -111,6 +111,7 @@ func (a *Attempt) cutShort(why *failure.Failure, changes []gitstore.Change, star
 		unfinished: evidence.KeptOf(a.journal.Result(), refs.Rework),
 		advanced:   true,
 	}
+	h.unfinished.Brief = policy.Fingerprint(a.plan.Bead)
 	h.unfinished.CutShort = a.settings.Masker.Mask(clip.LastLine(why.Error()))
 	if startedFromKept {
 		before, err := validate.ChangesIn(a.runner.Project.Repo, a.plan.Claim.Kept.Commit)
@@ -128,7 +129,7 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 		if err != nil {
 			return start, personas.Retry{}, err
 		}
-		earlier, err := retryOf(ctx, a.runner.Project, progress)
+		earlier, err := retryOf(ctx, a.runner.Project, a.plan.Bead, progress)
 		if err != nil || !earlier.Applied {
 			return start, earlier, err
 		}

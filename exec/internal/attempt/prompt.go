@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/filing"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -16,7 +17,7 @@ import (
 
 // Prompt returns what a plan's implementer would be told.
 func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (string, error) {
-	earlier, err := retryOf(ctx, r.Project, plan.Claim.Progress)
+	earlier, err := retryOf(ctx, r.Project, plan.Bead, plan.Claim.Progress)
 	envelope, _ := envelopeFor(r.Project.Repo, plan, view)
 	return envelope.Implement(earlier), err
 }
@@ -105,14 +106,14 @@ func mentionedPaths(b *bead.Bead) (paths []string) {
 
 // retryOf returns what earlier attempts leave for the next implementer. Applied means that the
 // caller is to apply the kept result.
-func retryOf(ctx context.Context, p project.Project, progress refs.Progress) (retry personas.Retry, err error) {
+func retryOf(ctx context.Context, p project.Project, b *bead.Bead, progress refs.Progress) (retry personas.Retry, err error) {
 	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback, Account: progress.Account}
 	kept := progress.Kept
 	if kept == nil || !p.Ledger.Has(kept.Commit) {
 		return retry, nil
 	}
 	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted || len(progress.Collides) > 0, kept.CutShort
-	retry.Blocked = kept.Blocked
+	retry.Blocked, retry.Rewritten = kept.Blocked, kept.Brief != "" && kept.Brief != policy.Fingerprint(b)
 	if !retry.Applied {
 		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
 	}

@@ -90,7 +90,7 @@ func (n *Notifier) Finished(r refs.Result, next refs.Progress) {
 // Ended reports the end of a run.
 func (n *Notifier) Ended(s exec.Summary) {
 	text := fmt.Sprintf("The run ended (%s): %d of %d attempts closed a bead, for $%.2f.", s.StopReason, s.Successes, s.Attempts, s.CostUSD)
-	if s.StopDetail != "" {
+	if s.StopDetail != "" && s.StopDetail != string(s.StopReason) {
 		text += " " + s.StopDetail
 	}
 	n.later(func() { n.warn(n.command.Send(n.ctx, endEvent{n.event(runEnded, text), s})) })
