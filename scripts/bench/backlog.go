@@ -47,6 +47,23 @@ func (b bench) backlog() error {
 	return err
 }
 
+// worked makes a project with 1,000 open beads, and 10,000 closed ones that each had an attempt in some year.
+func (b bench) worked(name string, year int) (string, error) {
+	dir, err := b.repository(name, size{files: 3})
+	if err != nil {
+		return "", err
+	}
+	export, err := b.trackerFile(backlogBeads+1_000, 1_000)
+	if err != nil {
+		return "", err
+	}
+	if _, err := b.Sh(dir, `git ddx bead create First --id app-0; git ddx work --local
+		tail -n +2 "$1" | git ddx bead import -; git add .; git commit -qm Import`, export); err != nil {
+		return "", err
+	}
+	return dir, b.copyRecords(dir, year)
+}
+
 // copyRecords gives every other bead the claim and the evidence that app-0 has in a repository.
 // The copies say that their attempts were made in the given year.
 func (b bench) copyRecords(remote string, year int) error {

@@ -85,19 +85,8 @@ func (b bench) long() error {
 
 // status times 'status' in a project whose 10,000 closed beads were worked long ago and are archived.
 func (b bench) status() error {
-	dir, err := b.repository("status", size{files: 3})
+	dir, err := b.worked("status", time.Now().Year()-2)
 	if err != nil {
-		return err
-	}
-	export, err := b.trackerFile(backlogBeads+1_000, 1_000)
-	if err != nil {
-		return err
-	}
-	if _, err := b.Sh(dir, `git ddx bead create First --id app-0; git ddx work --local
-		tail -n +2 "$1" | git ddx bead import -; git add .; git commit -qm Import`, export); err != nil {
-		return err
-	}
-	if err := b.copyRecords(dir, time.Now().Year()-2); err != nil {
 		return err
 	}
 	archived, err := b.Sh(dir, `git ddx gc >/dev/null; git gc -q; git ls-tree -r refs/ddx/archive | wc -l`)

@@ -16,19 +16,8 @@ import (
 // web times the board's pages with 10,000 closed beads, each with an attempt of today, and 1,000 open ones.
 // It does so before and after gc has archived the attempts. It needs Linux.
 func (b bench) web() error {
-	dir, err := b.repository("web", size{files: 3})
+	dir, err := b.worked("web", time.Now().Year())
 	if err != nil {
-		return err
-	}
-	export, err := b.trackerFile(backlogBeads+1_000, 1_000)
-	if err != nil {
-		return err
-	}
-	if _, err := b.Sh(dir, `git ddx bead create First --id app-0; git ddx work --local
-		tail -n +2 "$1" | git ddx bead import -; git add .; git commit -qm Import`, export); err != nil {
-		return err
-	}
-	if err := b.copyRecords(dir, time.Now().Year()); err != nil {
 		return err
 	}
 	if _, err := b.Sh(dir, `sed -i 's|${AGENT_FIRST}|seq -f "A line of a long file, of which this is %06g" 110000 >long.txt; |' .ddx/config.yaml

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -63,16 +64,20 @@ type event struct {
 	Attempt         *report.Attempt
 }
 
+// bead returns the bead that the address names.
+func (v *visit) bead() (t app.Tracker, item *queue.Item, whole *bead.Bead, err error) {
+	if t, err = v.site.project.Tracker(); err != nil {
+		return t, nil, nil, err
+	}
+	if item, err = t.View.Find(v.PathValue("bead")); err != nil {
+		return t, nil, nil, err
+	}
+	whole, err = t.View.Load(item.ID)
+	return t, item, whole, err
+}
+
 func beadPage(v *visit) (page, error) {
-	t, err := v.site.project.Tracker()
-	if err != nil {
-		return page{}, err
-	}
-	item, err := t.View.Find(v.PathValue("bead"))
-	if err != nil {
-		return page{}, err
-	}
-	whole, err := t.View.Load(item.ID)
+	t, item, whole, err := v.bead()
 	if err != nil {
 		return page{}, err
 	}

@@ -33,15 +33,7 @@ func newBeadPage(v *visit) (page, error) {
 }
 
 func editBeadPage(v *visit) (page, error) {
-	t, err := v.site.project.Tracker()
-	if err != nil {
-		return page{}, err
-	}
-	item, err := t.View.Find(v.PathValue("bead"))
-	if err != nil {
-		return page{}, err
-	}
-	b, err := t.View.Load(item.ID)
+	_, _, b, err := v.bead()
 	if err != nil {
 		return page{}, err
 	}
