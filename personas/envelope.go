@@ -197,6 +197,9 @@ func listBeads(beads []*bead.Bead) string {
 	lines := make([]string, len(beads))
 	for i, b := range beads {
 		lines[i] = fmt.Sprintf("- %s: %s", b.ID, b.Title)
+		if b.Status == bead.Deleted {
+			lines[i] += " (deleted, and so not done)"
+		}
 	}
 	return strings.Join(lines, "\n")
 }

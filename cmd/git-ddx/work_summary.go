@@ -77,8 +77,8 @@ func (c *cli) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
 
 func (c *cli) explainIdle(left []exec.Leftover) {
 	if len(left) == 0 {
-		c.out.Printf("Nothing to do: there is no open bead to work.\n")
-		c.hintf(`write one down with 'git ddx bead create "TITLE" --acceptance "HOW TO TELL IT IS DONE"'`)
+		c.out.Printf("Nothing to do: this run has no open bead to work.\n")
+		c.hintf(`run 'git ddx bead list' to see the beads, or write one down with 'git ddx bead create "TITLE" --acceptance "HOW TO TELL IT IS DONE"'`)
 		return
 	}
 	c.out.Printf("Nothing is ready:\n")

@@ -177,7 +177,7 @@ func split(p refs.Progress, o Outcome) refs.Progress {
 	p.Kept, p.Setback, p.Collides = nil, "", nil
 	if o.Finished != nil {
 		p.Kept = new(*o.Finished)
-		p.Kept.Stage, p.Kept.CutShort = refs.Rework, "it left a part of the work to other beads, which are now done"
+		p.Kept.Stage, p.Kept.CutShort = refs.Rework, "it left a part of the work to other beads"
 	}
 	return p
 }
