@@ -52,6 +52,7 @@ type item struct {
 	state              string // open, closed or merged
 	draft              bool
 	autoMerge          string // the commit that is to be merged
+	merged             string // the commit that was
 	notes              []note
 	updated            time.Time
 }
@@ -257,6 +258,9 @@ func (f *Fake) repositoryOf(it *item) string {
 }
 
 func (f *Fake) headOf(it *item) string {
+	if it.merged != "" {
+		return it.merged
+	}
 	commit, _ := git(f.repositoryOf(it), "rev-parse", "--verify", "refs/heads/"+it.head) // "" once it is deleted
 	return commit
 }
@@ -327,7 +331,7 @@ func (f *Fake) squash(it *item) {
 		_, err := git(clone, args...)
 		check(f.t, err)
 	}
-	it.state = "merged"
+	it.state, it.merged = "merged", f.headOf(it)
 	for _, issue := range f.items {
 		if strings.Contains(it.body+"\n", fmt.Sprintf("Fixes %s#%d\n", Path, issue.number)) {
 			issue.state = "closed"

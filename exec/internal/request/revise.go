@@ -18,6 +18,10 @@ const revisionBrief = "The change is on a branch that waits to be merged, and ha
 	"What you change now becomes one more commit, so write the commit message for that alone. " +
 	"It is posted as the reply, together with your notes for the reviewer. If nothing should change, say why."
 
+// partialEpic keeps an implementer from doing, and a reviewer from demanding, the rest of an epic.
+const partialEpic = "Some of this epic's beads have yet to be worked, so its criteria need not be met now. " +
+	"The change has only to settle the other findings, and must leave the rest of the epic undone."
+
 // standing returns the counts and the tier that a proposal's owner had when it last pushed.
 func standing(p *proposal) (progress refs.Progress) {
 	for _, round := range p.Rounds {
@@ -41,6 +45,9 @@ func (f *Follower) sendBack(ctx context.Context, view *queue.View, p *proposal, 
 	for _, finding := range fb.findings {
 		finding.Summary, finding.Location = settings.Masker.Mask(finding.Summary), settings.Masker.Mask(finding.Location)
 		revision.Feedback = append(revision.Feedback, finding)
+	}
+	if left, err := view.Remaining(p.owner.ID); err == nil && len(left) > 0 {
+		revision.Feedback = append(revision.Feedback, refs.Finding{Severity: "low", Summary: partialEpic})
 	}
 	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: detail, Findings: revision.Feedback, By: cmp.Or(fb.by, "the host")}
 	outcome := policy.Outcome{Result: result, Setback: revisionBrief}

@@ -39,6 +39,7 @@ func (f *Follower) Announce(ctx context.Context, landing land.Landing) Link {
 	if err != nil || p == nil {
 		return Link{}
 	}
+	p.head = landing.Commit // a clone of one branch keeps no copy of what it pushes
 	client, location, err := f.connect(ctx)
 	switch {
 	case err == nil:
