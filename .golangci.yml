@@ -14,7 +14,7 @@ linters:
     depguard:
       rules:
         git2go:
-          files: ["$all", "!${base-path}/gitstore/*.go"]
+          files: ["$all", "!**/gitstore/*.go"]
           deny:
             - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
         app:
