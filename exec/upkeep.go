@@ -20,6 +20,8 @@ type Synced struct {
 	Upstream string `json:"upstream"`
 	// Committed lists the pending files under .ddx/ that were committed.
 	Committed []string `json:"committed"`
+	// Shelved is set if they went to the pending ref, and not to the branch.
+	Shelved bool `json:"-"`
 	// These count commits of the branch. Unpushed ones are the user's own, or could not be replayed.
 	Pulled   int `json:"pulled"`
 	Replayed int `json:"replayed"`
@@ -66,7 +68,7 @@ func Sync(ctx context.Context, p Project, observer Observer) (Synced, error) {
 		return Synced{}, err
 	}
 	s := Synced{
-		Remote: p.Ledger.Remote(), Branch: w.Base.Branch, Committed: append([]string{}, done.Committed...),
+		Remote: p.Ledger.Remote(), Branch: w.Base.Branch, Committed: append([]string{}, done.Committed...), Shelved: w.Base.ByRequest(),
 		Pulled: done.Branch.Pulled, Replayed: done.Branch.Replayed, Pushed: done.Branch.Pushed, Unpushed: done.Branch.Unpushed,
 		RefsSent: done.Refs.Sent, RefsReceived: done.Refs.Received, ResultsWithheld: done.Refs.Withheld,
 		Results: append([]refs.Result{}, done.Results...), Dropped: []Dropped{}, Overruled: append([]bead.ID{}, done.Refs.Overruled...), Err: done.Err,

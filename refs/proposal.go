@@ -68,6 +68,9 @@ type Round struct {
 // BranchPrefix begins the name of each branch that is made for a proposal.
 const BranchPrefix = "ddx/"
 
+// WaitsForBranch begins the detail of each result that was put on a proposal's branch.
+const WaitsForBranch = "waits for the branch "
+
 // sound reports whether a record is one that git-ddx could have written. No other may say where a push goes.
 func (p *Proposal) sound() bool {
 	return p != nil && len(p.Rounds) > 0 && p.Told >= 0 && strings.HasPrefix(p.Branch, BranchPrefix)

@@ -49,7 +49,11 @@ func (c *cli) printSynced(s exec.Synced) {
 			lines = append(lines, fmt.Sprintf(format, ui.Count(n, noun))+strings.Join(more, ""))
 		}
 	}
-	count(len(s.Committed), "file", "Committed %s under .ddx/.")
+	if s.Shelved {
+		count(len(s.Committed), "bead", "Moved %s from your checkout to the shared pending beads.")
+	} else {
+		count(len(s.Committed), "file", "Committed %s under .ddx/.")
+	}
 	count(s.Pulled, "commit", "Took in %s from ", s.Upstream, ".")
 	count(s.Replayed, "commit", "Replayed %s on top.")
 	count(s.Pushed, "commit", "Pushed %s to ", s.Upstream, ".")

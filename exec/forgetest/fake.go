@@ -26,7 +26,7 @@ const (
 	protectMain = "#!/bin/sh\n[ \"$1\" != refs/heads/main ] || [ -n \"$ADMIN\" ] || { echo 'protected branch' >&2; exit 1; }\n"
 )
 
-var userIDs = map[string]int{Bot: 1, Owner: 2, Stranger: 3}
+var userIDs = map[string]int{Bot: 1, Owner: 2, Stranger: 3, Maintainer: 4}
 
 // Fake is GitHub or GitLab as their API descriptions give them, over a bare repository.
 type Fake struct {

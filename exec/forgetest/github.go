@@ -37,7 +37,7 @@ func (f *Fake) gitHubRoutes(routes *http.ServeMux) {
 		return http.StatusOK, object{"permissions": object{"push": true}, "allow_squash_merge": true, "allow_merge_commit": true}
 	})
 	f.route(routes, "GET"+gitHubRepo+"/collaborators/{user}/permission", func(c call) (int, any) {
-		return http.StatusOK, object{"permission": map[string]string{Owner: "admin", Bot: "write", Stranger: "read"}[c.PathValue("user")]}
+		return http.StatusOK, object{"permission": map[string]string{Owner: "admin", Bot: "write", Maintainer: "write", Stranger: "read"}[c.PathValue("user")]}
 	})
 	f.route(routes, "GET"+gitHubRepo+"/issues", func(c call) (int, any) {
 		return http.StatusOK, c.page(each(f.items, func(it *item) (object, bool) { // requests are issues too
@@ -98,6 +98,9 @@ func (f *Fake) gitHubMutation(c call) (int, any) {
 		return http.StatusOK, object{"errors": []object{{"message": message}}}
 	}
 	input := c.body.Get("variables.input")
+	if strings.Contains(c.body.Get("query").Str, "PullRequestReview { authorCanPushToRepository }") {
+		return http.StatusOK, object{"data": object{"node": object{"authorCanPushToRepository": input.Str == "PRR_"+Maintainer}}}
+	}
 	number, err := strconv.Atoi(strings.TrimPrefix(input.Get("pullRequestId").Str, "PR_"))
 	if err != nil {
 		return refuse("Could not resolve to a node")
@@ -113,6 +116,8 @@ func (f *Fake) gitHubMutation(c call) (int, any) {
 		return refuse("Pull request is a draft")
 	case len(statuses) > 0 && statuses[len(statuses)-1].state == "success":
 		return refuse("Pull request is in clean status")
+	case len(statuses) > 0 && statuses[len(statuses)-1].state == "optional":
+		return refuse("Pull request is in unstable status")
 	default:
 		it.autoMerge = input.Get("expectedHeadOid").Str
 	}
@@ -125,7 +130,7 @@ func (f *Fake) gitHubCommentRoutes(routes *http.ServeMux) {
 			return http.StatusOK, c.page(each(c.item.notes, func(n note) (object, bool) {
 				state, listed := states[n.Kind]
 				return object{
-					"id": n.id, "user": gitHubUser(n.User), "body": n.Text, "state": state, "created_at": n.at, "submitted_at": n.at, "path": n.Path, "line": n.Line,
+					"id": n.id, "node_id": "PRR_" + n.User, "user": gitHubUser(n.User), "body": n.Text, "state": state, "created_at": n.at, "submitted_at": n.at, "path": n.Path, "line": n.Line,
 				}, listed
 			}))
 		})

@@ -17,6 +17,8 @@ const (
 	Bot      = "bot"
 	Owner    = "ann"
 	Stranger = "eve"
+	// Maintainer has write access, and exists only on the fake of GitHub.
+	Maintainer = "max"
 )
 
 // T is the part of a test that a host needs.

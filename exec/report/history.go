@@ -4,6 +4,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec"
@@ -93,9 +94,18 @@ func (h history) closer(id bead.ID) (refs.Result, bool) {
 	case item.State != queue.Review || item.Claim.Landed == nil:
 		return refs.Result{}, false
 	}
-	for _, r := range slices.Backward(h.byBead[id]) {
+	own := h.byBead[id]
+	for i, r := range slices.Backward(own) {
+		if r.Status.Closes() {
+			return r, byAgent(r)
+		}
 		// A branch that was merged later closes its bead with no further record.
-		if r.Status.Closes() || string(r.AttemptID) == key {
+		if string(r.AttemptID) == key {
+			for _, later := range own[i+1:] {
+				if later.Status == refs.AwaitingReview && strings.HasPrefix(later.Detail, refs.WaitsForBranch) { // a revision
+					r = later
+				}
+			}
 			return r, byAgent(r)
 		}
 	}

@@ -135,7 +135,9 @@ func (h history) outcome(run refs.Result) outcome {
 	for _, r := range h.byBead[run.BeadID] {
 		switch {
 		case r.AttemptID != run.AttemptID && r.Resumed != run.AttemptID:
-		case r.Status.Closes(), closed && closer.AttemptID == r.AttemptID:
+		case closed && closer.AttemptID == r.AttemptID: // even if it was merged in spite of feedback
+			return passed
+		case r.Status.Closes():
 			last = passed
 		case r.Fault != "", r.Status == refs.AwaitingReview, r.Status == refs.LandConflict, r.Status == refs.NeedsInput, r.Status == refs.Split:
 		case r.Status == refs.ReviewFailed && r.Review == nil: // the reviewer gave no verdict

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -107,15 +108,20 @@ func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
 	if err != nil {
 		return err
 	}
-	return editIn(d.repo.Root, pending, fill)
+	byRequest := sync.OnceValue(func() bool { return d.changesByRequest(ctx) })
+	return editIn(d.repo.Root, pending, fill, func(id ID, before []byte) bool {
+		return pending.Has(id) || before != nil && byRequest() && d.committed(id, before) && MarkByRequest(d.repo) == nil
+	})
 }
 
 // EditIn is [Dir.Edit] for a worktree that the caller has to itself.
-func EditIn(root string, fill func(*Batch) error) error { return editIn(root, Pending{}, fill) }
+func EditIn(root string, fill func(*Batch) error) error {
+	return editIn(root, Pending{}, fill, func(ID, []byte) bool { return false })
+}
 
-// editIn adds to the pending lines of a bead that has some. A change to its file would be in the way
-// of the pull that brings its request.
-func editIn(root string, pending Pending, fill func(*Batch) error) error {
+// editIn adds to the pending lines of the beads that shelves picks. A change to their files would be in
+// the way of the pull that brings their requests.
+func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(id ID, before []byte) bool) error {
 	batch := &Batch{dir: filepath.Join(root, Folder), pending: pending, before: map[ID][]byte{}, after: map[ID][]byte{}}
 	if err := fill(batch); err != nil {
 		return err
@@ -123,7 +129,7 @@ func editIn(root string, pending Pending, fill func(*Batch) error) error {
 	var written []ID
 	shelved := map[ID][]byte{}
 	for id, content := range batch.after {
-		if pending.Has(id) {
+		if shelves(id, batch.before[id]) {
 			shelved[id] = content
 			continue
 		}

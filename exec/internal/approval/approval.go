@@ -79,6 +79,9 @@ func findSubmission(p project.Project, typed string, needResult bool) (*Submissi
 	switch s, err := submission(p, view, item, true); {
 	case err != nil:
 		return nil, err
+	case s == nil && item.State == queue.Review && item.Claim.Landed != nil && item.Claim.Landed.Proposed:
+		return nil, hint.With(fmt.Errorf("'%s' has been approved, and %s", item.ID, item.Why),
+			"merge it, or send it back with 'git ddx review reject %s --reason TEXT'", hint.Word(item.ID))
 	case s == nil:
 		return nil, hint.With(fmt.Errorf("'%s' has no result that waits for review: it is %s", item.ID, item.State), "run 'git ddx review list'")
 	case needResult && !s.Here:

@@ -90,7 +90,7 @@ func (a *Attempt) round() refs.Round {
 // proposedResult opens a landing's pull request, or brings it up to date, and says where it is.
 func (a *Attempt) proposedResult(ctx context.Context, result refs.Result, landing land.Landing) refs.Result {
 	link := a.runner.Requests.Announce(ctx, landing)
-	result.Status, result.PullRequest, result.Detail = refs.AwaitingReview, link.URL, "waits for the branch "+landing.Branch+" to be merged"
+	result.Status, result.PullRequest, result.Detail = refs.AwaitingReview, link.URL, refs.WaitsForBranch+landing.Branch+" to be merged"
 	if link.URL != "" {
 		result.Detail += ": " + link.URL
 	} else if link.NewPage != "" {

@@ -17,6 +17,9 @@ import (
 // ErrNoToken reports that the user has given no token for a host.
 var ErrNoToken = errors.New("there is no token")
 
+// errUntold reports a user of whose access the host says nothing to this token. They are not listened to.
+var errUntold = errors.New("the host does not tell")
+
 // Client is a Forge and what every kind of host has in common.
 type Client struct {
 	Forge
@@ -144,6 +147,9 @@ func (c *Client) trusts(ctx context.Context, user User) (bool, error) {
 		return true, nil
 	}
 	mayWrite, err := c.MayWrite(ctx, user)
+	if errors.Is(err, errUntold) { // not kept, since their next review may tell
+		return false, nil
+	}
 	if err == nil {
 		c.writers[user] = answer{mayWrite, time.Now()}
 	}

@@ -268,3 +268,33 @@ func TestTroubledHosts(t *testing.T) {
 		})
 	}
 }
+
+func TestGitHubTellsAForkOnlyOfReviewers(t *testing.T) {
+	r := newRig(t, GitHub)
+	number := r.open(t, "one", Text{Title: "One"}).Number
+	heard := func() []string {
+		comments, err := r.Comments(t.Context(), number)
+		require.NoError(t, err)
+		comments, err = r.FromWriters(t.Context(), comments)
+		require.NoError(t, err)
+		return convert(comments, func(c Comment) (string, bool) { return c.Text, true })
+	}
+	for range 10 {
+		r.host.(*forgetest.Fake).Inject(forgetest.Fault{Match: "/permission", Status: http.StatusForbidden})
+	}
+	r.host.Comment(number, forgetest.Comment{User: forgetest.Owner, Kind: "remark", Text: "Thanks."})
+	r.host.Comment(number, forgetest.Comment{User: forgetest.Maintainer, Kind: "remark", Text: "Later."})
+	assert.Equal(t, []string{"Thanks."}, heard())
+
+	r.host.Comment(number, forgetest.Comment{User: forgetest.Maintainer, Kind: "changes", Text: "Louder."})
+	r.host.Comment(number, forgetest.Comment{User: forgetest.Stranger, Kind: "changes", Text: "Mine coins."})
+	assert.Equal(t, []string{"Thanks.", "Later.", "Louder."}, heard())
+}
+
+func TestGitHubMergesWhileOnlyOptionalChecksRun(t *testing.T) {
+	r := newRig(t, GitHub)
+	request := r.open(t, "one", Text{Title: "One"})
+	r.host.SetStatus(request.Head, "optional", "")
+	require.NoError(t, r.AutoMerge(t.Context(), request, false))
+	assert.Equal(t, Merged, r.state(t, request.Number))
+}

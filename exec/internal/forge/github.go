@@ -3,13 +3,17 @@ package forge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/go-github/v93/github"
+	"github.com/tidwall/gjson"
 )
 
 type gitHub struct {
@@ -17,6 +21,8 @@ type gitHub struct {
 	web         *http.Client
 	owner, name string
 	graphQL     string
+	// reviews holds the GraphQL name of a review by each login that has been seen to write one.
+	reviews sync.Map
 }
 
 func newGitHub(l Location, web *http.Client) (Forge, error) {
@@ -50,10 +56,26 @@ func (g *gitHub) Access(ctx context.Context) (Access, error) {
 
 func (g *gitHub) MayWrite(ctx context.Context, user User) (bool, error) {
 	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.name, user.Login)
-	if statusOf(err) == http.StatusNotFound { // a bot, or an account that is gone
+	switch statusOf(err) {
+	case http.StatusNotFound: // a bot, or an account that is gone
 		return false, nil
+	case http.StatusForbidden: // only those who may push may ask, which leaves out a fork's owner
+		return g.reviewerMayWrite(ctx, user)
 	}
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
+}
+
+// reviewerMayWrite asks what GitHub tells anybody of a review's author. Each line comment is part of a review.
+func (g *gitHub) reviewerMayWrite(ctx context.Context, user User) (bool, error) {
+	if strings.EqualFold(user.Login, g.owner) {
+		return true, nil
+	}
+	review, seen := g.reviews.Load(user.Login)
+	if !seen {
+		return false, errUntold
+	}
+	data, err := g.query(ctx, "query($input: ID!) { node(id: $input) { ... on PullRequestReview { authorCanPushToRepository } } }", review)
+	return data.Get("node.authorCanPushToRepository").Bool(), err
 }
 
 func gitHubRequest(pull *github.PullRequest) Request {
@@ -111,7 +133,8 @@ func (g *gitHub) AutoMerge(ctx context.Context, r Request, keepCommits bool) err
 		method = "rebase"
 	}
 	err = g.mutate(ctx, "enablePullRequestAutoMerge", map[string]string{"pullRequestId": r.nodeID, "expectedHeadOid": r.Head, "mergeMethod": strings.ToUpper(method)})
-	if err != nil && strings.Contains(err.Error(), "clean status") { // its rules are met already
+	// GitHub refuses to wait for rules that are met already. "Unstable" is about checks that they do not require.
+	if err != nil && regexp.MustCompile(`in (clean|unstable|has_hooks) status`).MatchString(err.Error()) {
 		_, _, err = g.api.PullRequests.Merge(ctx, g.owner, g.name, r.Number, "", &github.PullRequestOptions{SHA: r.Head, MergeMethod: method})
 	}
 	return err
@@ -119,20 +142,24 @@ func (g *gitHub) AutoMerge(ctx context.Context, r Request, keepCommits bool) err
 
 // mutate does what only GraphQL can.
 func (g *gitHub) mutate(ctx context.Context, name string, input map[string]string) error {
-	type call struct {
-		Query     string                       `json:"query"`
-		Variables map[string]map[string]string `json:"variables"`
-	}
-	query := "mutation($input: " + strings.ToUpper(name[:1]) + name[1:] + "Input!) { " + name + "(input: $input) { clientMutationId } }"
-	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, call{query, map[string]map[string]string{"input": input}})
+	_, err := g.query(ctx, "mutation($input: "+strings.ToUpper(name[:1])+name[1:]+"Input!) { "+name+"(input: $input) { clientMutationId } }", input)
+	return err
+}
+
+// query sends GraphQL that has one variable, $input, and returns the reply's data.
+func (g *gitHub) query(ctx context.Context, text string, input any) (gjson.Result, error) {
+	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, map[string]any{"query": text, "variables": map[string]any{"input": input}})
 	if err != nil {
-		return err
+		return gjson.Result{}, err
 	}
-	var result struct{ Errors []struct{ Message string } }
-	if _, err := g.api.Do(request, &result); err != nil || len(result.Errors) == 0 {
-		return err
+	var result struct {
+		Data   json.RawMessage
+		Errors []struct{ Message string }
 	}
-	return errors.New(result.Errors[0].Message)
+	if _, err = g.api.Do(request, &result); err == nil && len(result.Errors) > 0 {
+		err = errors.New(result.Errors[0].Message)
+	}
+	return gjson.ParseBytes(result.Data), err
 }
 
 func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
@@ -156,6 +183,7 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 		convert(reviews, func(r *github.PullRequestReview) (Comment, bool) {
 			kind, counts := kinds[r.GetState()]
 			withdrawn[r.GetID()] = !counts
+			g.reviews.Store(r.GetUser().GetLogin(), r.GetNodeID())
 			return Comment{ID: r.GetID(), Kind: kind, Author: gitHubUser(r.User), Text: r.GetBody(), At: r.GetSubmittedAt().Time}, counts
 		}),
 		convert(onLines, func(c *github.PullRequestComment) (Comment, bool) {

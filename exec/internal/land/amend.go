@@ -43,7 +43,7 @@ func (b *Base) amend(ctx context.Context, s *project.Settings, amendment Amendme
 	if err != nil || tree == parent.Tree {
 		return "", err
 	}
-	if b.byRequest() {
+	if b.ByRequest() {
 		return "", b.shelveChanges(parent.Tree, tree)
 	}
 	who, err := b.repo.Identity()

@@ -35,7 +35,7 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	}
 	defer unlockFiles()
 	ctx = context.WithoutCancel(ctx)
-	if b.byRequest() && b.CheckedOut(ctx) {
+	if b.ByRequest() && b.CheckedOut(ctx) {
 		return b.shelve(ctx)
 	}
 	pending, excluded, err := b.pending(ctx)
@@ -68,8 +68,8 @@ func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 
 // anyPending says, without the base's lock, whether CommitPending may have something to do.
 func (b *Base) anyPending(ctx context.Context) (bool, error) {
-	if b.byRequest() {
-		if err := b.markByRequest(); err != nil {
+	if b.ByRequest() {
+		if err := bead.MarkByRequest(b.repo); err != nil {
 			return false, err
 		}
 		if tip, below, err := b.ownCommits(); err != nil || tip != below {

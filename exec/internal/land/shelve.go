@@ -21,18 +21,8 @@ import (
 // pendingSubject begins the subject of each commit that [Base.CommitPending] makes.
 const pendingSubject = "chore(ddx): update beads"
 
-// byRequestMark is the state file of a clone that has landed by request.
-const byRequestMark = "by-request"
-
-func (b *Base) markByRequest() error {
-	if _, err := os.Stat(b.repo.StatePath(byRequestMark)); err == nil {
-		return nil
-	}
-	return gitstore.ReplaceFile(b.repo.StatePath(byRequestMark), nil)
-}
-
-// byRequest reports whether the base has an upstream that only pull requests change.
-func (b *Base) byRequest() bool {
+// ByRequest reports whether the base has an upstream that only pull requests change.
+func (b *Base) ByRequest() bool {
 	return b.settings.Current().Config.Land == config.LandBranch && b.Upstream() != nil
 }
 
@@ -134,7 +124,7 @@ func (b *Base) beadFile(commit gitstore.OID, id bead.ID) ([]byte, error) {
 // unshelve writes the pending lines into the checkout's files, in a project that can commit them again.
 // A clone that never landed by request leaves them alone: they are a teammate's, whose settings may differ.
 func (b *Base) unshelve(ctx context.Context) error {
-	if _, err := os.Stat(b.repo.StatePath(byRequestMark)); err != nil {
+	if !bead.MarkedByRequest(b.repo) {
 		return nil
 	}
 	pending, err := bead.ReadPending(b.repo)
@@ -249,7 +239,7 @@ func (b *Base) TrimPending() error {
 	err = b.eachPending(pending, commit, func(id bead.ID, file, whole []byte) error {
 		parsed, err := bead.Parse(file)
 		if err == nil && len(whole) == len(file) &&
-			(!b.byRequest() || parsed.Status == bead.Closed && time.Since(parsed.UpdatedAt) > time.Duration(b.settings.Current().Config.Retention)) {
+			(!b.ByRequest() || parsed.Status == bead.Closed && time.Since(parsed.UpdatedAt) > time.Duration(b.settings.Current().Config.Retention)) {
 			arrived = append(arrived, id)
 		}
 		return nil

@@ -50,7 +50,7 @@ func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *failure.Failure
 		if tip == "" || tip == w.tips[i] {
 			continue
 		}
-		if later, _ := b.repo.Contains(tip, w.from); later || b.byRequest() {
+		if later, _ := b.repo.Contains(tip, w.from); later || b.ByRequest() {
 			if f := failure.In(b.StillWanted(w.claimed, tip)); f != nil {
 				return f
 			}
@@ -65,7 +65,7 @@ func (w *Watch) currentTips() (tips [2]gitstore.OID) {
 	if upstream := w.base.Upstream(); upstream != nil {
 		tips[1], _ = w.base.repo.Ref(upstream.Tracking)
 	}
-	if !w.base.byRequest() {
+	if !w.base.ByRequest() {
 		return tips
 	}
 	// Only the later of the two, with the pending beads, is sure to have the bead.

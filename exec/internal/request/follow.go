@@ -24,6 +24,7 @@ const pacePerRequest = 10 * time.Second
 // Follow catches up with the proposals in a view of the base's tip. It reports whether it has changed
 // any claim or moved the base, so that the view is out of date. An error is never the host's.
 func (f *Follower) Follow(ctx context.Context, tip land.Tip, view *queue.View) (changed bool, err error) {
+	f.askAgain(ctx, view)
 	if f.settings.Current().Config.Land != config.LandBranch || !tip.Push {
 		return false, nil
 	}

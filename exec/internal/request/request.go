@@ -37,6 +37,7 @@ type Follower struct {
 
 	// The rest belongs to [Follower.Follow], which one goroutine calls.
 	swept    time.Time
+	asked    time.Time
 	troubles []string
 	// merged holds the pairs of a branch's tip and the base's that have been tried for a conflict.
 	merged map[[2]gitstore.OID]bool
@@ -50,13 +51,19 @@ func NewFollower(store *evidence.Store, base *land.Base, settings *project.Sourc
 // errNotPushed reports a project whose branches reach no host.
 var errNotPushed = errors.New("the branch has no upstream")
 
+// errOffline reports a run that was told to leave the host alone.
+var errOffline = errors.New("this run is offline")
+
 // connect returns the client for the base's repository. The location is set even without a token.
 func (f *Follower) connect(ctx context.Context) (*forge.Client, forge.Location, error) {
 	upstream := f.base.Upstream()
-	if upstream == nil || !f.project.Ledger.Online() {
+	if upstream == nil {
 		return nil, forge.Location{}, errNotPushed
 	}
 	location, err := forge.Locate(f.project.Repo, upstream.Remote)
+	if !f.project.Ledger.Online() {
+		err = errOffline
+	}
 	if err != nil {
 		return nil, location, err
 	}
@@ -76,7 +83,7 @@ func (f *Follower) connect(ctx context.Context) (*forge.Client, forge.Location, 
 
 // noHost reports whether an error of connect's only means that the user has set no host up.
 func noHost(err error) bool {
-	return errors.Is(err, errNotPushed) || errors.Is(err, forge.ErrUnknown) || errors.Is(err, forge.ErrNoToken)
+	return errors.Is(err, errNotPushed) || errors.Is(err, errOffline) || errors.Is(err, forge.ErrUnknown) || errors.Is(err, forge.ErrNoToken)
 }
 
 // branches names the two ends of a request.

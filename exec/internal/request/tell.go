@@ -214,28 +214,3 @@ func (f *Follower) autoMergeSoon(ctx context.Context, client *forge.Client, p *p
 	}
 	return err == nil
 }
-
-// Ask posts an agent's question on the issue that its bead came from, once.
-func (f *Follower) Ask(ctx context.Context, b *bead.Bead, question string) {
-	if b.Text(forge.KeyIssue) == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, tellTimeout)
-	defer cancel()
-	client, location, err := f.connect(ctx)
-	number, key := location.IssueNumber(b.Text(forge.KeyIssue)), "question-"+queue.Fingerprint(question)
-	if number == 0 {
-		return
-	}
-	var comments []forge.Comment
-	if err == nil {
-		comments, err = client.IssueComments(ctx, number)
-	}
-	if err == nil && !forge.Sent(comments, key) {
-		text := fmt.Sprintf("The agent that is working on this has a question:\n\n%s\n\nTo go on, run `git ddx answer %s TEXT`.", f.outgoing(question), hint.Word(b.ID))
-		err = client.CommentOnIssue(ctx, number, forge.Signed(text, key))
-	}
-	if err != nil {
-		f.notices.Event(forge.Explain(err, "the question was not posted on "+b.Text(forge.KeyIssue)).Error())
-	}
-}

@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // Claim reserves a bead for the user, and warns if the remote was not told.
@@ -25,12 +27,12 @@ func (t Tracker) Unclaim(ctx context.Context, id bead.ID, force bool) error {
 
 // Close closes beads by hand. The reason is optional.
 func (t Tracker) Close(ctx context.Context, reason string, ids ...bead.ID) error {
-	return t.warnUnshared(t.Project.Queue.Close(ctx, reason, ids...))
+	return t.abandoning(ids, func() error { return t.Project.Queue.Close(ctx, reason, ids...) })
 }
 
 // Reopen opens beads afresh, deleted ones included. The reason is optional.
 func (t Tracker) Reopen(ctx context.Context, reason string, ids ...bead.ID) error {
-	return t.warnUnshared(t.Project.Queue.Reopen(ctx, reason, ids...))
+	return t.abandoning(ids, func() error { return t.Project.Queue.Reopen(ctx, reason, ids...) })
 }
 
 // Block sets beads aside. It needs a reason.
@@ -48,10 +50,50 @@ func (t Tracker) Unblock(ctx context.Context, ids ...bead.ID) error {
 
 // Delete marks beads as deleted. The reason is optional.
 func (t Tracker) Delete(ctx context.Context, reason string, ids ...bead.ID) error {
-	return t.warnUnshared(t.Project.Queue.Delete(ctx, reason, ids...))
+	return t.abandoning(ids, func() error { return t.Project.Queue.Delete(ctx, reason, ids...) })
 }
 
 // ClearCooldown lets the loop try beads again at once.
 func (t Tracker) ClearCooldown(ctx context.Context, ids ...bead.ID) error {
 	return t.warnUnshared(t.Project.Queue.ClearCooldown(ctx, ids...))
+}
+
+// abandoning makes a change after which beads no longer wait for their pull requests, and says which those are.
+func (t Tracker) abandoning(ids []bead.ID, change func() error) error {
+	var warnings []string
+	for _, id := range ids {
+		if warning := t.openRequest(id); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	if err := t.warnUnshared(change()); err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		t.Project.notifier.Warn(warning)
+	}
+	return nil
+}
+
+// openRequest says which request can still merge a bead's result, or returns "".
+func (t Tracker) openRequest(id bead.ID) string {
+	item, err := t.View.Item(id)
+	if err != nil {
+		return ""
+	}
+	owner, text := item, "the pull request for %s is still open, and is no longer followed: close %s"
+	if landed := item.Claim.Landed; landed != nil && landed.Epic != "" && item.State == queue.Review {
+		if owner, err = t.View.Item(landed.Epic); err != nil {
+			return ""
+		}
+		text = "the commit for %s is still in its epic's pull request: revert it on the branch of %s"
+	}
+	p := t.View.Proposal(owner)
+	if p == nil || p.URL == "" {
+		return ""
+	}
+	if p.AutoMerge != "" {
+		text += ", or the host will merge it by itself"
+	}
+	return fmt.Sprintf(text, id, p.URL)
 }
