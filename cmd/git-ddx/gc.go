@@ -16,9 +16,11 @@ func newGCCmd(c *cli) *cobra.Command {
 		GroupID: groupProject,
 		Short:   "Move closed beads' records into the archive",
 		Long: `Move the claims and attempts of closed beads into refs/ddx/archive, here and on the
-remote, and trim the pool to one worktree. The archive keeps each attempt's result.
-Its logs and any result that did not land stay in this clone for 'retention' (30d).
-Nothing of an open bead's is touched. 'git ddx work' does this when refs pile up.`,
+remote. The archive keeps each attempt's result. Its logs and any result that did
+not land stay in this clone for 'retention' (30d).
+Nothing of an open bead's is touched. 'git ddx work' does this when refs pile up.
+
+It also trims the pool to one worktree, and removes the pools of checkouts that are gone.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := c.execProject(cmd.Context())

@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 
 	"github.com/git-ddx/git-ddx/exec/internal/observe"
 	"github.com/git-ddx/git-ddx/exec/internal/pool"
@@ -71,16 +72,24 @@ func (m *Manager) Abandoned(visit func(*Workspace) error) error {
 	return m.pool.Abandoned(func(slot *pool.Slot) error { return visit(m.workspace(slot)) })
 }
 
-// Trim removes the free worktrees beyond the first few.
+// Trim removes the free worktrees beyond the first few, and those of the checkout's former pools.
 func (m *Manager) Trim(keep int) error {
-	_, err := m.pool.Trim(keep, false)
+	_, err := m.trim(keep, false)
 	return err
 }
 
-// Collect removes the worktrees that 'gc' should, and counts them. With dryRun it only counts.
+func (m *Manager) trim(keep int, dryRun bool) (int, error) {
+	former, formerErr := m.pool.RemoveFormer(dryRun)
+	idle, err := m.pool.Trim(keep, dryRun)
+	return len(former) + len(idle), errors.Join(formerErr, err)
+}
+
+// Collect trims the pool to one worktree, removes the pools of checkouts that are gone, and counts
+// the worktrees that it removed. With dryRun it only counts.
 func (m *Manager) Collect(dryRun bool) (int, error) {
-	removed, err := m.pool.Trim(1, dryRun)
-	return len(removed), err
+	trimmed, trimErr := m.trim(1, dryRun)
+	orphans, err := m.pool.RemoveOrphans(dryRun)
+	return trimmed + len(orphans), errors.Join(trimErr, err)
 }
 
 // Journals returns the journal of every workspace in the clone, in use or not.
