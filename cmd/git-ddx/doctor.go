@@ -18,9 +18,9 @@ func newDoctorCmd(c *cli) *cobra.Command {
 		Use:     "doctor",
 		GroupID: groupProject,
 		Short:   "Check the set-up, and complete it in a fresh clone",
-		Long: `Check git, the config, plugins, personas, agents, hooks, the remote, beads,
-worktrees and claims, and say what to do about each problem. The exit status is 1
-if something is broken.
+		Long: `Check git, the config, plugins, personas, agents, the sandbox, hooks, the remote and
+its host, beads, worktrees and claims, and say what to do about each problem. The
+exit status is 1 if something is broken.
 
 In a fresh clone it completes what git does not copy: hooks, shared claims and
 ignored skills. It tests the remote by pushing two refs and deleting them. Without

@@ -83,6 +83,7 @@ func (c *cli) reportTiers(tiers []config.Tier) {
 	if len(tiers) == 0 {
 		c.Warn("there is no agent to work beads yet, either on PATH or in " + config.File)
 		c.hintf("install an agent such as Claude Code, Codex, Gemini CLI or OpenCode, then run 'git ddx doctor'")
+		c.hintf("with only an API key or a local model, run 'git ddx work --harness agent --model MODEL'")
 		return
 	}
 	names := make([]string, len(tiers))

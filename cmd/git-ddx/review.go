@@ -14,7 +14,8 @@ func newReviewCmd(c *cli) *cobra.Command {
 		Use:     "review",
 		GroupID: groupWork,
 		Short:   "Approve or reject results that wait for a person",
-		Long:    "With 'review: human' in .ddx/config.yaml, each result that passes the checks waits here.",
+		Long: `With 'review: human' or 'review: both' in .ddx/config.yaml, each result that passes waits here.
+So does one that changes a path in 'protect', adds over 1,000 files or repeats a reverted change.`,
 	}
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.PersistentFlags().BoolVar(&c.settings.Offline, "offline", false, "do not use the remote")

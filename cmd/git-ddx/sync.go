@@ -19,7 +19,8 @@ func newSyncCmd(c *cli) *cobra.Command {
 		Long: `Commit pending changes under .ddx/, exchange refs/ddx/* with the remote, bring the
 branch level with its upstream, land the results that were waiting, and push.
 
-Your own unpushed commits are rebased if that is clean, and are never pushed.`,
+Your own unpushed commits are rebased if that is clean, and are never pushed.
+With 'land: branch', beads are shared on a ref and nothing is committed on your branch.`,
 		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := c.execProject(cmd.Context())

@@ -89,7 +89,11 @@ func (n *Notifier) Finished(r refs.Result, next refs.Progress) {
 
 // Ended reports the end of a run.
 func (n *Notifier) Ended(s exec.Summary) {
-	text := fmt.Sprintf("The run ended (%s): %d of %d attempts closed a bead, for $%.2f.", s.StopReason, s.Successes, s.Attempts, s.CostUSD)
+	cost := fmt.Sprintf("$%.2f", s.CostUSD)
+	if s.CostUnknown {
+		cost = "at least " + cost
+	}
+	text := fmt.Sprintf("The run ended (%s): %d of %d attempts closed a bead, for %s.", s.StopReason, s.Successes, s.Attempts, cost)
 	if s.StopDetail != "" && s.StopDetail != string(s.StopReason) {
 		text += " " + s.StopDetail
 	}
