@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -63,7 +64,11 @@ Run it again to take later changes to the source. Newer changes made here stay.`
 			c.reportSetup(*imported.Setup)
 		}
 		if !*dryRun && report.Created+report.Updated+report.Deleted+report.KeptLocal > 0 {
-			c.hintf("run 'git ddx bead status' to see the queue, and commit .ddx to share it")
+			if cfg, err := config.Load(repo.Root, c.settings.ConfigFile); err == nil && cfg.Land == config.LandBranch {
+				c.hintf("run 'git ddx bead status' to see the queue, and 'git ddx sync' to share it")
+			} else {
+				c.hintf("run 'git ddx bead status' to see the queue, and commit .ddx to share it")
+			}
 		}
 		return err
 	}

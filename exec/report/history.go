@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -90,7 +91,7 @@ func (h history) closer(id bead.ID) (refs.Result, bool) {
 	case item.Closing != nil:
 		key = item.Closing.Key
 	case item.State == queue.Closed:
-		key = item.ClosedVia
+		key = cmp.Or(item.ClosedVia, item.Outranked)
 	case item.State != queue.Review || item.Claim.Landed == nil:
 		return refs.Result{}, false
 	}

@@ -126,6 +126,8 @@ type Head struct {
 	NotForAgents bool
 	// ClosedVia is the key of the closing commit that set Status to Closed, if one did.
 	ClosedVia string
+	// Outranked is the key of a closing line that a later status has replaced without knowing of it, or "".
+	Outranked string
 	// Reopened holds the keys of closing commits that a later reopening overrode.
 	Reopened []string
 

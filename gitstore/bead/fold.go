@@ -63,6 +63,8 @@ type fold struct {
 	// deletion is kept apart from the status, so that a later status from another clone does not
 	// bring a deleted bead back. Only restoring it does.
 	deletion latest[Key]
+	// closing is the latest closing line's key, even if that has been unset since.
+	closing write
 	// importsOnly leaves out the changes that were made here.
 	importsOnly bool
 }
@@ -86,6 +88,9 @@ func (f *fold) apply(c Change, change bool) error {
 	}
 	for key, value := range c.Set {
 		f.fields.put(key, write{c.At, change, value})
+	}
+	if key := c.Set[KeyClosedVia]; key != nil && cmp.Or(c.At.Compare(f.closing.at), bytes.Compare(key, f.closing.value)) > 0 {
+		f.closing = write{c.At, change, key}
 	}
 	for _, key := range c.Unset {
 		f.fields.put(key, write{c.At, change, nil})
@@ -157,6 +162,11 @@ func (f *fold) bead() (*Bead, error) {
 		return nil, err
 	}
 	b.Reopened = slices.Compact(slices.Sorted(slices.Values(f.reopened)))
+	if f.closing.value != nil && b.Status != Closed {
+		if key := (Fields{KeyClosedVia: f.closing.value}).Text(KeyClosedVia); !slices.Contains(b.Reopened, key) {
+			b.Outranked = key
+		}
+	}
 	b.Labels = present(f.labels, cmp.Compare)
 	for _, key := range present(f.edges, func(a, b edgeKey) int { return cmp.Or(cmp.Compare(a.on, b.on), cmp.Compare(a.relation, b.relation)) }) {
 		dependency := object(f.edges[key].value)

@@ -21,6 +21,9 @@ const fullFile = `{"id":"%s","title":"One","status":"closed","priority":1,"issue
 	`"is_template":true,"closed_via":"k","reopens":["j"],"created_at":"1969-01-01T00:00:00.5Z","defer_until":"9999-01-01T00:00:00Z",` +
 	`"dependencies":[{"depends_on_id":"b","type":"waits-for","metadata":"{\"gate\":\"any-children\"}"}]}`
 
+// outrankedFile has the one field of a head that a closed bead cannot have.
+const outrankedFile = fullFile + "\n" + `{"at":"2026-01-01T00:00:00Z","set":{"status":"open"}}`
+
 func writeBead(t *testing.T, d *Dir, id, format string) {
 	t.Helper()
 	require.NoError(t, os.WriteFile(filepath.Join(d.path, id+extension), fmt.Appendf(nil, format, id), 0o666))
@@ -33,9 +36,10 @@ func cachedDir(t *testing.T) *Dir {
 	t.Cleanup(func() { _ = repo.Close() })
 	d := InWorkingTree(repo)
 	require.NoError(t, os.MkdirAll(d.path, 0o777))
-	for i := range 40 {
+	for i := range 39 {
 		writeBead(t, d, fmt.Sprint("a-", i), `{"id":"%s","title":"One"}`)
 	}
+	writeBead(t, d, "outranked", outrankedFile)
 	writeBead(t, d, "full", fullFile)
 	require.Eventually(t, func() bool {
 		_ = os.Remove(string(cacheOf(repo)))
@@ -66,7 +70,9 @@ func requireFresh(t *testing.T, d *Dir) {
 }
 
 func TestCacheHoldsEveryFieldOfAHead(t *testing.T) {
-	head := reflect.ValueOf(mustParse(t, fmt.Sprintf(fullFile, "full")).Head)
+	full := mustParse(t, fmt.Sprintf(fullFile, "full")).Head
+	full.Outranked = mustParse(t, fmt.Sprintf(outrankedFile, "outranked")).Outranked
+	head := reflect.ValueOf(full)
 	for field, value := range head.Fields() {
 		assert.False(t, field.IsExported() && value.IsZero(), "fullFile does not set %s", field.Name)
 	}

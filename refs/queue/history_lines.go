@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -108,8 +109,8 @@ func (h *historyCache) closedVia(file gitstore.Entry) string {
 		return ""
 	}
 	content, _ := h.repo.ReadObject(file.ID)
-	if b, err := bead.Parse(content); err == nil && !strings.ContainsAny(b.ClosedVia, "\t\n") {
-		return b.ClosedVia
+	if b, err := bead.Parse(content); err == nil && !strings.ContainsAny(b.ClosedVia+b.Outranked, "\t\n") {
+		return cmp.Or(b.ClosedVia, b.Outranked)
 	}
 	return ""
 }

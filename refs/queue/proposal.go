@@ -118,13 +118,12 @@ func (v *View) mergeReason(claim refs.Claim) string {
 // mergedSince reports a bead whose status was changed while its request was open, as by a block, and whose
 // request has then been merged. The closing line is the older of the two, and a squash may have left no trailer.
 func (v *View) mergedSince(h *bead.Head) bool {
-	if h.Status == bead.Closed || h.ClosedVia == "" || slices.Contains(h.Reopened, h.ClosedVia) ||
-		slices.ContainsFunc(v.history.closings(h.ID), func(c Closing) bool { return c.Key == h.ClosedVia }) {
+	if h.Outranked == "" || slices.ContainsFunc(v.history.closings(h.ID), func(c Closing) bool { return c.Key == h.Outranked }) {
 		return false
 	}
 	claim, _ := v.ledger.Claim(h.ID) // one that cannot be read is reported with its bead
 	if landed := claim.Landed; landed != nil {
-		return landed.Proposed && landed.Key == h.ClosedVia
+		return landed.Proposed && landed.Key == h.Outranked
 	}
-	return claim.Revising() && string(claim.Proposal.Rounds[0].Attempt) == h.ClosedVia
+	return claim.Revising() && string(claim.Proposal.Rounds[0].Attempt) == h.Outranked
 }
