@@ -13,6 +13,9 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
+// ErrAdminsOnly reports a token that will never be told whether somebody may write.
+var ErrAdminsOnly = errors.New("in an organisation, Gitea tells that only to the repository's administrators")
+
 type giteaHost struct {
 	url, owner, name string
 	web              *http.Client
@@ -81,7 +84,7 @@ func (g *giteaHost) assignable(ctx context.Context, user User) (bool, error) {
 	if slices.ContainsFunc(users, func(u *gitea.User) bool { return strings.EqualFold(u.UserName, g.owner) }) {
 		return true, nil
 	}
-	return false, hint.With(errors.New("in an organisation, Gitea tells that only to the repository's administrators"), "set GITEA_TOKEN to the token of one")
+	return false, hint.With(ErrAdminsOnly, "set GITEA_TOKEN to the token of one")
 }
 
 func giteaRequest(pull *gitea.PullRequest) Request {

@@ -3,6 +3,7 @@ package request
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,9 @@ type seen struct {
 	// comments are those of people with write access, oldest first.
 	comments []forge.Comment
 	feedback feedback
-	err      error
+	// unheard is why the comments are left out. The request's state and its checks still count.
+	unheard error
+	err     error
 }
 
 // look reads a request, and the feedback on it that has not been taken up. fetched says whether this clone has a commit.
@@ -58,7 +61,9 @@ func look(ctx context.Context, client *forge.Client, p *proposal, fetched func(g
 	if s.comments, err = client.Comments(ctx, p.Number); err != nil {
 		return s, err
 	}
-	if s.comments, err = client.FromWriters(ctx, s.comments); err != nil {
+	if s.comments, err = client.FromWriters(ctx, s.comments); errors.Is(err, forge.ErrAdminsOnly) {
+		s.unheard = err
+	} else if err != nil {
 		return s, err
 	}
 	slices.SortStableFunc(s.comments, func(a, b forge.Comment) int { return a.At.Compare(b.At) })

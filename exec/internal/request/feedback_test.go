@@ -1,6 +1,7 @@
 package request
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -62,4 +63,35 @@ func TestLongReviewTakesSeveralRounds(t *testing.T) {
 		heard = append(heard, fb.keys...)
 	}
 	assert.Len(t, heard, len(comments))
+}
+
+// secretive is a host with one request, which has a comment and a failed check.
+type secretive struct{ forge.Forge }
+
+func (secretive) Access(context.Context) (forge.Access, error) { return forge.Access{}, nil }
+
+func (secretive) MayWrite(context.Context, forge.User) (bool, error) {
+	return false, forge.ErrAdminsOnly
+}
+
+func (secretive) Request(context.Context, int) (forge.Request, error) {
+	return forge.Request{State: forge.Open}, nil
+}
+
+func (secretive) Comments(context.Context, int) ([]forge.Comment, error) {
+	return []forge.Comment{{Kind: forge.OnLine, Author: forge.User{Login: "ann"}, Text: "Louder."}}, nil
+}
+
+func (secretive) FailedChecks(context.Context, string) ([]forge.Check, error) {
+	return []forge.Check{{Name: "ci"}}, nil
+}
+
+func (secretive) Log(context.Context, forge.Check) (string, error) { return "", nil }
+
+func TestChecksCountWhereCommentsCannot(t *testing.T) {
+	client := &forge.Client{Forge: secretive{}}
+	s, err := look(t.Context(), client, &proposal{Proposal: &refs.Proposal{Number: 1}, head: "abc"}, nil)
+	require.NoError(t, err)
+	assert.ErrorIs(t, s.unheard, forge.ErrAdminsOnly)
+	assert.Equal(t, []string{"a failed check"}, s.feedback.causes)
 }

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,14 +103,14 @@ func (f *Follower) sweep(ctx context.Context, view *queue.View, open []*proposal
 	_ = reading.Wait() // each error is with its request
 	for i, p := range open {
 		s := &sights[i]
-		if last := p.Last().Commit; s.err == nil && p.Number != 0 && p.AutoMerge != last && len(s.feedback.causes) == 0 {
+		if last := p.Last().Commit; s.err == nil && s.unheard == nil && p.Number != 0 && p.AutoMerge != last && len(s.feedback.causes) == 0 {
 			if err := f.autoMerge(ctx, client, p, s.request); err == nil {
 				changed, s.err = true, f.amend(ctx, p, func(next *refs.Proposal) { next.AutoMerge = last })
 			} else if !errors.Is(err, errNotDue) {
 				f.troubles = append(f.troubles, troubleWith(p, err))
 			}
 		}
-		f.noteTrouble(p, s.err)
+		f.noteTrouble(p, cmp.Or(s.err, s.unheard))
 	}
 	return changed, sights
 }
