@@ -14,6 +14,9 @@ import (
 // ChainedHooks is the folder, beside the hooks folder, of the user's hooks that ours have replaced and call.
 const ChainedHooks = "hooks-before-ddx"
 
+// HookSignature is in each hook that git-ddx has written.
+const HookSignature = "# Written by git-ddx."
+
 var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
 
 // withoutHooks returns the settings that keep git from running any hook, from a file or from its config.
@@ -38,13 +41,23 @@ func (r *Repo) CommitHookFiles() (files []string) {
 	return files
 }
 
-// HasCommitHooks reports whether 'git commit' runs any hook.
+// HasCommitHooks reports whether 'git commit' runs any hook of the user's.
 func (r *Repo) HasCommitHooks() bool {
 	config, _ := r.settings.Load().config()
-	return len(r.CommitHookFiles()) > 0 || slices.ContainsFunc(config.entries, func(e configEntry) bool {
+	return slices.ContainsFunc(r.CommitHookFiles(), runsUsersCode) || slices.ContainsFunc(config.entries, func(e configEntry) bool {
 		section, _, name := e.parts()
 		return section == "hook" && name == "event" && slices.Contains(commitHooks, e.value)
 	})
+}
+
+// runsUsersCode is false only for our own post-commit hook, which does nothing in an attempt, if it has none of theirs to call.
+func runsUsersCode(hook string) bool {
+	if filepath.Base(hook) != "post-commit" {
+		return true
+	}
+	script, err := os.ReadFile(hook)
+	return err != nil || !strings.Contains(string(script), "\n"+HookSignature) ||
+		unix.Access(filepath.Dir(hook)+"/../"+ChainedHooks+"/post-commit", unix.X_OK) == nil
 }
 
 // forwardHooks fills a hooks folder with scripts that call the user's. Those stay where they are,

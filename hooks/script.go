@@ -25,7 +25,7 @@ var names = []Name{PostCommit, PostMerge, PostRewrite, PrePush}
 const Veto = 3
 
 // signature marks a script as ours.
-const signature = "# Written by git-ddx."
+const signature = gitstore.HookSignature
 
 // chainDir holds the user's hooks that ours replaced and now call. It is beside the hooks
 // folder, so that each keeps its name and its depth, which scripts and relative links rely on.
