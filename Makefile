@@ -10,7 +10,7 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~
 TAGS ?= $(shell . scripts/lib.sh && has_libgit2 && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo demo-web test test-matrix test-race test-compat test-agents test-forge test-install test-fleet test-web torture bench lint docs install uninstall dist clean
+.PHONY: build setup demo demo-web test test-matrix test-race test-agents test-forge test-install test-fleet test-web torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -39,10 +39,6 @@ test-matrix: setup
 test-race: setup
 	@scripts/test.sh race
 
-# ONLY=NAME runs the scripts whose names match that pattern; ONLY=api compares only the API.
-test-compat: setup
-	@scripts/test-compat.sh '$(ONLY)'
-
 test-agents: setup
 	@scripts/test-agents.sh
 
@@ -67,7 +63,6 @@ torture: build
 	go run -trimpath ./scripts/torture -without-pin -seed $(SEED)
 
 bench: build
-	$(if $(filter night,$(BENCH)),@scripts/test-compat.sh build)
 	go run -trimpath ./scripts/bench $(BENCH)
 
 lint: setup

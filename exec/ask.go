@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/git-ddx/git-ddx/exec/internal/question"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -20,5 +20,5 @@ func Ask(root, text string) error {
 	if config.Role(os.Getenv("DDX_ROLE")) == config.Reviewer {
 		return errors.New("a reviewer asks with the key 'question' in its verdict")
 	}
-	return question.Box{Root: root, Attempt: attempt}.Put(text)
+	return change.QuestionBox{Root: root, Attempt: attempt}.Put(text)
 }

@@ -3,14 +3,14 @@ package exec
 import (
 	"context"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // Consult has the persona that performs a role read the committed branch in a worktree, and answer
 // a question. followUp is given each answer, and returns the next question, or "" to stop. The
 // reply has the last answer, and the cost of them all. An error means that no agent ran.
-func Consult(ctx context.Context, p Project, role config.Role, question string, followUp func(answer string) string, o Options, observer Observer) (Reply, error) {
+func Consult(ctx context.Context, p run.Project, role config.Role, question string, followUp func(answer string) string, o run.Options, observer run.Observer) (Reply, error) {
 	o.NoReview = true
 	w, err := open(ctx, p, o, observer)
 	if err != nil {
@@ -30,7 +30,7 @@ func Consult(ctx context.Context, p Project, role config.Role, question string, 
 		reply.OutputTokens += answer.OutputTokens
 		reply.CostUnknown = reply.CostUnknown || answer.CostUnknown
 		if err != nil {
-			f := failure.Classify(ctx, err)
+			f := run.Classify(ctx, err)
 			reply.Error, reply.Fault, reply.Err = f.Error(), f.Fault, f.Cause
 			break
 		}

@@ -2,16 +2,16 @@ package exec
 
 import (
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
 // Running returns what this clone's live attempts are doing, oldest first.
-func Running(p Project) []Activity { return convert(evidence.Running(project.Project(p)), activityOf) }
+func Running(p run.Project) []run.Activity { return evidence.Running(p) }
 
 // ReadEvidence returns one file of an attempt, with an agent's log as a transcript. The error
 // matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
-func ReadEvidence(p Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
-	return evidence.Read(project.Project(p), id, attempt, file)
+func ReadEvidence(p run.Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
+	return evidence.Read(p, id, attempt, file)
 }

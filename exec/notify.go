@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 // notifyTimeout is how long the setting 'notify' may run.
@@ -29,7 +29,7 @@ type Notified interface {
 // Notify is the setting 'notify', as a run has it at each moment. The zero Notify is not set.
 type Notify struct {
 	root     string
-	settings *project.Source
+	settings *run.Source
 }
 
 // IsSet reports whether there is a command.

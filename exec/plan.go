@@ -3,7 +3,8 @@ package exec
 import (
 	"context"
 
-	"github.com/git-ddx/git-ddx/exec/internal/scheduler"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
@@ -36,37 +37,40 @@ type Reviewer struct {
 
 // Plan is what [Work] would do if every attempt landed.
 type Plan struct {
-	ProjectRoot string     `json:"project_root"`
-	Steps       []Step     `json:"steps"`
-	Unfinished  []Leftover `json:"unfinished"`
+	ProjectRoot string            `json:"project_root"`
+	Steps       []Step            `json:"steps"`
+	Unfinished  []worker.Leftover `json:"unfinished"`
 }
 
 // PlanWork changes nothing and does not use the network, so it knows claims as they were last fetched.
-func PlanWork(ctx context.Context, p Project, o Options, observer Observer) (Plan, error) {
+func PlanWork(ctx context.Context, p run.Project, o run.Options, observer run.Observer) (Plan, error) {
 	plan := Plan{ProjectRoot: p.Repo.Root, Steps: []Step{}}
 	w, err := open(ctx, p, o, observer)
 	if err != nil {
 		return plan, err
 	}
-	steps, left, err := scheduler.PlanWork(w)
-	plan.Steps, plan.Unfinished = append(plan.Steps, convert(steps, stepOf)...), leftoversOf(left)
+	steps, left, err := worker.PlanWork(w)
+	for _, step := range steps {
+		plan.Steps = append(plan.Steps, stepOf(step))
+	}
+	plan.Unfinished = left
 	return plan, err
 }
 
 // PlanTry returns the attempt that [Try] would make, with its exact prompt, and changes nothing.
-func PlanTry(ctx context.Context, p Project, typed string, o Options, observer Observer) (Step, error) {
+func PlanTry(ctx context.Context, p run.Project, typed string, o run.Options, observer run.Observer) (Step, error) {
 	w, err := open(ctx, p, o, observer)
 	if err != nil {
 		return Step{}, err
 	}
-	step, err := scheduler.PlanTry(ctx, w, typed)
+	step, err := worker.PlanTry(ctx, w, typed)
 	if err != nil {
 		return Step{}, err
 	}
 	return stepOf(step), nil
 }
 
-func stepOf(s scheduler.Step) Step {
+func stepOf(s worker.Step) Step {
 	item, plan, author := s.Item, s.Plan, s.Plan.Author()
 	step := Step{
 		BeadID: item.ID, Title: item.Title, After: append([]bead.ID{}, item.HeldBy...),

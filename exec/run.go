@@ -3,10 +3,8 @@ package exec
 import (
 	"context"
 
-	"github.com/git-ddx/git-ddx/exec/internal/agent"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/attempt"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -41,8 +39,8 @@ type Reply struct {
 
 // Run makes one call to an agent, with no bead, no worktree and no record. An error means that no
 // agent ran.
-func Run(ctx context.Context, p Project, call Call, o Options, observer Observer) (Reply, error) {
-	direct, err := agent.PrepareDirect(project.Project(p), project.Options(o), observe.NewNotices(relay{observer}), call.Persona, call.Prompt)
+func Run(ctx context.Context, p run.Project, call Call, o run.Options, observer run.Observer) (Reply, error) {
+	direct, err := attempt.PrepareDirect(p, o, run.NewNotices(observer), call.Persona, call.Prompt)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -53,7 +51,7 @@ func Run(ctx context.Context, p Project, call Call, o Options, observer Observer
 		CostUnknown: answer.CostUnknown, InputTokens: answer.InputTokens, OutputTokens: answer.OutputTokens,
 	}
 	if err != nil {
-		f := failure.Classify(ctx, err)
+		f := run.Classify(ctx, err)
 		reply.Error, reply.Fault, reply.Err = f.Error(), f.Fault, f.Cause
 	}
 	return reply, nil

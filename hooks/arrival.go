@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -22,7 +22,7 @@ type Arrival struct {
 
 // Arrive is the post-commit, post-merge and post-rewrite hook. It releases the claims of the beads
 // that the new commits close, in this clone, and never writes to the working tree.
-func Arrive(ctx context.Context, p exec.Project, hook Name, args []string, input string) (changes Arrival, err error) {
+func Arrive(ctx context.Context, p run.Project, hook Name, args []string, input string) (changes Arrival, err error) {
 	branch, err := p.Repo.Branch(ctx)
 	if err != nil || branch == "" { // a step of a rebase, or an agent in its worktree
 		return changes, err
@@ -58,7 +58,7 @@ func Arrive(ctx context.Context, p exec.Project, hook Name, args []string, input
 
 // newCommits looks at the commits that a hook was called for.
 type newCommits struct {
-	project exec.Project
+	project run.Project
 	branch  string
 	view    *queue.View
 }
@@ -155,7 +155,7 @@ func (n newCommits) published(commit gitstore.OID) (bool, error) {
 }
 
 // forgetAmended frees the beads that a commit closed until it was amended.
-func forgetAmended(ctx context.Context, p exec.Project, old, head gitstore.OID) error {
+func forgetAmended(ctx context.Context, p run.Project, old, head gitstore.OID) error {
 	before, err := p.Repo.ReadCommit(old)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -46,7 +47,7 @@ func parseUpdates(input string) (updates []update) {
 
 // BeforePush is the pre-push hook. It stops a push that would close somebody else's bead, shares
 // claims, and replays git-ddx's own unpushed commits if the remote has moved.
-func BeforePush(ctx context.Context, p exec.Project, args []string, input string, observer exec.Observer) error {
+func BeforePush(ctx context.Context, p run.Project, args []string, input string, observer run.Observer) error {
 	if len(args) == 0 || args[0] != p.Ledger.Remote() {
 		return nil
 	}
@@ -81,7 +82,7 @@ func BeforePush(ctx context.Context, p exec.Project, args []string, input string
 }
 
 type prePush struct {
-	project  exec.Project
+	project  run.Project
 	upstream *gitstore.Upstream
 	// mayBeRejected is set if git may be about to reject the checked-out branch for being behind.
 	mayBeRejected bool
@@ -144,7 +145,7 @@ func (h *prePush) closedAt(commit gitstore.OID, id bead.ID) *queue.Item {
 }
 
 // replayIfDiverged deals with a branch that has diverged from its upstream.
-func (h *prePush) replayIfDiverged(ctx context.Context, observer exec.Observer) error {
+func (h *prePush) replayIfDiverged(ctx context.Context, observer run.Observer) error {
 	local, localErr := h.project.Repo.Ref("HEAD")
 	remote, remoteErr := h.project.Repo.Ref(h.upstream.Tracking)
 	if err := errors.Join(localErr, remoteErr); err != nil || local == "" || remote == "" {

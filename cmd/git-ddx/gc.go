@@ -7,6 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 )
 
 func newGCCmd(c *cli) *cobra.Command {
@@ -43,7 +44,7 @@ It also trims the pool to one worktree, and removes the pools of checkouts that 
 	return cmd
 }
 
-func (c *cli) printCollected(collected exec.Collected) {
+func (c *cli) printCollected(collected worker.Collected) {
 	archive, remove := "Archived", "Removed"
 	if collected.DryRun {
 		archive, remove = "Would archive", "Would remove"

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -27,7 +27,7 @@ A cost in brackets is subscription or local use, which is not billed.`,
 	}
 	f.bindSince(cmd, "")
 	limit := cmd.Flags().UintP("max-count", "n", 0, "list at most this `many`; 0 is all")
-	return c.reports(cmd, &f, func(_ context.Context, p exec.Project, args []string) error {
+	return c.reports(cmd, &f, func(_ context.Context, p run.Project, args []string) error {
 		results, err := report.Log(p, first(args), f.start(), c.Warn)
 		if *limit > 0 && *limit < uint(len(results)) {
 			results = results[:*limit]

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
@@ -32,7 +32,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
-func main() { os.Exit(int(run())) }
+func main() { os.Exit(int(execute())) }
 
 // untilSignal returns a context that the first signal ends. A second one kills us, and the next run tidies up.
 func untilSignal() context.Context {
@@ -47,14 +47,14 @@ func untilSignal() context.Context {
 		first := <-received
 		signal.Stop(received)
 		if first == syscall.SIGTERM {
-			cancel(exec.ErrShutdown)
+			cancel(run.ErrShutdown)
 		}
 		cancel(nil)
 	}()
 	return ctx
 }
 
-func run() exitCode {
+func execute() exitCode {
 	ctx := untilSignal()
 	c := newCLI(os.Args[0])
 	cmd, err := newRootCmd(c).ExecuteContextC(ctx)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -75,7 +75,7 @@ func (c *cli) plan(ctx context.Context, f planFlags, goal string) (err error) {
 	reply := proposal.Reply
 	c.notef("Asked %s: %s.", tierName(reply.Harness, reply.Model, reply.Power), describeCost(reply.CostUSD, reply.UnbilledUSD, reply.CostUnknown))
 	if proposal.Text == "" {
-		return c.stopped(exec.StopReason(reply.Fault), reply.Err)
+		return c.stopped(worker.StopReason(reply.Fault), reply.Err)
 	}
 	// The plan was paid for, so it is saved before anything else can go wrong.
 	if r.copy, err = keepPlan(r.project, proposal.Text); err != nil {
@@ -85,7 +85,7 @@ func (c *cli) plan(ctx context.Context, f planFlags, goal string) (err error) {
 	switch {
 	case reply.Err != nil:
 		c.notef("The plan that could not be read is in %s.", r.copy)
-		return c.stopped(exec.StopReason(reply.Fault), reply.Err)
+		return c.stopped(worker.StopReason(reply.Fault), reply.Err)
 	case proposal.Fault != nil:
 		return r.kept(fmt.Errorf("the architect's plan cannot be read: %w", proposal.Fault))
 	}

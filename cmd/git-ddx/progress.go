@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -20,7 +20,7 @@ type progress struct {
 	stop chan struct{}
 
 	mu      sync.Mutex
-	running []exec.Activity
+	running []run.Activity
 	drawn   int // live lines on the screen
 }
 
@@ -90,7 +90,7 @@ func (p *progress) print(lines ...string) {
 }
 
 // activityRow is one running attempt in a table.
-func activityRow(s *ui.Stream, now exec.Activity) []string {
+func activityRow(s *ui.Stream, now run.Activity) []string {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	elapsed := max(time.Since(now.StartedAt), 0)
 	what := ui.Line(now.Title)
@@ -104,12 +104,12 @@ func activityRow(s *ui.Stream, now exec.Activity) []string {
 	}
 }
 
-// Active implements exec.Observer.
-func (p *progress) Active(now exec.Activity) {
+// Active implements run.Observer.
+func (p *progress) Active(now run.Activity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var before exec.Activity
-	if i := slices.IndexFunc(p.running, func(c exec.Activity) bool { return c.AttemptID == now.AttemptID }); i >= 0 {
+	var before run.Activity
+	if i := slices.IndexFunc(p.running, func(c run.Activity) bool { return c.AttemptID == now.AttemptID }); i >= 0 {
 		before, p.running[i] = p.running[i], now
 	} else {
 		p.running = append(p.running, now)
@@ -121,20 +121,20 @@ func (p *progress) Active(now exec.Activity) {
 			p.print(fmt.Sprintf("  %s  %s", id, ui.Line(now.Doing)))
 		}
 	case p.live && !p.cli.verbose:
-	case now.Phase == exec.Implementing:
+	case now.Phase == run.Implementing:
 		p.print(fmt.Sprintf("  %s  implementing with %s: %s", id, tier, ui.Line(now.Title)))
-	case now.Phase == exec.Reviewing:
+	case now.Phase == run.Reviewing:
 		p.print(fmt.Sprintf("  %s  reviewing with %s", id, tier))
-	case now.Phase == exec.Checking || p.cli.verbose:
+	case now.Phase == run.Checking || p.cli.verbose:
 		p.print(fmt.Sprintf("  %s  %s", id, now.Phase))
 	}
 }
 
-// Finished implements exec.Observer.
+// Finished implements run.Observer.
 func (p *progress) Finished(r refs.Result, next refs.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running = slices.DeleteFunc(p.running, func(c exec.Activity) bool { return c.AttemptID == r.AttemptID })
+	p.running = slices.DeleteFunc(p.running, func(c run.Activity) bool { return c.AttemptID == r.AttemptID })
 	row := resultRow(p.cli.err, r)
 	facts := p.cli.err.Paint(ui.Dim, strings.Join([]string{tierName(r.Harness, r.Model, r.Power), resultTime(r), resultCost(r)}, "  "))
 	if r.Status.Closes() {
@@ -184,7 +184,7 @@ func nextStep(r refs.Result, next refs.Progress) string {
 	return "next: try again, one tier up if there is one"
 }
 
-// Notice implements exec.Observer.
+// Notice implements run.Observer.
 func (p *progress) Notice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

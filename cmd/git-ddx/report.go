@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 )
 
 // reportCommands are those that show what workers are doing and have done.
@@ -34,7 +34,7 @@ func (f *reportFlags) start() time.Time {
 }
 
 // reports completes a command that reads a project and prints a report on it.
-func (c *cli) reports(cmd *cobra.Command, f *reportFlags, run func(context.Context, exec.Project, []string) error) *cobra.Command {
+func (c *cli) reports(cmd *cobra.Command, f *reportFlags, run func(context.Context, run.Project, []string) error) *cobra.Command {
 	cmd.GroupID = groupReport
 	bindProject(cmd, &f.project)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -64,7 +64,7 @@ func (c *cli) printText(text string) {
 }
 
 // stopped prints what ended a run early, and returns the exit status for it.
-func (c *cli) stopped(reason exec.StopReason, cause error) exitCode {
+func (c *cli) stopped(reason worker.StopReason, cause error) exitCode {
 	code := exitError
 	switch refs.Fault(reason) {
 	case refs.FaultInterrupted:
@@ -81,7 +81,7 @@ func (c *cli) stopped(reason exec.StopReason, cause error) exitCode {
 		return exitUnfinished
 	case refs.FaultCostCap, refs.FaultRateLimit, refs.FaultQuota:
 		code = exitLimit
-	case refs.Fault(exec.Failing), refs.FaultBase:
+	case refs.Fault(worker.Failing), refs.FaultBase:
 		code = exitUnfinished
 	}
 	c.fail(cause)

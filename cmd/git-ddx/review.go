@@ -6,6 +6,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 )
 
 func newReviewCmd(c *cli) *cobra.Command {
@@ -19,7 +20,7 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 	}
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.PersistentFlags().BoolVar(&c.settings.Offline, "offline", false, "do not use the remote")
-	with := func(run func(*cobra.Command, exec.Project, []string) error) func(*cobra.Command, []string) error {
+	with := func(run func(*cobra.Command, run.Project, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			p, err := c.execProject(cmd.Context())
 			if err != nil {
@@ -34,7 +35,7 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 		Use:   "reject ID --reason TEXT",
 		Short: "Send a result back, even from its branch; the reason reaches the next attempt",
 		Args:  needs("ID"),
-		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
+		RunE: with(func(cmd *cobra.Command, p run.Project, args []string) error {
 			result, err := app.Reject(cmd.Context(), p, exec.Decision{Bead: args[0], Reason: reason}, c.notices())
 			if err != nil || !asJSON {
 				return err
@@ -48,13 +49,13 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 		Use:   "list",
 		Short: "List the results that wait for review",
 		Args:  needs(),
-		RunE:  with(func(_ *cobra.Command, p exec.Project, _ []string) error { return c.listSubmissions(p, asJSON) }),
+		RunE:  with(func(_ *cobra.Command, p run.Project, _ []string) error { return c.listSubmissions(p, asJSON) }),
 	}, &cobra.Command{
 		Use:         "show ID",
 		Short:       "Show a result with its criteria and its diff",
 		Args:        needs("ID"),
 		Annotations: paged(),
-		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
+		RunE: with(func(cmd *cobra.Command, p run.Project, args []string) error {
 			submission, err := exec.Inspect(cmd.Context(), p, args[0])
 			if err != nil {
 				return err
@@ -65,8 +66,8 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 		Use:   "approve ID",
 		Short: "Land a result, once it has passed the checks on today's base",
 		Args:  needs("ID"),
-		RunE: with(func(cmd *cobra.Command, p exec.Project, args []string) error {
-			outcome, err := exec.Approve(cmd.Context(), p, args[0], c.notices())
+		RunE: with(func(cmd *cobra.Command, p run.Project, args []string) error {
+			outcome, err := exec.Approve(cmd.Context(), p, exec.Decision{Bead: args[0]}, c.notices())
 			if err != nil {
 				return err
 			}
@@ -76,7 +77,7 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 	return cmd
 }
 
-func (c *cli) listSubmissions(p exec.Project, asJSON bool) error {
+func (c *cli) listSubmissions(p run.Project, asJSON bool) error {
 	submissions, err := exec.Submissions(p)
 	switch {
 	case err != nil:

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 )
 
 const maxPrompt = 4 << 20
@@ -90,7 +91,7 @@ func (c *cli) printReply(reply exec.Reply, asJSON bool) error {
 		c.notef("%s, %s", tierName(reply.Harness, reply.Model, reply.Power), describeCost(reply.CostUSD, reply.UnbilledUSD, reply.CostUnknown))
 	}
 	if reply.Err != nil {
-		return c.stopped(exec.StopReason(reply.Fault), reply.Err)
+		return c.stopped(worker.StopReason(reply.Fault), reply.Err)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/server"
 )
 
@@ -106,7 +107,7 @@ func (c *cli) warnOfOrphans() {
 }
 
 // submit checks the config and options, so that mistakes show at once, and hands the run to the server.
-func (c *cli) submit(cmd *cobra.Command, client server.Client, p exec.Project, f runFlags) error {
+func (c *cli) submit(cmd *cobra.Command, client server.Client, p run.Project, f runFlags) error {
 	if err := exec.Check(cmd.Context(), p, f.options, c.notices()); err != nil {
 		return err
 	}

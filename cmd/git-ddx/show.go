@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -47,7 +47,7 @@ An attempt that is still running in this clone can be shown too.`,
 		flag(report.Checks, "checks", "Checks", "print the output of 'setup' and the checks"),
 		flag(report.ReviewLog, "review", "Review", "print the verdict and findings; with --verbose, the reviewer's log too"),
 	}
-	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, args []string) error {
+	return c.reports(cmd, &f, func(ctx context.Context, p run.Project, args []string) error {
 		attempt, err := report.Find(p, first(args), c.Warn)
 		wanted := slices.DeleteFunc(flags, func(flag evidenceFlag) bool { return !*flag.wanted })
 		switch {
@@ -63,7 +63,7 @@ An attempt that is still running in this clone can be shown too.`,
 	})
 }
 
-func (c *cli) printAttemptJSON(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+func (c *cli) printAttemptJSON(ctx context.Context, p run.Project, attempt report.Attempt, wanted []evidenceFlag) error {
 	evidence := map[report.Part]*string{}
 	for _, flag := range wanted {
 		text, err := attempt.Read(ctx, p, flag.part)
@@ -81,7 +81,7 @@ func (c *cli) printAttemptJSON(ctx context.Context, p exec.Project, attempt repo
 }
 
 // printEvidence prints one part bare, so that it can be piped, and several under headings.
-func (c *cli) printEvidence(ctx context.Context, p exec.Project, attempt report.Attempt, wanted []evidenceFlag) error {
+func (c *cli) printEvidence(ctx context.Context, p run.Project, attempt report.Attempt, wanted []evidenceFlag) error {
 	for i, flag := range wanted {
 		if len(wanted) > 1 {
 			c.out.Printf("%s%s\n", strings.Repeat("\n", min(i, 1)), c.out.Paint(ui.Bold, "== "+flag.heading+" =="))

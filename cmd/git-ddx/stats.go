@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 )
 
 func newStatsCmd(c *cli) *cobra.Command {
@@ -29,7 +29,7 @@ A cost in brackets is subscription or local use, which is not billed.`,
 		Args: needs(),
 	}
 	f.bindSince(cmd, "")
-	return c.reports(cmd, &f, func(_ context.Context, p exec.Project, _ []string) error {
+	return c.reports(cmd, &f, func(_ context.Context, p run.Project, _ []string) error {
 		stats, err := report.StatsOf(p, f.start(), c.Warn)
 		switch {
 		case err != nil:

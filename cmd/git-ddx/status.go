@@ -13,8 +13,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 )
 
 // statusRows is how many of the beads that need nobody are listed under each heading.
@@ -33,10 +33,10 @@ It needs no server and no network. It knows of other clones as of the last
 		Args: needs(),
 	}
 	f.bindSince(cmd, app.DefaultSince)
-	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error { return c.status(ctx, p, f) })
+	return c.reports(cmd, &f, func(ctx context.Context, p run.Project, _ []string) error { return c.status(ctx, p, f) })
 }
 
-func (c *cli) status(ctx context.Context, p exec.Project, f reportFlags) error {
+func (c *cli) status(ctx context.Context, p run.Project, f reportFlags) error {
 	s, err := report.StatusOf(ctx, p, f.start(), c.Warn)
 	switch {
 	case err != nil:

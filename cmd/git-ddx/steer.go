@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
@@ -17,7 +18,7 @@ func steerCommands(c *cli) []*cobra.Command {
 }
 
 // steers completes a command that does something to a project, and prints the outcome as JSON or through show.
-func steers[T exec.Stopped | exec.Taken | exec.Undone](c *cli, cmd *cobra.Command, do func(exec.Project, []string) (T, error), show func(T)) *cobra.Command {
+func steers[T exec.Stopped | exec.Taken | exec.Undone](c *cli, cmd *cobra.Command, do func(run.Project, []string) (T, error), show func(T)) *cobra.Command {
 	var project string
 	bindProject(cmd, &project)
 	asJSON := jsonFlag(cmd)
@@ -50,7 +51,7 @@ its claim. After 'git ddx bead unblock', the next attempt gets the work so far a
 		Args: needs("BEAD"),
 	}
 	reason := cmd.Flags().StringP("reason", "r", "", "why; the next attempt is told")
-	return steers(c, cmd, func(p exec.Project, args []string) (exec.Stopped, error) {
+	return steers(c, cmd, func(p run.Project, args []string) (exec.Stopped, error) {
 		return exec.Stop(cmd.Context(), p, args[0], *reason, c.notices())
 	}, func(s exec.Stopped) {
 		c.notef("%s", app.DescribeStop(s))
@@ -69,7 +70,7 @@ folder. Its path is printed on stdout, and the last review's findings on stderr.
   git commit -a -m "Parse --since" -m "Closes: app-3f2a"`,
 		Args: cobra.MatchAll(needsAtLeast("BEAD"), needsAtMost(2)),
 	}
-	return steers(c, cmd, func(p exec.Project, args []string) (exec.Taken, error) {
+	return steers(c, cmd, func(p run.Project, args []string) (exec.Taken, error) {
 		return exec.Take(cmd.Context(), p, args[0], strings.Join(args[1:], ""), c.notices())
 	}, c.printTaken)
 }
@@ -110,7 +111,7 @@ and the same change does not land again without a person's review.`,
 		Args: needs("BEAD"),
 	}
 	reason := cmd.Flags().StringP("reason", "r", "", "what is wrong with it")
-	return steers(c, cmd, func(p exec.Project, args []string) (exec.Undone, error) {
+	return steers(c, cmd, func(p run.Project, args []string) (exec.Undone, error) {
 		if strings.TrimSpace(*reason) == "" {
 			return exec.Undone{}, app.Usagef("missing --reason")
 		}

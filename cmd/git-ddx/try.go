@@ -7,6 +7,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/notify"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -43,7 +45,7 @@ With --dry-run, print the exact prompt that the implementer would get.`,
 }
 
 // printOutcome prints one attempt's result, and returns its exit status.
-func (c *cli) printOutcome(outcome exec.Outcome, asJSON bool) error {
+func (c *cli) printOutcome(outcome worker.Outcome, asJSON bool) error {
 	if asJSON {
 		if err := c.out.JSON(outcome.Result); err != nil {
 			return err
@@ -53,7 +55,7 @@ func (c *cli) printOutcome(outcome exec.Outcome, asJSON bool) error {
 	}
 	switch {
 	case outcome.Err != nil:
-		return c.stopped(exec.StopReason(outcome.Fault), outcome.Err)
+		return c.stopped(worker.StopReason(outcome.Fault), outcome.Err)
 	case outcome.Status.Closes():
 		return nil
 	case outcome.Status != refs.AwaitingReview && outcome.Status != refs.NeedsInput:
@@ -62,7 +64,7 @@ func (c *cli) printOutcome(outcome exec.Outcome, asJSON bool) error {
 	return exitUnfinished
 }
 
-func (c *cli) planTry(ctx context.Context, p exec.Project, id string, f runFlags) error {
+func (c *cli) planTry(ctx context.Context, p run.Project, id string, f runFlags) error {
 	step, err := exec.PlanTry(ctx, p, id, f.options, c.notices())
 	switch {
 	case err != nil:

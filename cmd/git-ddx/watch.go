@@ -14,8 +14,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 )
 
 const (
@@ -38,7 +38,7 @@ workers go on. With --json, or without a terminal, print the status once.`,
 		Args: needs(),
 	}
 	f.bindSince(cmd, app.DefaultSince)
-	return c.reports(cmd, &f, func(ctx context.Context, p exec.Project, _ []string) error {
+	return c.reports(cmd, &f, func(ctx context.Context, p run.Project, _ []string) error {
 		if f.json || !c.out.TTY {
 			return c.status(ctx, p, f)
 		}
@@ -46,7 +46,7 @@ workers go on. With --json, or without a terminal, print the status once.`,
 	})
 }
 
-func (c *cli) watch(ctx context.Context, p exec.Project, f reportFlags) error {
+func (c *cli) watch(ctx context.Context, p run.Project, f reportFlags) error {
 	var warning string
 	note := func(text string) { warning = text }
 	status, err := report.StatusOf(ctx, p, f.start(), note)

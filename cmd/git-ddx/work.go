@@ -9,6 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/notify"
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/server"
 )
 
@@ -19,7 +20,7 @@ func workCommands(c *cli) []*cobra.Command {
 
 // runFlags are the flags of work, try and run.
 type runFlags struct {
-	options exec.Options
+	options run.Options
 	project string
 	json    bool
 	dryRun  bool
@@ -53,9 +54,9 @@ func (f *runFlags) bindAttempt(c *cli, cmd *cobra.Command) {
 }
 
 // open checks the flags and opens the project that they name.
-func (f *runFlags) open(c *cli, cmd *cobra.Command) (exec.Project, error) {
+func (f *runFlags) open(c *cli, cmd *cobra.Command) (run.Project, error) {
 	if err := app.CheckOptions(f.options); err != nil {
-		return exec.Project{}, err
+		return run.Project{}, err
 	}
 	p, err := c.namedProject(cmd.Context(), f.project)
 	if err != nil {
@@ -74,17 +75,17 @@ func bindProject(cmd *cobra.Command, project *string) {
 }
 
 // namedProject opens the project that --project or the environment names, or else the one that we are in.
-func (c *cli) namedProject(ctx context.Context, typed string) (p exec.Project, err error) {
+func (c *cli) namedProject(ctx context.Context, typed string) (p run.Project, err error) {
 	if c.dir, err = app.Locate(typed); err != nil {
 		return p, err
 	}
 	return c.execProject(ctx)
 }
 
-func (c *cli) execProject(ctx context.Context) (exec.Project, error) {
+func (c *cli) execProject(ctx context.Context) (run.Project, error) {
 	p, err := c.project(ctx)
 	if err != nil {
-		return exec.Project{}, err
+		return run.Project{}, err
 	}
 	return p.Exec(), nil
 }
@@ -151,7 +152,7 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 	return cmd
 }
 
-func (c *cli) work(ctx context.Context, p exec.Project, f runFlags) error {
+func (c *cli) work(ctx context.Context, p run.Project, f runFlags) error {
 	progress := c.newProgress()
 	notifier := notify.New(ctx, p, progress)
 	summary, err := exec.Work(ctx, p, f.options, notifier)

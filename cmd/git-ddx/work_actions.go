@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
@@ -20,7 +20,7 @@ const (
 )
 
 // writeJobSummary adds a run's summary to the job's page, if this is a job on GitHub Actions.
-func writeJobSummary(s exec.Summary) error {
+func writeJobSummary(s worker.Summary) error {
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if path == "" {
 		return nil
@@ -33,7 +33,7 @@ func writeJobSummary(s exec.Summary) error {
 	return errors.Join(err, file.Close())
 }
 
-func jobSummary(s exec.Summary) string {
+func jobSummary(s worker.Summary) string {
 	text := fmt.Sprintf("### git ddx work\n\n%s closed in %s, %s.\n\n", ui.Count(s.Successes, "bead"), ui.Count(s.Attempts, "attempt"),
 		describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
 	if s.Err != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -18,7 +20,7 @@ import (
 const maxIdleReasons = 8
 
 // printSummary says what closed, what did not and why, what it cost, and where to look next.
-func (c *cli) printSummary(s exec.Summary) {
+func (c *cli) printSummary(s worker.Summary) {
 	if s.Attempts == 0 {
 		if s.Err == nil {
 			c.explainIdle(s.Unfinished)
@@ -37,7 +39,7 @@ func (c *cli) printSummary(s exec.Summary) {
 		c.out.Printf("\n%s\n", c.out.Paint(ui.Green, "Closed:"))
 		c.out.Table(closed)
 	}
-	open := slices.DeleteFunc(slices.Clone(s.Unfinished), func(b exec.Leftover) bool { return !b.Attempted })
+	open := slices.DeleteFunc(slices.Clone(s.Unfinished), func(b worker.Leftover) bool { return !b.Attempted })
 	if len(open) > 0 {
 		c.out.Printf("\n%s\n", c.out.Paint(ui.Red, "Not closed:"))
 	}
@@ -60,7 +62,7 @@ func (c *cli) printSummary(s exec.Summary) {
 	c.suggestNext(open, last)
 }
 
-func (c *cli) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
+func (c *cli) suggestNext(open []worker.Leftover, last map[bead.ID]refs.Result) {
 	if len(open) == 0 {
 		c.hintf("run 'git ddx log' to look closer")
 		return
@@ -75,7 +77,7 @@ func (c *cli) suggestNext(open []exec.Leftover, last map[bead.ID]refs.Result) {
 	}
 }
 
-func (c *cli) explainIdle(left []exec.Leftover) {
+func (c *cli) explainIdle(left []worker.Leftover) {
 	if len(left) == 0 {
 		c.out.Printf("Nothing to do: this run has no open bead to work.\n")
 		c.hintf(`run 'git ddx bead list' to see the beads, or write one down with 'git ddx bead create "TITLE" --acceptance "HOW TO TELL IT IS DONE"'`)
@@ -93,7 +95,7 @@ func (c *cli) explainIdle(left []exec.Leftover) {
 	c.hintf("run 'git ddx status' to see what needs you")
 }
 
-func (c *cli) planWork(ctx context.Context, p exec.Project, f runFlags) error {
+func (c *cli) planWork(ctx context.Context, p run.Project, f runFlags) error {
 	plan, err := exec.PlanWork(ctx, p, f.options, c.notices())
 	switch {
 	case err != nil:

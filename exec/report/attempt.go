@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -31,7 +32,7 @@ const (
 type Attempt struct {
 	refs.Result
 	// Running is set, and Status is empty, until it ends.
-	Running *exec.Activity `json:"running,omitempty"`
+	Running *run.Activity `json:"running,omitempty"`
 }
 
 // ShortID returns the random part of an attempt's ID, which [Find] accepts.
@@ -39,7 +40,7 @@ func ShortID(id refs.AttemptID) string { return string(id[strings.LastIndex(stri
 
 // Find returns the attempt that a user means by its ID, by a unique start of the ID or of its
 // random part, or by its bead, whose latest it then is. The empty text means the latest of all.
-func Find(p exec.Project, typed string, warn func(string)) (Attempt, error) {
+func Find(p run.Project, typed string, warn func(string)) (Attempt, error) {
 	all, err := attempts(p, "", warn)
 	if err != nil {
 		return Attempt{}, err
@@ -75,13 +76,13 @@ func Find(p exec.Project, typed string, warn func(string)) (Attempt, error) {
 }
 
 // AttemptsAt returns a bead's attempts that have ended, oldest first, and then any that is running here.
-func AttemptsAt(p exec.Project, id bead.ID, warn func(string)) ([]Attempt, error) {
+func AttemptsAt(p run.Project, id bead.ID, warn func(string)) ([]Attempt, error) {
 	all, err := attempts(p, id, warn)
 	return slices.DeleteFunc(all, func(a Attempt) bool { return a.BeadID != id }), err
 }
 
 // attempts returns those that have ended at a bead, or at any if id is empty, and then all that are running here.
-func attempts(p exec.Project, id bead.ID, warn func(string)) (all []Attempt, err error) {
+func attempts(p run.Project, id bead.ID, warn func(string)) (all []Attempt, err error) {
 	running := exec.Running(p) // first, so that one which ends meanwhile is not missed
 	ended, err := results(p, id, warn)
 	for _, r := range ended {
@@ -99,7 +100,7 @@ func attempts(p exec.Project, id bead.ID, warn func(string)) (all []Attempt, err
 }
 
 // Read returns a part of the evidence. If there is none, the error matches gitstore.ErrMissing and says why.
-func (a Attempt) Read(ctx context.Context, p exec.Project, part Part) (string, error) {
+func (a Attempt) Read(ctx context.Context, p run.Project, part Part) (string, error) {
 	if part == Diff {
 		return a.diff(ctx, p)
 	}
@@ -127,7 +128,7 @@ func (a Attempt) Read(ctx context.Context, p exec.Project, part Part) (string, e
 }
 
 // diff is the result's patch, and then what the agent edited inside submodules, which no commit holds.
-func (a Attempt) diff(ctx context.Context, p exec.Project) (string, error) {
+func (a Attempt) diff(ctx context.Context, p run.Project) (string, error) {
 	if a.Running != nil {
 		return "", missing("it is still running")
 	}
@@ -142,7 +143,7 @@ func (a Attempt) diff(ctx context.Context, p exec.Project) (string, error) {
 	return outer + "\n" + inner, err
 }
 
-func (a Attempt) resultDiff(ctx context.Context, p exec.Project) (string, error) {
+func (a Attempt) resultDiff(ctx context.Context, p run.Project) (string, error) {
 	if a.ResultRev == "" {
 		return "", missing("it changed nothing")
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -65,7 +65,7 @@ func newHistory(results []refs.Result, items []*queue.Item) history {
 }
 
 // results tells warn of records that cannot be read, which hide no others. It fails if that is all there is.
-func results(p exec.Project, id bead.ID, warn func(string)) ([]refs.Result, error) {
+func results(p run.Project, id bead.ID, warn func(string)) ([]refs.Result, error) {
 	found, err := p.Ledger.Results(id)
 	if err != nil && len(found) > 0 {
 		warn(err.Error())

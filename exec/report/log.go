@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
@@ -17,7 +17,7 @@ import (
 
 // Log returns the attempts that ended since a time, newest first: those at the bead that a user
 // means by typed, or all if that is empty. warn is told of records that cannot be read.
-func Log(p exec.Project, typed string, since time.Time, warn func(string)) ([]refs.Result, error) {
+func Log(p run.Project, typed string, since time.Time, warn func(string)) ([]refs.Result, error) {
 	id, lookupErr := findBead(p, typed)
 	if lookupErr != nil && (id == "" || !errors.Is(lookupErr, bead.ErrNotFound)) {
 		return nil, lookupErr
@@ -32,7 +32,7 @@ func Log(p exec.Project, typed string, since time.Time, warn func(string)) ([]re
 }
 
 // findBead returns what was typed, with the error, if no bead goes by it.
-func findBead(p exec.Project, typed string) (bead.ID, error) {
+func findBead(p run.Project, typed string) (bead.ID, error) {
 	if typed == "" {
 		return "", nil
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -47,7 +47,7 @@ type Need struct {
 }
 
 // brokenFiles returns the needs that are not one readable bead's.
-func brokenFiles(p exec.Project, view *queue.View) ([]Need, error) {
+func brokenFiles(p run.Project, view *queue.View) ([]Need, error) {
 	damaged, err := view.Damaged()
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func brokenFiles(p exec.Project, view *queue.View) ([]Need, error) {
 }
 
 // needOf returns what a bead that nobody holds needs of a person, or the zero Need.
-func needOf(p exec.Project, branch string, view *queue.View, h history, item *queue.Item) Need {
+func needOf(p run.Project, branch string, view *queue.View, h history, item *queue.Item) Need {
 	need := func(kind Kind, why string, commands ...string) Need {
 		return Need{kind, Entry{item.ID, item.Title, why}, commands}
 	}
@@ -145,7 +145,7 @@ func lasting(fault refs.Fault) bool {
 	}, fault)
 }
 
-func mergeCommand(p exec.Project, branch string) string {
+func mergeCommand(p run.Project, branch string) string {
 	if local, _ := p.Repo.Ref("refs/heads/" + branch); local != "" || p.Ledger.Remote() == "" {
 		return "git merge " + hint.Word(branch)
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -19,7 +19,7 @@ type Queued struct {
 }
 
 // mergeQueue lists the results that wait for a branch's upstream, and then those that land in this clone alone.
-func mergeQueue(p exec.Project, branch string, running []Running) ([]Queued, error) {
+func mergeQueue(p run.Project, branch string, running []Running) ([]Queued, error) {
 	queued := []Queued{}
 	if !slices.ContainsFunc(running, func(r Running) bool { return r.Holder != nil && r.Holder.Queued != nil }) {
 		return queued, nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -50,12 +50,12 @@ type Figures struct {
 
 // StatsOf returns the figures for the attempts that ended since a time. warn is told of records
 // that cannot be read.
-func StatsOf(p exec.Project, since time.Time, warn func(string)) (Stats, error) {
+func StatsOf(p run.Project, since time.Time, warn func(string)) (Stats, error) {
 	h, err := wholeHistory(p, warn)
 	return h.stats(since), err
 }
 
-func wholeHistory(p exec.Project, warn func(string)) (history, error) {
+func wholeHistory(p run.Project, warn func(string)) (history, error) {
 	view, err := p.Queue.View()
 	if err != nil {
 		return history{}, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/server"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -45,7 +46,7 @@ type Running struct {
 	// Holder is nil for a bead that is only marked as in progress.
 	Holder *refs.Holder `json:"holder"`
 	// Activity is known only for this clone's attempts.
-	Activity *exec.Activity `json:"activity"`
+	Activity *run.Activity `json:"activity"`
 }
 
 // Recent is what the attempts since some time came to.
@@ -68,7 +69,7 @@ type Landed struct {
 
 // StatusOf returns where a project stands, and what has been done since a time. warn is told of
 // records that cannot be read.
-func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(string)) (Status, error) {
+func StatusOf(ctx context.Context, p run.Project, since time.Time, warn func(string)) (Status, error) {
 	s := Status{ProjectRoot: p.Repo.Root, Running: []Running{}, Ready: []Entry{}, Waiting: []Entry{}}
 	view, err := p.Queue.View()
 	if err != nil {
@@ -105,7 +106,7 @@ func StatusOf(ctx context.Context, p exec.Project, since time.Time, warn func(st
 }
 
 // recentHistory has the attempts at the open beads, and at those that were worked on since a time.
-func recentHistory(p exec.Project, view *queue.View, open []*queue.Item, since time.Time, warn func(string)) (history, error) {
+func recentHistory(p run.Project, view *queue.View, open []*queue.Item, since time.Time, warn func(string)) (history, error) {
 	isOpen := make(map[bead.ID]bool, len(open))
 	for _, item := range open {
 		isOpen[item.ID] = true
@@ -123,7 +124,7 @@ func recentHistory(p exec.Project, view *queue.View, open []*queue.Item, since t
 }
 
 // place puts an open bead in the one list where it belongs.
-func (s *Status) place(p exec.Project, view *queue.View, h history, item *queue.Item) error {
+func (s *Status) place(p run.Project, view *queue.View, h history, item *queue.Item) error {
 	entry := Entry{item.ID, item.Title, item.Why}
 	switch {
 	case item.Claim.Live:
@@ -185,7 +186,7 @@ func (s *Status) addWorkers(h history, since time.Time, warn func(string)) {
 }
 
 // Follow brings the activity of the running attempts up to date, which costs far less than a new status.
-func (s *Status) Follow(p exec.Project) {
+func (s *Status) Follow(p run.Project) {
 	for _, now := range exec.Running(p) {
 		for i, r := range s.Running {
 			if r.Holder != nil && r.Holder.Token == now.AttemptID {

@@ -5,23 +5,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec"
-	"github.com/git-ddx/git-ddx/exec/internal/laststop"
-	"github.com/git-ddx/git-ddx/exec/internal/redbase"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
 )
 
 // addStop says what holds up the whole queue: a base that fails, or whatever ended the last run.
 // It adds nothing once there is no work left for that to hold up.
-func (s *Status) addStop(p exec.Project) {
+func (s *Status) addStop(p run.Project) {
 	if len(s.Ready)+len(s.Waiting) == 0 {
 		return
 	}
-	if stop := laststop.Read(p.Repo); stop != nil && !slices.ContainsFunc(s.NeedsYou, func(n Need) bool { return n.Kind == Stopped }) {
+	if stop := worker.ReadLastStop(p.Repo); stop != nil && !slices.ContainsFunc(s.NeedsYou, func(n Need) bool { return n.Kind == Stopped }) {
 		title := fmt.Sprintf("the last run stopped at %s (%s)", stop.At.Local().Format("Mon 15:04"), stop.Reason)
 		why := strings.TrimSuffix(stop.Detail+"; "+stop.Hint, "; ")
 		s.NeedsYou = append(s.NeedsYou, Need{Stopped, Entry{Title: title, Why: why}, []string{"git ddx work"}})
 	}
-	if red := redbase.Read(p.Repo, s.Branch); red != nil {
+	if red := gate.ReadRedBase(p.Repo, s.Branch); red != nil {
 		s.NeedsYou = append(s.NeedsYou, Need{
 			Stopped,
 			Entry{Title: s.Branch + " fails without any change", Why: red.Cause + "; mend the branch, or write a bead that does"},

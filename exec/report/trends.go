@@ -4,7 +4,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -27,7 +27,7 @@ type Day struct {
 }
 
 // TrendsOf returns the trends of so many days up to now. warn is told of records that cannot be read.
-func TrendsOf(p exec.Project, days int, now time.Time, warn func(string)) (Trends, error) {
+func TrendsOf(p run.Project, days int, now time.Time, warn func(string)) (Trends, error) {
 	h, err := wholeHistory(p, warn)
 	return h.trends(days, now), err
 }

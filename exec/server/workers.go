@@ -17,7 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
@@ -85,7 +85,7 @@ type Worker struct {
 	Detail  string     `json:"detail"`
 	EndedAt *time.Time `json:"ended_at"`
 	// Summary is what it printed at its end, if it got that far.
-	Summary *exec.Summary `json:"summary"`
+	Summary *worker.Summary `json:"summary"`
 }
 
 func (h Home) workerPath(id WorkerID, file string) string {
@@ -206,7 +206,7 @@ func (h Home) worker(id WorkerID) (w Worker, err error) {
 		if w.Detail == "" {
 			w.State, w.Detail = Died, "killed or crashed; the next run saves its work"
 		}
-	case w.Summary.StopReason == exec.StopReason(refs.FaultInterrupted):
+	case w.Summary.StopReason == worker.StopReason(refs.FaultInterrupted):
 		w.State = Stopped
 	case w.Summary.StopDetail != "":
 		w.State, w.Detail = Failed, w.Summary.StopDetail

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/git-ddx/git-ddx/exec/internal/pool"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -39,7 +39,7 @@ func Deinit(ctx context.Context, repo *gitstore.Repo, what Removal) (done Remove
 	if err != nil {
 		return done, err
 	}
-	if done.Worktrees, err = removeWorktrees(pool.Open(repo, cfg.Worktrees), what.Force); err != nil {
+	if done.Worktrees, err = removeWorktrees(workspace.OpenPool(repo, cfg.Worktrees), what.Force); err != nil {
 		return done, err
 	}
 	var deletions []gitstore.RefChange
@@ -64,8 +64,8 @@ func Deinit(ctx context.Context, repo *gitstore.Repo, what Removal) (done Remove
 	return done, os.RemoveAll(repo.StatePath())
 }
 
-func removeWorktrees(worktrees *pool.Pool, force bool) ([]string, error) {
-	err := worktrees.Abandoned(func(slot *pool.Slot) error {
+func removeWorktrees(worktrees *workspace.Pool, force bool) ([]string, error) {
+	err := worktrees.Abandoned(func(slot *workspace.Slot) error {
 		if force {
 			return slot.ClearJournal()
 		}

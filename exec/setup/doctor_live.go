@@ -10,9 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/trial"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
@@ -22,7 +20,7 @@ type Trial struct {
 	Power   config.Power `json:"power"`
 	Harness string       `json:"harness"`
 	Model   string       `json:"model"`
-	trial.Result
+	trialResult
 }
 
 // liveChecks returns one check for each tier, so that each is reported as soon as it ends.
@@ -31,7 +29,7 @@ func (d *doctor) liveChecks() (checks []check) {
 		return nil
 	}
 	tiers := Tiers(d.cfg)
-	d.Live(fmt.Sprintf("Trying %s with one tiny task and one review each. This costs a little: each is stopped at $%d.", count(len(tiers), "tier"), trial.MaxCostUSD))
+	d.Live(fmt.Sprintf("Trying %s with one tiny task and one review each. This costs a little: each is stopped at $%d.", count(len(tiers), "tier"), maxTrialUSD))
 	for _, tier := range tiers {
 		checks = append(checks, check{"live", func(ctx context.Context) error { d.try(ctx, tier); return nil }})
 	}
@@ -40,7 +38,7 @@ func (d *doctor) liveChecks() (checks []check) {
 
 // remarks keeps a run's notices.
 type remarks struct {
-	observe.Nobody
+	run.Nobody
 	texts []string
 }
 
@@ -48,7 +46,7 @@ func (r *remarks) Notice(text string) { r.texts = append(r.texts, text) }
 
 func (d *doctor) try(ctx context.Context, tier config.Tier) {
 	var said remarks
-	result, err := trial.Run(ctx, project.Bare(d.withProgramsInPlace()), tier, observe.NewNotices(&said))
+	result, err := runTrial(ctx, run.Bare(d.withProgramsInPlace()), tier, run.NewNotices(&said))
 	finding := Finding{Check: d.check, Status: OK, Message: Describe(tier) + ": " + describeTrial(result), Trial: &Trial{tier.Power, tier.Harness, tier.Model, result}}
 	switch {
 	case err != nil:
@@ -92,7 +90,7 @@ func (d *doctor) scriptIn(command string) int {
 	return match[4]
 }
 
-func describeTrial(r trial.Result) string {
+func describeTrial(r trialResult) string {
 	did := func(done bool, yes, no string) string {
 		if done {
 			return yes

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/git-ddx/git-ddx/exec"
-	"github.com/git-ddx/git-ddx/exec/internal/pool"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
@@ -132,9 +133,9 @@ func (d *doctor) worktrees(ctx context.Context) error {
 	if d.cfg == nil || d.ledger == nil {
 		return nil
 	}
-	worktrees := pool.Open(d.repo, d.cfg.Worktrees)
+	worktrees := workspace.OpenPool(d.repo, d.cfg.Worktrees)
 	var abandoned []string
-	err := worktrees.Abandoned(func(slot *pool.Slot) error {
+	err := worktrees.Abandoned(func(slot *workspace.Slot) error {
 		abandoned = append(abandoned, slot.Root)
 		return nil
 	})
@@ -143,7 +144,7 @@ func (d *doctor) worktrees(ctx context.Context) error {
 	}
 	for _, dir := range abandoned {
 		err := d.repair(dir+" holds the work of an attempt that died", "saved it under "+refs.Namespace, func() error {
-			project := exec.Project{Repo: d.repo, Ledger: d.ledger, Queue: d.queue, ConfigFile: d.UserFile, LibraryPath: d.LibraryPath}
+			project := run.Project{Repo: d.repo, Ledger: d.ledger, Queue: d.queue, ConfigFile: d.UserFile, LibraryPath: d.LibraryPath}
 			return exec.Salvage(ctx, project)
 		})
 		if err != nil {

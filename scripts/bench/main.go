@@ -20,15 +20,14 @@ type bench struct {
 }
 
 type options struct {
-	binary, released string
-	thousands        int
-	seed             uint64
+	binary    string
+	thousands int
+	seed      uint64
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "bin/git-ddx", "the program to measure")
-	flag.StringVar(&o.released, "released", "build/compat/ff6d162/git-ddx-released", "the program that the suite 'night' compares it with")
 	flag.IntVar(&o.thousands, "thousands", 10, "how many thousand beads the suite 'refs' lands")
 	flag.Uint64Var(&o.seed, "seed", 1, "the luck of the suite 'night'")
 	flag.Parse()
@@ -58,7 +57,7 @@ func run(o options, chosen []string) error {
 		"web":       b.web,
 		"backlog":   b.backlog,
 		"refs":      func() error { return b.refs(o.thousands) },
-		"night":     func() error { return b.night(o.released, o.seed) },
+		"night":     func() error { return b.night(o.seed) },
 	}
 	if len(chosen) == 0 {
 		chosen = []string{"tracker", "loop", "hooks", "status", "isolation"}

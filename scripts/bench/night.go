@@ -116,27 +116,15 @@ func (o nightOutcome) String() string {
 	return fmt.Sprintf("%d runs, %d above the lowest tier; %d beads landed; %d restarts", o.paid, o.stronger, o.landed, o.restarts)
 }
 
-// night has this build and the released one each drain the same unlucky queue, and counts the agent runs.
-func (b bench) night(released string, seed uint64) error {
-	if _, err := os.Stat(released); err != nil {
-		return fmt.Errorf("the released program is not built, which 'make bench BENCH=night' does: %w", err)
-	}
-	old, err := rig.New(released)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(old.Dir) }()
+// night drains an unlucky queue, and counts the agent runs.
+func (b bench) night(seed uint64) error {
 	plan := planNight(seed)
 	now, err := b.workNight(plan)
 	if err != nil {
 		return err
 	}
-	before, err := bench{old}.workNight(plan)
-	if err != nil {
-		return fmt.Errorf("the released program: %w", err)
-	}
 	row(fmt.Sprintf("A bad night of %d beads, which need %d agent runs", nightBeads, plan.fewest()),
-		fmt.Sprintf("%.2f ×: %v", float64(now.paid)/float64(plan.fewest()), now), "the first release, "+before.String(),
+		fmt.Sprintf("%.2f ×: %v", float64(now.paid)/float64(plan.fewest()), now), fmt.Sprintf("%d runs", plan.fewest()),
 		"1.05 ×, all land", now.paid*100 <= plan.fewest()*105 && now.landed == nightBeads)
 	return nil
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/question"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -18,7 +18,7 @@ var errAsked = errors.New("it asked a question")
 
 // callImplementer runs the implementer. If that asks a question, the error is the failure that says so.
 func (a *Attempt) callImplementer(ctx context.Context, prompt string) (answer string, err error) {
-	box := question.Box{Root: a.workspace.Root, Attempt: a.id}
+	box := change.QuestionBox{Root: a.workspace.Root, Attempt: a.id}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
@@ -34,13 +34,13 @@ func (a *Attempt) callImplementer(ctx context.Context, prompt string) (answer st
 	case asked != "":
 		return answer, a.asks(asked)
 	case errors.Is(err, errAsked):
-		return answer, failure.OfBead(refs.ExecutionFailed, "", "the agent left a question that cannot be read: %v", takeErr)
+		return answer, run.BeadFailure(refs.ExecutionFailed, "", "the agent left a question that cannot be read: %v", takeErr)
 	}
 	return answer, err
 }
 
 // asks ends the attempt with a question for a person.
-func (a *Attempt) asks(text string) *failure.Failure {
+func (a *Attempt) asks(text string) *run.Failure {
 	a.journal.Amend(func(r *refs.Result) { r.Question = a.settings.Masker.Mask(text) })
-	return &failure.Failure{Status: refs.NeedsInput, Cause: errAsked}
+	return &run.Failure{Status: refs.NeedsInput, Cause: errAsked}
 }

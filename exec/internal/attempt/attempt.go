@@ -10,15 +10,12 @@ import (
 	"sync"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
@@ -28,7 +25,7 @@ import (
 type Attempt struct {
 	runner   *Runner
 	plan     Plan
-	settings *project.Settings
+	settings *run.Settings
 	id       refs.AttemptID
 	tip      land.Tip
 	lease    *refs.Lease
@@ -43,11 +40,11 @@ type Attempt struct {
 
 	// workspace and checks are set by begin.
 	workspace *workspace.Workspace
-	checks    *checks.Runner
+	checks    *gate.Runner
 	// kept is the implementer's result, once there is one, at the stage that it has reached.
 	kept *refs.Kept
 	// filings are what that result does to beads, and parts is set if it splits its own.
-	filings filing.Set
+	filings change.Filings
 	parts   *refs.Parts
 	// handover is what the implementer leaves for the next one.
 	handover handover
@@ -59,7 +56,7 @@ type Attempt struct {
 type Report struct {
 	Result refs.Result
 	// Failure is nil if the result landed.
-	Failure *failure.Failure
+	Failure *run.Failure
 	// Advanced is set if an implementer that was cut short had got further than the last one.
 	Advanced bool
 	// Err is a failure to store the evidence or to release the claim.
@@ -75,13 +72,13 @@ func (a *Attempt) Run(ctx context.Context, waiting func()) Report {
 	stopRenewing := a.lease.Keep(ctx, cancel)
 	stopWatching := a.watchOver(ctx, cancel)
 	landing, err := a.steps(ctx)
-	var failed *failure.Failure
+	var failed *run.Failure
 	if err != nil {
-		failed = failure.Classify(ctx, err)
+		failed = run.Classify(ctx, err)
 	}
 	stopWatching()
 	stopRenewing()
-	a.shuttingDown = errors.Is(context.Cause(ctx), failure.ErrShutdown)
+	a.shuttingDown = errors.Is(context.Cause(ctx), run.ErrShutdown)
 	return a.finish(context.WithoutCancel(ctx), landing, failed)
 }
 
@@ -120,11 +117,11 @@ func (a *Attempt) steps(ctx context.Context) (_ land.Landing, err error) {
 
 // begin takes a workspace, and starts the journal beside it.
 func (a *Attempt) begin(ctx context.Context) (err error) {
-	a.journal.Enter(observe.Preparing)
+	a.journal.Enter(run.Preparing)
 	if a.workspace, err = a.runner.Store.TakeWorkspace(ctx, a.settings, a.tip.Commit); err != nil {
 		return err
 	}
-	a.checks = &checks.Runner{
+	a.checks = &gate.Runner{
 		Repo: a.runner.Project.Repo, Settings: a.settings, Memory: a.runner.Checks, Workspace: a.workspace,
 		Bead: a.plan.Bead, Attempt: a.id, Logs: a.logs, Doing: a.journal.Doing,
 	}
@@ -134,13 +131,13 @@ func (a *Attempt) begin(ctx context.Context) (err error) {
 // validate refuses what must never land. What passes is checkpointed, so that no crash from here on
 // makes an agent do it again.
 func (a *Attempt) validate(ctx context.Context, done work) error {
-	rules := validate.Rules{Bead: a.plan.Bead.ID, MayEditDDx: a.envelope.MayEditDDx, Leaks: a.settings.Masker.Leaks}
-	found, err := validate.Commit(a.runner.Project.Repo, a.change().Snapshot, rules)
+	rules := change.Limits{Bead: a.plan.Bead.ID, MayEditDDx: a.envelope.MayEditDDx, Leaks: a.settings.Masker.Leaks}
+	found, err := change.ProblemsIn(a.runner.Project.Repo, a.change().Snapshot, rules)
 	switch problems := slices.Concat(done.violations, found); {
 	case err != nil:
 		return err
 	case len(problems) > 0:
-		return failure.OfBead(refs.ValidationFailed, strings.Join(problems[1:], "\n"), "%s", problems[0])
+		return run.BeadFailure(refs.ValidationFailed, strings.Join(problems[1:], "\n"), "%s", problems[0])
 	case a.kept == nil:
 		return nil
 	}
@@ -160,13 +157,13 @@ func (a *Attempt) check(ctx context.Context, candidate land.Candidate) error {
 	if len(a.checks.Commands()) == 0 {
 		return nil
 	}
-	a.journal.Enter(observe.Checking)
+	a.journal.Enter(run.Checking)
 	return a.checks.Check(ctx, candidate.Commit, candidate.Onto)
 }
 
 func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work) (land.Landing, error) {
 	a.settleMoney()
-	a.journal.Enter(observe.Landing)
+	a.journal.Enter(run.Landing)
 	return a.runner.Base.Land(ctx, land.Request{
 		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID, Round: a.round(),
 		// Included files must stay until the evidence is written: after a crash they tell what to mask.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -27,14 +25,14 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	before := a.journal.Activity().CostUSD
 	req.BeadID, req.AttemptID, req.Log = string(a.plan.Bead.ID), string(a.id), log
 	req.Progress = func(doing string, cost float64) {
-		a.journal.Show(func(now *observe.Activity) { now.Doing, now.CostUSD = mask(doing), before+cost })
+		a.journal.Show(func(now *run.Activity) { now.Doing, now.CostUSD = mask(doing), before+cost })
 	}
 
-	stopWatching, err := quarantine.Watch(a.runner.Project.Repo)
+	stopWatching, err := run.WatchSettings(a.runner.Project.Repo)
 	if err != nil {
 		return "", err
 	}
-	answer, err := a.runner.Agents.Call(ctx, agent.Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly})
+	answer, err := a.runner.Agents.Call(ctx, Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly})
 	a.lease.Charge(a.money.Expected())
 	err = cmp.Or(err, stopWatching())
 	a.journal.Amend(func(r *refs.Result) {
@@ -44,6 +42,6 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 		r.UnbilledUSD += answer.UnbilledUSD
 		r.CostUnknown = r.CostUnknown || answer.CostUnknown
 	})
-	a.journal.Show(func(now *observe.Activity) { now.CostUSD = before + answer.MeteredUSD + answer.UnbilledUSD })
+	a.journal.Show(func(now *run.Activity) { now.CostUSD = before + answer.MeteredUSD + answer.UnbilledUSD })
 	return mask(answer.Text), err
 }

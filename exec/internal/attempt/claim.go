@@ -8,15 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/request"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -29,13 +26,13 @@ var ErrTaken = errors.New("somebody else has just taken it")
 
 // Runner is what the attempts of one process share.
 type Runner struct {
-	Project  project.Project
-	Options  project.Options
-	Observer observe.Observer
-	Notices  *observe.Notices
-	Agents   *agent.Caller
+	Project  run.Project
+	Options  run.Options
+	Observer run.Observer
+	Notices  *run.Notices
+	Agents   *Caller
 	Budget   *budget.Budget
-	Checks   *checks.Memory
+	Checks   *gate.Memory
 	Store    *evidence.Store
 	Base     *land.Base
 	Requests *request.Follower
@@ -139,7 +136,7 @@ func (r *Runner) reserve(ctx context.Context, plan Plan, tip land.Tip, lease *re
 	if released := lease.Release(ctx, plan.Claim.Progress); released == nil || errors.Is(released, refs.ErrUnshared) {
 		r.holding.Add(-1)
 	}
-	if f := failure.In(err); f != nil && f.Fault == refs.FaultSuperseded {
+	if f := run.FailureIn(err); f != nil && f.Fault == refs.FaultSuperseded {
 		return tip, ErrTaken
 	}
 	return tip, err

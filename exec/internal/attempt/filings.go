@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -16,8 +15,8 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-func (a *Attempt) origin() *filing.Origin {
-	origin := &filing.Origin{Bead: a.plan.Bead, Attempt: a.id, Propose: a.settings.Config.FollowUps == config.FollowUpsPropose}
+func (a *Attempt) origin() *change.Origin {
+	origin := &change.Origin{Bead: a.plan.Bead, Attempt: a.id, Propose: a.settings.Config.FollowUps == config.FollowUpsPropose}
 	if split := a.plan.Claim.Split; split != nil {
 		origin.Splits = split.Times
 	}
@@ -26,8 +25,8 @@ func (a *Attempt) origin() *filing.Origin {
 
 // readFilings finds what a snapshot does to beads, and returns all of its changes.
 func (a *Attempt) readFilings(snapshot gitstore.OID) (changes []gitstore.Change, err error) {
-	if changes, err = validate.ChangesIn(a.runner.Project.Repo, snapshot); err == nil {
-		a.filings, err = filing.Read(a.runner.Project.Repo, changes, a.plan.Bead.ID)
+	if changes, err = change.ChangesIn(a.runner.Project.Repo, snapshot); err == nil {
+		a.filings, err = change.ReadFilings(a.runner.Project.Repo, changes, a.plan.Bead.ID)
 	}
 	return changes, err
 }
@@ -56,7 +55,7 @@ func (a *Attempt) split() error {
 		return nil
 	}
 	a.parts = &refs.Parts{Beads: slices.Concat(children, prerequisites), Confirm: len(children) > 0}
-	return failure.OfBead(refs.Split, "", "%s", strings.Join(said, ", and "))
+	return run.BeadFailure(refs.Split, "", "%s", strings.Join(said, ", and "))
 }
 
 func listIDs(ids []bead.ID) string {
@@ -69,7 +68,7 @@ func listIDs(ids []bead.ID) string {
 
 // goesWithResult reports whether the filings have landed with the result, or may still. So may those
 // of an implementer that will carry on after a fault.
-func (a *Attempt) goesWithResult(failed *failure.Failure) bool {
+func (a *Attempt) goesWithResult(failed *run.Failure) bool {
 	switch {
 	case failed == nil:
 		return a.kept != nil
@@ -85,13 +84,13 @@ func (a *Attempt) goesWithResult(failed *failure.Failure) bool {
 
 // file puts the implementer's beads and comments on the base, apart from its work. It returns the new
 // beads, and the failure that stands: a split whose parts cannot be filed is none yet.
-func (a *Attempt) file(ctx context.Context, failed *failure.Failure) ([]bead.ID, *failure.Failure) {
+func (a *Attempt) file(ctx context.Context, failed *run.Failure) ([]bead.ID, *run.Failure) {
 	if len(a.filings.Filings) == 0 || a.goesWithResult(failed) {
 		return nil, failed
 	}
 	repo, sound := a.runner.Project.Repo, a.filings
-	sound.Filings = slices.DeleteFunc(slices.Clone(sound.Filings), func(f filing.Filing) bool {
-		problems, err := validate.Problems(repo, []gitstore.Change{f.Change}, validate.Rules{MayEditDDx: true, Leaks: a.settings.Masker.Leaks})
+	sound.Filings = slices.DeleteFunc(slices.Clone(sound.Filings), func(f change.Filing) bool {
+		problems, err := change.Problems(repo, []gitstore.Change{f.Change}, change.Limits{MayEditDDx: true, Leaks: a.settings.Masker.Leaks})
 		return err != nil || len(problems) > 0
 	})
 	isSplit := failed != nil && failed.Status == refs.Split
@@ -102,7 +101,7 @@ func (a *Attempt) file(ctx context.Context, failed *failure.Failure) ([]bead.ID,
 	switch {
 	case err != nil && isSplit:
 		a.parts = nil
-		return nil, failure.Classify(ctx, fmt.Errorf("cannot file the beads that it was split into: %w", err))
+		return nil, run.Classify(ctx, fmt.Errorf("cannot file the beads that it was split into: %w", err))
 	case err != nil:
 		a.runner.Notices.Event(fmt.Sprintf("what the agent filed for %s is only in %s: %v", a.plan.Bead.ID, a.journal.Result().PreserveRef, err))
 		return nil, failed

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/redbase"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -21,7 +21,7 @@ const finishTimeout = 2 * time.Minute
 
 // finish writes the evidence and releases the claim. The journal is cleared last, so that if this
 // fails or the process dies, the next user of the workspace finishes in its place.
-func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *failure.Failure) Report {
+func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *run.Failure) Report {
 	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
 	defer cancel()
 	a.settleMoney()
@@ -36,7 +36,7 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 	var landedPin gitstore.OID
 	if failed != nil {
 		failed = a.refine(a.onRedBase(ctx, failed))
-		outcome.TimedOut, outcome.Collides = errors.Is(failed, failure.ErrTimeout), failed.Collides
+		outcome.TimedOut, outcome.Collides = errors.Is(failed, run.ErrTimeout), failed.Collides
 		if failed.RedBase != nil {
 			outcome.RedBase = failed.RedBase.Commit
 		}
@@ -80,17 +80,17 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *fail
 // onRedBase decides whether a failure that the base has too counts against the bead. It does for
 // the one bead that finds out, since mending the base may be its job. That is never so for a result
 // which has passed the checks before.
-func (a *Attempt) onRedBase(ctx context.Context, f *failure.Failure) *failure.Failure {
+func (a *Attempt) onRedBase(ctx context.Context, f *run.Failure) *run.Failure {
 	if f.RedBase == nil {
 		return f
 	}
 	branch := a.runner.Base.Branch
-	news, err := redbase.Report(ctx, a.runner.Project.Repo, branch, *f.RedBase)
+	news, err := gate.ReportRedBase(ctx, a.runner.Project.Repo, branch, *f.RedBase)
 	if err != nil {
-		return failure.External(refs.FaultEnvironment, err)
+		return run.ExternalFailure(refs.FaultEnvironment, err)
 	}
 	if passedBefore := a.kept != nil && a.kept.Stage == refs.Approved; passedBefore || !news && !a.plan.MayMendBase {
-		uncounted := redbase.Explain(branch, f.RedBase.Cause)
+		uncounted := gate.ExplainRedBase(branch, f.RedBase.Cause)
 		uncounted.Output = f.Output
 		return uncounted
 	}
@@ -101,12 +101,12 @@ func (a *Attempt) onRedBase(ctx context.Context, f *failure.Failure) *failure.Fa
 }
 
 // refine gives a failure the status that fits how far the attempt had come.
-func (a *Attempt) refine(f *failure.Failure) *failure.Failure {
+func (a *Attempt) refine(f *run.Failure) *run.Failure {
 	switch idle := a.journal.Result().Detail; {
 	case f.Status == refs.NeedsInput:
-		return failure.OfBead(refs.NeedsInput, "", "asks: %s", a.journal.Result().Question)
+		return run.BeadFailure(refs.NeedsInput, "", "asks: %s", a.journal.Result().Question)
 	case a.kept == nil && idle != "" && f.Fault == "" && f.Status != refs.NoChanges:
-		return failure.OfBead(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
+		return run.BeadFailure(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
 	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded:
 		waiting := *f
 		waiting.Status = refs.AwaitingReview

@@ -11,16 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
-	"github.com/git-ddx/git-ddx/exec/internal/message"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -71,7 +69,7 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	}
 	a.handover = handover{account: clip.Text(strings.TrimSpace(answer), evidence.MaxAccount)}
 	if runErr != nil && err == nil && len(changes) > 0 && len(done.violations) == 0 {
-		a.handover = a.cutShort(failure.Classify(ctx, runErr), changes, earlier.Applied)
+		a.handover = a.cutShort(run.Classify(ctx, runErr), changes, earlier.Applied)
 	}
 	idle := a.filings.Others+len(a.filings.New())+len(a.filings.Prerequisites()) == 0 // a comment is no work
 	switch {
@@ -95,17 +93,17 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 }
 
 // readAccount separates the commit message in an implementer's answer from its words to the reviewer.
-func (a *Attempt) readAccount(answer string, earlier personas.Retry) message.Account {
+func (a *Attempt) readAccount(answer string, earlier personas.Retry) change.Account {
 	var before string
 	if kept := a.plan.Claim.Kept; earlier.Applied && kept.CutShort == "" {
 		commit, _ := a.runner.Project.Repo.ReadCommit(kept.Commit) // without it, the bead's title is the message
-		before = message.WithoutTrailers(commit.Message, a.plan.Bead.ID)
+		before = change.WithoutTrailers(commit.Message, a.plan.Bead.ID)
 	}
-	return message.ReadAccount(answer, before != "" || len(earlier.Findings) > 0, before)
+	return change.ReadAccount(answer, before != "" || len(earlier.Findings) > 0, before)
 }
 
 // cutShort makes the changes of an implementer that did not finish the next one's starting point.
-func (a *Attempt) cutShort(why *failure.Failure, changes []gitstore.Change, startedFromKept bool) handover {
+func (a *Attempt) cutShort(why *run.Failure, changes []gitstore.Change, startedFromKept bool) handover {
 	h := handover{
 		account:    cmp.Or(a.handover.account, a.logs.LastWords(a.settings.Masker)),
 		unfinished: evidence.KeptOf(a.journal.Result(), refs.Rework),
@@ -114,7 +112,7 @@ func (a *Attempt) cutShort(why *failure.Failure, changes []gitstore.Change, star
 	h.unfinished.Brief = policy.Fingerprint(a.plan.Bead)
 	h.unfinished.CutShort = a.settings.Masker.Mask(clip.LastLine(why.Error()))
 	if startedFromKept {
-		before, err := validate.ChangesIn(a.runner.Project.Repo, a.plan.Claim.Kept.Commit)
+		before, err := change.ChangesIn(a.runner.Project.Repo, a.plan.Claim.Kept.Commit)
 		h.advanced = err == nil && !slices.Equal(before, changes)
 	}
 	return h
@@ -133,7 +131,7 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 		if err != nil || !earlier.Applied {
 			return start, earlier, err
 		}
-		kept, err := filing.KeptWork(a.runner.Project.Repo, progress.Kept, a.plan.Bead.ID)
+		kept, err := change.KeptWork(a.runner.Project.Repo, progress.Kept, a.plan.Bead.ID)
 		if err != nil {
 			return start, earlier, err
 		}
@@ -174,7 +172,7 @@ func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
 	if a.plan.Claim.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review.ByAgent()) {
 		return nil
 	}
-	return failure.OfBead(refs.NoChanges, "", "%s", detail)
+	return run.BeadFailure(refs.NoChanges, "", "%s", detail)
 }
 
 // changedInCheckout lists the uncommitted files in the user's checkout that were written or deleted

@@ -3,11 +3,10 @@ package attempt
 import (
 	"cmp"
 
-	"github.com/git-ddx/git-ddx/exec/internal/agent"
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
@@ -23,7 +22,7 @@ func (e *UnworkableError) Unwrap() error { return e.Err }
 
 // Plan is an attempt that has its bead and its agents, and no claim yet.
 type Plan struct {
-	Settings *project.Settings
+	Settings *run.Settings
 	Bead     *bead.Bead
 	// Claim is the bead's claim as the queue was read.
 	Claim refs.Claim
@@ -47,7 +46,7 @@ type Plan struct {
 
 // Plan chooses who would work a bead. With no implementer or no reviewer to be had, the error is a
 // *route.Limit. After an error the plan has as much as was found.
-func (r *Runner) Plan(s *project.Settings, view *queue.View, item *queue.Item) (p Plan, err error) {
+func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item) (p Plan, err error) {
 	p = Plan{Settings: s, Claim: item.Claim}
 	p.Claim.Findings = item.Claim.OpenFindings()
 	if p.Bead, err = view.Load(item.ID); err != nil {
@@ -122,7 +121,7 @@ func (p Plan) budgetRequest(id refs.AttemptID) budget.Request {
 	request := budget.Request{Attempt: id}
 	for i, tier := range []route.Tier{p.Implementer, p.Reviewer} {
 		if tier.Agent != nil && p.Settings.Metered(tier.Tier) {
-			request.Metered = append(request.Metered, agent.JobOf(tier.Tier, i == 1))
+			request.Metered = append(request.Metered, JobOf(tier.Tier, i == 1))
 		}
 	}
 	if limit := p.Settings.Rules().BeadBudget; limit > 0 {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/personas"
@@ -26,7 +26,7 @@ func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (strin
 func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.Envelope, reverted []gitstore.OID) {
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
-		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, filing.EditsDDx),
+		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
 		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {
@@ -106,7 +106,7 @@ func mentionedPaths(b *bead.Bead) (paths []string) {
 
 // retryOf returns what earlier attempts leave for the next implementer. Applied means that the
 // caller is to apply the kept result.
-func retryOf(ctx context.Context, p project.Project, b *bead.Bead, progress refs.Progress) (retry personas.Retry, err error) {
+func retryOf(ctx context.Context, p run.Project, b *bead.Bead, progress refs.Progress) (retry personas.Retry, err error) {
 	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback, Account: progress.Account}
 	kept := progress.Kept
 	if kept == nil || !p.Ledger.Has(kept.Commit) {

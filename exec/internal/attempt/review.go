@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/review"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -35,7 +33,7 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 	case a.kept == nil && verified && !a.plan.Confirms: // already satisfied, as 'verify' has confirmed
 		return nil
 	case a.kept == nil && mode == config.ReviewHuman && !verified:
-		return failure.OfBead(refs.AwaitingReview, "", "its parts have landed and the checks pass; close it if that meets its criteria, or unblock it for one more attempt")
+		return run.BeadFailure(refs.AwaitingReview, "", "its parts have landed and the checks pass; close it if that meets its criteria, or unblock it for one more attempt")
 	case mode.ByAgent():
 		if err := a.reviewByAgent(ctx, candidate, done); err != nil {
 			return err
@@ -44,7 +42,7 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 	if a.kept == nil {
 		return nil
 	}
-	concern, err := review.WhyPerson(ctx, a.runner.Project.Repo, a.settings.Config, candidate.Commit, a.reverted)
+	concern, err := WhyPerson(ctx, a.runner.Project.Repo, a.settings.Config, candidate.Commit, a.reverted)
 	if err != nil {
 		return err
 	}
@@ -53,7 +51,7 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 		if verdict := a.journal.Result().Review; verdict != nil {
 			a.kept.Approval = a.settings.Masker.Mask(clip.Text(cmp.Or(verdict.Summary, "It gave no reason."), maxApproval))
 		}
-		return failure.OfBead(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
+		return run.BeadFailure(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
 	}
 	a.kept.Stage = refs.Approved
 	if !mode.ByAgent() {
@@ -81,7 +79,7 @@ func (a *Attempt) reviewByAgent(ctx context.Context, candidate land.Candidate, d
 	case verdict.Question != "":
 		return a.asks(verdict.Question)
 	case verdict.Verdict != refs.Approve:
-		return failure.OfBead(refs.ReviewFailed, "", "not approved: %s", cmp.Or(verdict.Summary, string(verdict.Verdict)))
+		return run.BeadFailure(refs.ReviewFailed, "", "not approved: %s", cmp.Or(verdict.Summary, string(verdict.Verdict)))
 	}
 	return nil
 }
@@ -99,31 +97,31 @@ func (a *Attempt) obtainVerdict(ctx context.Context, commit gitstore.OID, prompt
 		}
 		var verdict refs.Review
 		verdict, problem = a.askReviewer(ctx, tier, commit, prompt)
-		switch f := failure.In(problem); {
+		switch f := run.FailureIn(problem); {
 		case problem == nil:
 			return verdict, nil
 		case errors.As(problem, new(*route.Limit)):
 		case ctx.Err() != nil, f != nil && f.Fault != "":
 			return refs.Review{}, problem
-		case errors.Is(problem, failure.ErrTimeout):
+		case errors.Is(problem, run.ErrTimeout):
 			tries = reviewTries
 		default:
 			tries++
 		}
 	}
-	return refs.Review{}, failure.OfBead(refs.ReviewFailed, "", "the reviewer gave no verdict: %v", problem)
+	return refs.Review{}, run.BeadFailure(refs.ReviewFailed, "", "the reviewer gave no verdict: %v", problem)
 }
 
 func (a *Attempt) askReviewer(ctx context.Context, tier route.Tier, commit gitstore.OID, prompt string) (refs.Review, error) {
-	a.journal.Show(func(now *observe.Activity) {
-		now.Phase, now.Doing, now.Harness, now.Model, now.Power = observe.Reviewing, "", tier.Harness, tier.Model, tier.Power
+	a.journal.Show(func(now *run.Activity) {
+		now.Phase, now.Doing, now.Harness, now.Model, now.Power = run.Reviewing, "", tier.Harness, tier.Model, tier.Power
 	})
-	request := harness.Request{Role: config.Reviewer, Prompt: prompt, ReadOnly: true, Schema: review.Schema}
+	request := harness.Request{Role: config.Reviewer, Prompt: prompt, ReadOnly: true, Schema: ReviewSchema}
 	answer, err := a.call(ctx, tier, request, refs.ReviewPromptFile, refs.ReviewLogFile)
 	if err != nil {
 		return refs.Review{}, err
 	}
-	verdict, err := review.Parse(answer)
+	verdict, err := ParseReview(answer)
 	verdict.Harness, verdict.Model, verdict.Power = tier.Harness, tier.Model, tier.Power
 	if err != nil || verdict.Verdict != refs.Approve {
 		return verdict, err

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -40,8 +40,8 @@ func (a *Attempt) watchOver(ctx context.Context, cancel func(error)) (stop func(
 
 func (a *Attempt) stillWanted(ctx context.Context, maxAge time.Duration) error {
 	// A landing sees to the bead for itself, and closes it.
-	if a.journal.Activity().Phase != observe.Landing {
-		if f := a.watch.Look(ctx, maxAge); f != nil && a.journal.Activity().Phase != observe.Landing {
+	if a.journal.Activity().Phase != run.Landing {
+		if f := a.watch.Look(ctx, maxAge); f != nil && a.journal.Activity().Phase != run.Landing {
 			return f
 		}
 	}

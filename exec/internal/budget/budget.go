@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -57,25 +57,25 @@ func (b *Budget) SetDay(limit float64, began time.Time, costs map[refs.AttemptID
 	}
 }
 
-func (b *Budget) pots() (run, day pot) {
-	run, day = pot{limit: b.runLimit, spent: b.spent}, pot{limit: b.dayLimit, spent: b.byOthers}
+func (b *Budget) pots() (total, day pot) {
+	total, day = pot{limit: b.runLimit, spent: b.spent}, pot{limit: b.dayLimit, spent: b.byOthers}
 	for _, usd := range b.today {
 		day.spent += usd
 	}
 	for _, r := range b.inHand {
-		run.reserved += r.implement + r.review
+		total.reserved += r.implement + r.review
 	}
-	day.reserved = run.reserved
-	return run, day
+	day.reserved = total.reserved
+	return total, day
 }
 
 // refusal explains why the run's pot or, if that is not at fault, the day's allows no more.
-func refusal(run, day pot, runAtFault bool) error {
+func refusal(total, day pot, runAtFault bool) error {
 	if runAtFault {
-		return failure.External(refs.FaultCostCap, hint.With(fmt.Errorf("the cost cap of $%g is reached: $%.2f spent", run.limit, run.spent),
+		return run.ExternalFailure(refs.FaultCostCap, hint.With(fmt.Errorf("the cost cap of $%g is reached: $%.2f spent", total.limit, total.spent),
 			"run it again, or raise --max-cost; finished work is kept and will not be paid for twice"))
 	}
-	return failure.External(refs.FaultCostCap, hint.With(fmt.Errorf("%w of $%g is reached: $%.2f spent", ErrDaySpent, day.limit, day.spent),
+	return run.ExternalFailure(refs.FaultCostCap, hint.With(fmt.Errorf("%w of $%g is reached: $%.2f spent", ErrDaySpent, day.limit, day.spent),
 		"wait until midnight, or raise 'budget.per_day' in %s", config.File))
 }
 
@@ -107,10 +107,10 @@ func (b *Budget) Reserve(request Request) (*Reservation, error) {
 	for _, job := range request.Metered {
 		*r.promised(job) = b.history.expected(job)
 	}
-	run, day := b.pots()
-	expected, alone := r.implement+r.review, run.reserved == 0 && !slices.ContainsFunc(b.inHand, func(r *Reservation) bool { return r.calling })
-	if len(request.Metered) > 0 && (!run.admits(expected, alone) || !day.admits(expected, alone)) {
-		return nil, refusal(run, day, !run.admits(expected, alone))
+	total, day := b.pots()
+	expected, alone := r.implement+r.review, total.reserved == 0 && !slices.ContainsFunc(b.inHand, func(r *Reservation) bool { return r.calling })
+	if len(request.Metered) > 0 && (!total.admits(expected, alone) || !day.admits(expected, alone)) {
+		return nil, refusal(total, day, !total.admits(expected, alone))
 	}
 	b.inHand, b.today[request.Attempt] = append(b.inHand, r), 0
 	return r, nil
@@ -136,9 +136,9 @@ func (r *Reservation) Begin(job Job) (limit float64, err error) {
 	b := r.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	run, day := b.pots()
-	if run.empty() || day.empty() {
-		return 0, refusal(run, day, run.empty())
+	total, day := b.pots()
+	if total.empty() || day.empty() {
+		return 0, refusal(total, day, total.empty())
 	}
 	d := demand{own: *r.promised(job), idle: max(b.jobs-len(b.inHand), 0), sharers: b.jobs}
 	for _, other := range b.inHand {
@@ -146,10 +146,10 @@ func (r *Reservation) Begin(job Job) (limit float64, err error) {
 			d.sharers--
 		}
 	}
-	limit = least(run.share(d), day.share(d))
+	limit = least(total.share(d), day.share(d))
 	if !job.Review { // a result that is paid for is reviewed even past its bead's budget
 		d.later = r.review
-		limit = least(run.share(d), day.share(d), r.request.BeadLeft)
+		limit = least(total.share(d), day.share(d), r.request.BeadLeft)
 	}
 	*r.promised(job), r.calling = limit, true
 	return limit, nil

@@ -6,9 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -18,10 +17,10 @@ const journalEvery = 500 * time.Millisecond
 // entry is what a running attempt keeps beside its worktree: enough for another process to show
 // what it is doing and, if it dies, to save its work and write its evidence.
 type entry struct {
-	Version  int              `json:"version"`
-	Activity observe.Activity `json:"activity"`
-	Result   refs.Result      `json:"result"`
-	Start    workspace.Start  `json:"start"`
+	Version  int             `json:"version"`
+	Activity run.Activity    `json:"activity"`
+	Result   refs.Result     `json:"result"`
+	Start    workspace.Start `json:"start"`
 	// Unsaved is set while the worktree may hold work that no ref does.
 	Unsaved bool `json:"unsaved"`
 	// Procs identifies the worker's child processes.
@@ -31,7 +30,7 @@ type entry struct {
 // Journal is the state of a running attempt. It shows changes to an observer and, once it has a
 // workspace, keeps them on disk. It is safe for concurrent use.
 type Journal struct {
-	observer observe.Observer
+	observer run.Observer
 
 	mu        sync.Mutex
 	entry     entry
@@ -42,8 +41,8 @@ type Journal struct {
 }
 
 // NewJournal returns the journal of an attempt that has just been claimed.
-func NewJournal(result refs.Result, procs string, observer observe.Observer) *Journal {
-	return &Journal{observer: observer, counted: time.Now(), entry: entry{Version: refs.Version, Result: result, Procs: procs, Activity: observe.Activity{
+func NewJournal(result refs.Result, procs string, observer run.Observer) *Journal {
+	return &Journal{observer: observer, counted: time.Now(), entry: entry{Version: refs.Version, Result: result, Procs: procs, Activity: run.Activity{
 		BeadID: result.BeadID, AttemptID: result.AttemptID, Title: result.Title, StartedAt: result.StartedAt,
 		Harness: result.Harness, Model: result.Model, Power: result.Power,
 	}}}
@@ -85,11 +84,11 @@ func (j *Journal) countTime() {
 	spent := time.Since(j.counted).Milliseconds()
 	j.counted = j.counted.Add(time.Duration(spent) * time.Millisecond)
 	switch j.entry.Activity.Phase {
-	case observe.Implementing:
+	case run.Implementing:
 		times.AgentMS += spent
-	case observe.Checking:
+	case run.Checking:
 		times.ChecksMS += spent
-	case observe.Reviewing:
+	case run.Reviewing:
 		times.ReviewMS += spent
 	}
 	j.entry.Result.Times = &times
@@ -99,7 +98,7 @@ func (j *Journal) countTime() {
 func (j *Journal) Result() refs.Result { return j.read().Result }
 
 // Activity returns what the attempt is shown to be doing.
-func (j *Journal) Activity() observe.Activity { return j.read().Activity }
+func (j *Journal) Activity() run.Activity { return j.read().Activity }
 
 // Unsaved reports whether the worktree may hold work that no ref does.
 func (j *Journal) Unsaved() bool { return j.read().Unsaved }
@@ -117,7 +116,7 @@ func (j *Journal) BeginImplementing(start workspace.Start) error {
 	j.mu.Lock()
 	j.countTime()
 	j.entry.Start, j.entry.Unsaved = start, true
-	j.entry.Activity.Phase, j.entry.Activity.Doing = observe.Implementing, ""
+	j.entry.Activity.Phase, j.entry.Activity.Doing = run.Implementing, ""
 	err := j.write()
 	j.entry.Unsaved = err == nil
 	j.mu.Unlock()
@@ -126,15 +125,15 @@ func (j *Journal) BeginImplementing(start workspace.Start) error {
 }
 
 // Enter shows that the attempt has reached a phase.
-func (j *Journal) Enter(phase observe.Phase) {
-	j.Show(func(now *observe.Activity) { now.Phase, now.Doing = phase, "" })
+func (j *Journal) Enter(phase run.Phase) {
+	j.Show(func(now *run.Activity) { now.Phase, now.Doing = phase, "" })
 }
 
 // Doing shows the current step within the phase.
-func (j *Journal) Doing(what string) { j.Show(func(now *observe.Activity) { now.Doing = what }) }
+func (j *Journal) Doing(what string) { j.Show(func(now *run.Activity) { now.Doing = what }) }
 
 // Show changes what the attempt is shown to be doing.
-func (j *Journal) Show(change func(*observe.Activity)) {
+func (j *Journal) Show(change func(*run.Activity)) {
 	j.mu.Lock()
 	j.countTime()
 	before := j.entry.Activity
@@ -150,8 +149,8 @@ func (j *Journal) Show(change func(*observe.Activity)) {
 }
 
 // Running returns what a clone's live attempts are doing, oldest first.
-func Running(p project.Project) []observe.Activity {
-	var running []observe.Activity
+func Running(p run.Project) []run.Activity {
+	var running []run.Activity
 	for _, data := range workspace.Journals(p.Repo) {
 		var e entry
 		if json.Unmarshal(data, &e) != nil {
@@ -161,6 +160,6 @@ func Running(p project.Project) []observe.Activity {
 			running = append(running, e.Activity)
 		}
 	}
-	slices.SortFunc(running, func(a, b observe.Activity) int { return a.StartedAt.Compare(b.StartedAt) })
+	slices.SortFunc(running, func(a, b run.Activity) int { return a.StartedAt.Compare(b.StartedAt) })
 	return running
 }

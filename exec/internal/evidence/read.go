@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -16,7 +16,7 @@ import (
 
 // Read returns one file of an attempt, with an agent's log as a transcript. The error
 // matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
-func Read(p project.Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
+func Read(p run.Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
 	data, err := p.Ledger.Evidence(id, attempt, file)
 	text := string(data)
 	if errors.Is(err, gitstore.ErrMissing) { // the attempt is running, or archived
@@ -32,7 +32,7 @@ func Read(p project.Project, id bead.ID, attempt refs.AttemptID, file refs.File)
 }
 
 // CopyHere keeps the logs of another clone's attempt in this clone's folder for it.
-func CopyHere(p project.Project, result refs.Result) error {
+func CopyHere(p run.Project, result refs.Result) error {
 	folder := FolderOf(p.Repo, result.AttemptID)
 	if _, err := os.Stat(folder.Path(refs.ResultFile)); err == nil {
 		return nil

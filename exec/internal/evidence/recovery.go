@@ -7,24 +7,22 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/git-ddx/git-ddx/exec/internal/message"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/question"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // RecoverAll finishes the attempts that dead workers left in the pool.
-func (st *Store) RecoverAll(ctx context.Context, s *project.Settings) error {
+func (st *Store) RecoverAll(ctx context.Context, s *run.Settings) error {
 	return st.Workspaces.Abandoned(func(ws *workspace.Workspace) error { return st.recover(ctx, s, ws) })
 }
 
 // TakeWorkspace returns a workspace in which nothing is left that needs saving.
-func (st *Store) TakeWorkspace(ctx context.Context, s *project.Settings, commit gitstore.OID) (*workspace.Workspace, error) {
+func (st *Store) TakeWorkspace(ctx context.Context, s *run.Settings, commit gitstore.OID) (*workspace.Workspace, error) {
 	ws, err := st.Workspaces.Take(ctx, s.Config, commit)
 	if err != nil || ws.Journal() == nil {
 		return ws, err
@@ -38,7 +36,7 @@ func (st *Store) TakeWorkspace(ctx context.Context, s *project.Settings, commit 
 
 // recover saves the work of the attempt that a dead worker left in a workspace, writes its evidence
 // and releases its claim.
-func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace.Workspace) error {
+func (st *Store) recover(ctx context.Context, s *run.Settings, ws *workspace.Workspace) error {
 	ctx = context.WithoutCancel(ctx)
 	var e entry
 	if err := json.Unmarshal(ws.Journal(), &e); err != nil || e.Result.AttemptID == "" {
@@ -49,7 +47,7 @@ func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace
 	}
 	proc.Reap(e.Procs)
 	// The question goes first, or it would be saved as work in a project that does not ignore its folder.
-	box := question.Box{Root: ws.Root, Attempt: e.Result.AttemptID}
+	box := change.QuestionBox{Root: ws.Root, Attempt: e.Result.AttemptID}
 	asked, _ := box.Take() // one that cannot be read is left for the next agent to ask
 	landed, err := st.landingOf(e.Result)
 	if err == nil {
@@ -73,7 +71,7 @@ func (st *Store) recover(ctx context.Context, s *project.Settings, ws *workspace
 }
 
 // remainsOf returns what the next attempt takes over from a dead one whose work has been saved.
-func (st *Store) remainsOf(s *project.Settings, e entry, landed *refs.Landed) (refs.Remains, error) {
+func (st *Store) remainsOf(s *run.Settings, e entry, landed *refs.Landed) (refs.Remains, error) {
 	result := e.Result
 	remains := refs.Remains{Attempt: result.AttemptID, Landed: landed, CostUSD: e.costUSD()}
 	pin, err := st.Project.Repo.Ref(refs.IterationRef(result.BeadID, result.AttemptID))
@@ -117,7 +115,7 @@ func (st *Store) landingOf(result refs.Result) (*refs.Landed, error) {
 	return nil, nil
 }
 
-func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Journal, landed *refs.Landed) error {
+func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journal, landed *refs.Landed) error {
 	e := j.read()
 	if recorded, err := st.Project.Ledger.Recorded(e.Result.BeadID, e.Result.AttemptID); err != nil || recorded {
 		return err
@@ -131,7 +129,7 @@ func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Jo
 	if pin != "" {
 		j.Amend(func(r *refs.Result) { r.ResultRev, r.PreserveRef = pin, ref })
 	} else if err == nil && e.Unsaved {
-		_, err = st.Save(ctx, s, j, message.Account{Body: "Unfinished: the worker died while the agent was running."}, nil)
+		_, err = st.Save(ctx, s, j, change.Account{Body: "Unfinished: the worker died while the agent was running."}, nil)
 	}
 	if err != nil {
 		return err
@@ -149,6 +147,6 @@ func (st *Store) recoverEvidence(ctx context.Context, s *project.Settings, j *Jo
 		st.Notices.Event(fmt.Sprintf("a worker died during %s; its work is kept at %s", result.BeadID, result.PreserveRef))
 	}
 	result.CostUSD = e.costUSD()
-	result.CostUnknown = result.CostUnknown || phase == observe.Implementing || phase == observe.Reviewing
+	result.CostUnknown = result.CostUnknown || phase == run.Implementing || phase == run.Reviewing
 	return st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
 }

@@ -7,12 +7,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
-	"github.com/git-ddx/git-ddx/exec/internal/message"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -21,16 +18,16 @@ import (
 
 // Store puts attempts' work and evidence on refs.
 type Store struct {
-	Project    project.Project
+	Project    run.Project
 	Workspaces *workspace.Manager
-	Notices    *observe.Notices
+	Notices    *run.Notices
 	// Branch is the one that results land on.
 	Branch string
 }
 
 // Save snapshots the journal's workspace and, if it differs from the base, pins it and names it in
 // the journal's result. account is what the agent said of the work, and origin, if not nil, stamps its filings.
-func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, account message.Account, origin *filing.Origin) (workspace.Snapshot, error) {
+func (st *Store) Save(ctx context.Context, s *run.Settings, j *Journal, account change.Account, origin *change.Origin) (workspace.Snapshot, error) {
 	repo, e := st.Project.Repo, j.read()
 	snapshot, err := j.workspace.Snapshot(ctx, e.Start)
 	if err != nil {
@@ -51,7 +48,7 @@ func (st *Store) Save(ctx context.Context, s *project.Settings, j *Journal, acco
 	}
 	if id := e.Result.BeadID; tree != base.Tree {
 		// It says "Closes:", so that merging it by hand closes the bead.
-		text := message.WithTrailers(s.Masker.Mask(message.Compose(id, e.Result.Title, account, snapshot.Messages)), id, "")
+		text := change.WithTrailers(s.Masker.Mask(change.ComposeMessage(id, e.Result.Title, account, snapshot.Messages)), id, "")
 		commit, err := repo.WriteCommit(tree, text, base.ID)
 		if err != nil {
 			return snapshot, err
@@ -75,9 +72,9 @@ func KeptOf(r refs.Result, stage refs.Stage) *refs.Kept {
 
 // Record turns an attempt's files into its evidence ref. landedPin is the snapshot of a result that
 // has landed, whose iteration ref is then dropped.
-func (st *Store) Record(ctx context.Context, s *project.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {
+func (st *Store) Record(ctx context.Context, s *run.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {
 	if result.PreserveRef != "" && result.Resumed == "" {
-		problems, err := validate.Commit(st.Project.Repo, result.ResultRev, validate.Rules{MayEditDDx: true, Leaks: s.Masker.Leaks})
+		problems, err := change.ProblemsIn(st.Project.Repo, result.ResultRev, change.Limits{MayEditDDx: true, Leaks: s.Masker.Leaks})
 		result.Private = err != nil || len(problems) > 0 || result.Status == refs.ValidationFailed
 	}
 	files, copyErr := folder.seal(result, s.Masker)

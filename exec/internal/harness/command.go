@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 

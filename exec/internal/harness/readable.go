@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 // logHeader begins a CLI's log, followed by its command line. It tells whose events follow.

@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/git-ddx/git-ddx/exec/internal/thinking"
 )
 
 // reply is what came of one request to a model.
@@ -49,7 +47,7 @@ func endingOf(reason string) ending {
 }
 
 // answer is the reply's text without any reasoning.
-func (r reply) answer() string { return thinking.Without(r.text) }
+func (r reply) answer() string { return WithoutThinking(r.text) }
 
 // flaw returns what is wrong with a reply, also where the server saw nothing wrong.
 func (r reply) flaw() ending {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
@@ -17,7 +17,7 @@ type Amendment func(tip gitstore.Commit) (tree gitstore.OID, message string, err
 // Amend adds a commit that is no result, and so needs no checks and no place in the queue: an agent's
 // beads, or a person's undoing. It goes as far as a landing would. It returns "" if the tree is unchanged,
 // or if the base cannot be pushed, and the beads have gone to the pending ref.
-func (b *Base) Amend(ctx context.Context, s *project.Settings, amendment Amendment) (commit gitstore.OID, err error) {
+func (b *Base) Amend(ctx context.Context, s *run.Settings, amendment Amendment) (commit gitstore.OID, err error) {
 	err = WaitForUser().Do(ctx, retry.On(gitstore.ErrLocked, gitstore.ErrMoved, refs.ErrBehind), func() error {
 		if _, err := b.CommitPending(ctx); err != nil { // they may be to the same files
 			return err
@@ -30,7 +30,7 @@ func (b *Base) Amend(ctx context.Context, s *project.Settings, amendment Amendme
 	return commit, err
 }
 
-func (b *Base) amend(ctx context.Context, s *project.Settings, amendment Amendment) (gitstore.OID, error) {
+func (b *Base) amend(ctx context.Context, s *run.Settings, amendment Amendment) (gitstore.OID, error) {
 	tip, _, err := b.refreshLocked(ctx, Refresh{Settings: s})
 	if err != nil {
 		return "", err

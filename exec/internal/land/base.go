@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -28,9 +27,9 @@ type Base struct {
 	ledger   *refs.Ledger
 	queue    *queue.Queue
 	store    *evidence.Store
-	checks   *checks.Memory
-	notices  *observe.Notices
-	settings *project.Source
+	checks   *gate.Memory
+	notices  *run.Notices
+	settings *run.Source
 	upstream atomic.Pointer[gitstore.Upstream]
 	fetched  atomic.Pointer[fetchTime]
 	laidOver atomic.Pointer[laidOver]
@@ -59,7 +58,7 @@ func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) 
 
 // Open returns the store's branch. The store's notices are told of whatever keeps a landing from
 // going as far as the user may expect. Once there are settings, the caller must call [Base.FindUpstream].
-func Open(store *evidence.Store, memory *checks.Memory, settings *project.Source) *Base {
+func Open(store *evidence.Store, memory *gate.Memory, settings *run.Source) *Base {
 	p := store.Project
 	b := &Base{Branch: store.Branch, repo: p.Repo, ledger: p.Ledger, queue: p.Queue, store: store, checks: memory, notices: store.Notices, settings: settings}
 	b.lander = newLander(b)

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/message"
-	"github.com/git-ddx/git-ddx/exec/internal/validate"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -33,11 +32,11 @@ type Change struct {
 	Model string
 	Lease *refs.Lease
 	// Checks has the settings, the workspace and the logs with which the change is built and checked.
-	Checks *checks.Runner
+	Checks *gate.Runner
 }
 
 func (c Change) withTrailers(text string) string {
-	return message.WithModel(message.WithTrailers(text, c.Bead.ID, c.Attempt), c.Model)
+	return change.WithModel(change.WithTrailers(text, c.Bead.ID, c.Attempt), c.Model)
 }
 
 // Candidate is the very commit that would land, and its parent.
@@ -62,7 +61,7 @@ func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candi
 	}
 	messages := []string{c.withTrailers(text)}
 	// A commit-msg hook may want a form of subject that the agent's commits have, and the bead's title lacks.
-	if other := message.FromFirstCommit(text); other != "" {
+	if other := change.FromFirstCommit(text); other != "" {
 		messages = append(messages, c.withTrailers(other))
 	}
 	revises := tip.Target != nil && tip.Target.Revises
@@ -84,12 +83,12 @@ func (b *Base) describe(c Change) (text, reason string, err error) {
 	if c.Snapshot == "" {
 		title := c.Checks.Settings.Masker.Mask(c.Bead.Title)
 		if c.Confirms {
-			return message.Compose(c.Bead.ID, title, message.Account{Body: "Its parts have landed: this commit only closes the bead."}, nil), "its parts have landed", nil
+			return change.ComposeMessage(c.Bead.ID, title, change.Account{Body: "Its parts have landed: this commit only closes the bead."}, nil), "its parts have landed", nil
 		}
-		return message.Compose(c.Bead.ID, title, message.Account{Body: "Already satisfied: this commit only closes the bead."}, nil), "already satisfied", nil
+		return change.ComposeMessage(c.Bead.ID, title, change.Account{Body: "Already satisfied: this commit only closes the bead."}, nil), "already satisfied", nil
 	}
 	snapshot, err := b.repo.ReadCommit(c.Snapshot)
-	return message.WithoutTrailers(snapshot.Message, c.Bead.ID), "landed", err
+	return change.WithoutTrailers(snapshot.Message, c.Bead.ID), "landed", err
 }
 
 // restage applies the change to a commit, in a workspace that is set up for the two together.
@@ -102,8 +101,8 @@ func (b *Base) restage(ctx context.Context, c Change, tip Tip) (err error) {
 	}
 	var conflict *gitstore.ConflictError
 	if err := c.Checks.Workspace.Restage(ctx, onto, applied); errors.As(err, &conflict) {
-		f := failure.OfBead(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
-		changes, err := validate.ChangesIn(b.repo, c.Snapshot)
+		f := run.BeadFailure(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
+		changes, err := change.ChangesIn(b.repo, c.Snapshot)
 		others := slices.DeleteFunc(codePaths(changes), func(path string) bool { return slices.Contains(conflict.Paths, path) })
 		f.Collides = append(conflict.Paths, others...)
 		f.Collides = f.Collides[:min(len(f.Collides), maxReserved)]
@@ -132,7 +131,7 @@ func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason strin
 	closing := bead.Closing(time.Now(), reason, string(c.Attempt))
 	paths, err := writeClosings(ws.Root, view, map[bead.ID]bead.Change{c.Bead.ID: closing})
 	if errors.Is(err, bead.ErrNotFound) || errors.As(err, new(*bead.DamagedError)) {
-		return failure.OfBead(refs.ValidationFailed, "", "%v", err)
+		return run.BeadFailure(refs.ValidationFailed, "", "%v", err)
 	} else if err != nil {
 		return err
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
-	"github.com/git-ddx/git-ddx/exec/internal/mergequeue"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
 // stacked is a change on top of something.
@@ -43,7 +43,7 @@ type entry struct {
 	passed   []trial
 	// suspect is the latest trial, if it failed behind other results. failed is nil if no check got to run.
 	suspect *trial
-	failed  *checks.Failed
+	failed  *gate.Failed
 	job     *job
 	// judged counts its checks at the head of the queue, of which the first began at firstJudged.
 	judged      int
@@ -75,7 +75,7 @@ func (e *entry) adopt(repo *gitstore.Repo, candidate Candidate) (t trial, err er
 }
 
 func newStacked(repo *gitstore.Repo, below, tree gitstore.OID) (stacked, error) {
-	code, err := checks.CodeIn(repo, tree)
+	code, err := gate.CodeIn(repo, tree)
 	return stacked{below, tree, code}, err
 }
 
@@ -130,7 +130,7 @@ func (e *entry) countJudging(branch string) error {
 		e.firstJudged = time.Now()
 	}
 	if mergequeue.Outpaced(e.judged, time.Since(e.firstJudged)) {
-		return failure.External(refs.FaultOutpaced, fmt.Errorf(
+		return run.ExternalFailure(refs.FaultOutpaced, fmt.Errorf(
 			"approved, but others changed '%s' before its checks had finished, %d times in a row; set 'recheck: overlap' or 'land: branch' in %s",
 			branch, e.judged, config.File))
 	}

@@ -3,9 +3,9 @@ package land
 import (
 	"context"
 
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
-	"github.com/git-ddx/git-ddx/exec/internal/mergequeue"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
 // job is work in an entry's workspace, which goes on while the lander does.
@@ -18,7 +18,7 @@ type job struct {
 	// The rest may be read once done is closed.
 	done    chan struct{}
 	err     error
-	failed  *checks.Failed
+	failed  *gate.Failed
 	rebuilt Candidate
 }
 

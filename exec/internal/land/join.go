@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/mergequeue"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
 // keepPlaces gets our results places in the queue, and keeps or gives up those that they have. It

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/mergequeue"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
 // lander takes all of this process's results through the merge queue, so that they share its fetches

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/quarantine"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -93,8 +93,8 @@ func (b *Base) pending(ctx context.Context) (sound, excluded []string, err error
 		b.notices.Condition(fmt.Sprintf("nothing under %s/ is committed while %v", config.Dir, deleted))
 		return nil, nil, nil
 	}
-	if excluded, err = quarantine.Held(ctx, b.repo); len(excluded) > 0 {
-		b.notices.Condition(quarantine.Explain(excluded))
+	if excluded, err = run.Quarantined(ctx, b.repo); len(excluded) > 0 {
+		b.notices.Condition(run.ExplainQuarantine(excluded))
 	}
 	for _, path := range dirty {
 		var damage *bead.DamagedError

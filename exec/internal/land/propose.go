@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -23,7 +23,7 @@ const maxReply = 4 << 10
 // propose puts a change on a branch for a pull request. What it pushes has passed the checks, and no branch is ever forced.
 func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err error) {
 	if b.Upstream() != nil && !b.ledger.Online() {
-		return Landing{}, failure.External(refs.FaultOffline, errors.New("approved; 'sync' will push its branch"))
+		return Landing{}, run.ExternalFailure(refs.FaultOffline, errors.New("approved; 'sync' will push its branch"))
 	}
 	if err := b.commitEdits(ctx, r.Change.Bead); err != nil {
 		return Landing{}, err
@@ -62,7 +62,7 @@ func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err err
 		})
 	})
 	if isRace(err) {
-		return Landing{}, failure.External(refs.FaultOutpaced, fmt.Errorf("approved, but others keep pushing to its branch: %w", err))
+		return Landing{}, run.ExternalFailure(refs.FaultOutpaced, fmt.Errorf("approved, but others keep pushing to its branch: %w", err))
 	}
 	return landing, err
 }
@@ -80,7 +80,7 @@ func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (refs.Add
 	}
 	tip, err := b.Aim(ctx, c.Checks.Settings.Config, base, view, item)
 	if errors.Is(err, ErrEpicWaits) {
-		return refs.Addition{}, failure.External(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
+		return refs.Addition{}, run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
 	}
 	if err == nil && r.Candidate.Onto != tip.Onto {
 		if r.Candidate, err = b.Build(ctx, c, tip, false); err == nil {
@@ -128,7 +128,7 @@ func (b *Base) finishRevision(ctx context.Context, r *Request, _ Tip) (refs.Addi
 	tree := candidate.Tree
 	if head.Tree != from.Tree {
 		if tree, err = b.repo.MergeTrees(ctx, from.Tree, head.Tree, tree); err != nil {
-			return refs.Addition{}, failure.OfBead(refs.LandConflict, "", "it does not fit what was pushed to %s meanwhile", t.Name)
+			return refs.Addition{}, run.BeadFailure(refs.LandConflict, "", "it does not fit what was pushed to %s meanwhile", t.Name)
 		}
 	}
 	parents := []gitstore.OID{head.ID}

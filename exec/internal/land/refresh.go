@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -48,7 +48,7 @@ const (
 // Refresh is one request to bring the base up to date.
 type Refresh struct {
 	Purpose  Purpose
-	Settings *project.Settings
+	Settings *run.Settings
 	// fetched says that the last fetch will do.
 	fetched bool
 }

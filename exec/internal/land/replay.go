@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/checks"
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -33,7 +32,7 @@ func (e *obstacleError) Error() string { return e.reason }
 // replay puts the base's unpushed commits on top of its upstream.
 type replay struct {
 	base      *Base
-	settings  *project.Settings
+	settings  *run.Settings
 	workspace *workspace.Workspace // taken on first use
 	upstream  gitstore.Upstream
 	local     gitstore.OID
@@ -236,7 +235,7 @@ func (r *replay) renameLandings(ctx context.Context) error {
 
 // recheck runs the checks on a landing that has just been rebased. It returns what failed, or "".
 func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead) (string, error) {
-	runner := checks.Runner{Repo: r.base.repo, Memory: r.base.checks, Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
+	runner := gate.Runner{Repo: r.base.repo, Memory: r.base.checks, Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
 	if len(runner.Commands()) == 0 {
 		return "", nil
 	}
@@ -247,7 +246,7 @@ func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead)
 	if err == nil {
 		err = runner.Check(ctx, commit, r.onto)
 	}
-	if f := failure.In(err); f != nil && f.RedBase != nil {
+	if f := run.FailureIn(err); f != nil && f.RedBase != nil {
 		return "", &obstacleError{"the checks fail there: " + f.RedBase.Cause}
 	} else if f != nil && f.Fault == "" {
 		return f.Error(), nil

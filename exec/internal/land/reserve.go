@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
@@ -62,7 +62,7 @@ func (b *Base) available(q *refs.MergeQueue, id bead.ID, files []string) error {
 
 // Reserve confirms that a bead which has just been claimed has its files to itself, and returns the tip
 // after which no worker changes them. Otherwise the error is ErrContested.
-func (b *Base) Reserve(ctx context.Context, s *project.Settings, id bead.ID, files []string) (tip Tip, err error) {
+func (b *Base) Reserve(ctx context.Context, s *run.Settings, id bead.ID, files []string) (tip Tip, err error) {
 	unlock, err := b.lockQueue(ctx)
 	if err != nil {
 		return tip, err

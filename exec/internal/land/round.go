@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/mergequeue"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
 // view is the base and its queue as one round sees them.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -43,7 +43,7 @@ func (b *Base) StillWanted(claimed *bead.Bead, commit gitstore.OID) error {
 	if err != nil || why == "" {
 		return err
 	}
-	return failure.External(refs.FaultSuperseded, fmt.Errorf("not landed, because the bead %s meanwhile", why))
+	return run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because the bead %s meanwhile", why))
 }
 
 func supersededBy(view *queue.View, claimed *bead.Bead) (string, error) {

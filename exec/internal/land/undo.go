@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/filing"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -17,7 +17,7 @@ import (
 
 // Undo reverts the commit that closed a bead and blocks the bead, in one commit, so that no worker
 // sees it open in between. Other beads' files stay as they are.
-func (b *Base) Undo(ctx context.Context, s *project.Settings, id bead.ID, reason string) (landing, revert gitstore.OID, err error) {
+func (b *Base) Undo(ctx context.Context, s *run.Settings, id bead.ID, reason string) (landing, revert gitstore.OID, err error) {
 	if s.Config.Land == config.LandBranch && b.Upstream() != nil {
 		return "", "", hint.With(fmt.Errorf("'%s' changes only through pull requests", b.Branch),
 			"revert the request on its host, then run 'git pull' and 'git ddx bead block %s --reason TEXT'", id)
@@ -87,7 +87,7 @@ func (b *Base) blocked(tree gitstore.OID, id bead.ID, closing, reason string) (g
 	if err != nil {
 		return "", err
 	}
-	file, err = filing.Appended(b.repo, file, bead.Change{
+	file, err = change.Appended(b.repo, file, bead.Change{
 		By: who.Name, Reopens: []string{closing}, Unset: []bead.Key{bead.KeyClosedAt, bead.KeyCloseReason, bead.KeyClosedVia},
 		Set: bead.Fields{bead.KeyStatus: bead.Value(bead.Blocked), bead.KeyBlockReason: bead.Value(reason)},
 	})

@@ -6,9 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
@@ -16,7 +15,7 @@ import (
 // Watch follows what people do to a bead while an attempt works on it. It is safe for concurrent use.
 type Watch struct {
 	base     *Base
-	settings *project.Settings
+	settings *run.Settings
 	claimed  *bead.Bead
 	from     gitstore.OID
 
@@ -28,13 +27,13 @@ type Watch struct {
 }
 
 // Watch starts to follow a bead as a commit has it.
-func (b *Base) Watch(s *project.Settings, claimed *bead.Bead, from gitstore.OID) *Watch {
+func (b *Base) Watch(s *run.Settings, claimed *bead.Bead, from gitstore.OID) *Watch {
 	return &Watch{base: b, settings: s, claimed: claimed, from: from, edited: claimed, tips: [2]gitstore.OID{from, from}, asked: time.Now()}
 }
 
 // Look returns a failure if the bead no longer wants the attempt. It asks the remote if nobody has for
 // maxAge. Whatever keeps it from finding out is left for the landing to meet.
-func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *failure.Failure {
+func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *run.Failure {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b := w.base
@@ -51,7 +50,7 @@ func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *failure.Failure
 			continue
 		}
 		if later, _ := b.repo.Contains(tip, w.from); later || b.ByRequest() {
-			if f := failure.In(b.StillWanted(w.claimed, tip)); f != nil {
+			if f := run.FailureIn(b.StillWanted(w.claimed, tip)); f != nil {
 				return f
 			}
 		}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )

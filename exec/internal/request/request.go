@@ -12,8 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/project"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
@@ -23,10 +22,10 @@ import (
 // Follower is one process's dealings with the host. Whatever goes wrong there is a notice, and is tried
 // again later: all that a request is to be told is in its bead's claim. It is safe for concurrent use.
 type Follower struct {
-	project  project.Project
-	settings *project.Source
+	project  run.Project
+	settings *run.Source
 	store    *evidence.Store
-	notices  *observe.Notices
+	notices  *run.Notices
 	base     *land.Base
 
 	mu     sync.Mutex
@@ -44,7 +43,7 @@ type Follower struct {
 }
 
 // NewFollower returns a Follower that has sent nothing yet.
-func NewFollower(store *evidence.Store, base *land.Base, settings *project.Source) *Follower {
+func NewFollower(store *evidence.Store, base *land.Base, settings *run.Source) *Follower {
 	return &Follower{project: store.Project, settings: settings, store: store, notices: store.Notices, base: base}
 }
 

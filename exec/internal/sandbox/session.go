@@ -16,10 +16,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox/relay"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 // statusFD is the first descriptor that bubblewrap gets besides the standard three. The relay's follows it.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 // maxHookOutput is how much of what the commit hooks print is kept.

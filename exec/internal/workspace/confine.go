@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -48,7 +48,7 @@ func (m *Manager) sandboxed(ctx context.Context, cfg *config.Config) (bool, erro
 	case c.unavailable == nil:
 		return true, nil
 	case cfg.Sandbox.Mode == config.SandboxRequire:
-		return false, failure.External(refs.FaultSetup, fmt.Errorf("the sandbox is required, and cannot run: %w", c.unavailable))
+		return false, run.ExternalFailure(refs.FaultSetup, fmt.Errorf("the sandbox is required, and cannot run: %w", c.unavailable))
 	}
 	m.notices.Once(fmt.Sprintf("the sandbox cannot run: %v. Agents and checks have a git directory of their own, but can reach your files, keys and network; %s",
 		c.unavailable, hint.Of(c.unavailable)))

@@ -6,9 +6,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/git-ddx/git-ddx/exec/internal/observe"
-	"github.com/git-ddx/git-ddx/exec/internal/pool"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -17,16 +16,16 @@ import (
 type Manager struct {
 	repo    *gitstore.Repo
 	branch  string // that results land on
-	pool    *pool.Pool
-	notices *observe.Notices
+	pool    *Pool
+	notices *run.Notices
 	procs   *proc.Supervisor // nil until Start
 
 	confinement confinement
 }
 
 // Open returns the manager of a checkout's pool, and creates nothing.
-func Open(repo *gitstore.Repo, cfg *config.Config, branch string, notices *observe.Notices) *Manager {
-	return &Manager{repo: repo, branch: branch, pool: pool.Open(repo, cfg.Worktrees), notices: notices}
+func Open(repo *gitstore.Repo, cfg *config.Config, branch string, notices *run.Notices) *Manager {
+	return &Manager{repo: repo, branch: branch, pool: OpenPool(repo, cfg.Worktrees), notices: notices}
 }
 
 // Start makes the manager's workspaces able to run programs. The caller must call Close.
@@ -63,13 +62,13 @@ func (m *Manager) Take(ctx context.Context, cfg *config.Config, commit gitstore.
 	return w.numbered()
 }
 
-func (m *Manager) workspace(slot *pool.Slot) *Workspace {
+func (m *Manager) workspace(slot *Slot) *Workspace {
 	return &Workspace{Slot: slot, repo: m.repo, manager: m}
 }
 
 // Abandoned calls visit for each free workspace whose last user died without finishing.
 func (m *Manager) Abandoned(visit func(*Workspace) error) error {
-	return m.pool.Abandoned(func(slot *pool.Slot) error { return visit(m.workspace(slot)) })
+	return m.pool.Abandoned(func(slot *Slot) error { return visit(m.workspace(slot)) })
 }
 
 // Trim removes the free worktrees beyond the first few, and those of the checkout's former pools.
@@ -91,6 +90,3 @@ func (m *Manager) Collect(dryRun bool) (int, error) {
 	orphans, err := m.pool.RemoveOrphans(dryRun)
 	return trimmed + len(orphans), errors.Join(trimErr, err)
 }
-
-// Journals returns the journal of every workspace in the clone, in use or not.
-func Journals(repo *gitstore.Repo) [][]byte { return pool.Journals(repo) }

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -86,7 +86,7 @@ func sandboxFault(err error) error {
 	if !errors.As(err, new(*sandbox.Error)) {
 		return err
 	}
-	return failure.External(refs.FaultSetup, hint.With(err, "run 'git ddx doctor'; 'sandbox.read' in %s shows the sandbox further paths", config.File))
+	return run.ExternalFailure(refs.FaultSetup, hint.With(err, "run 'git ddx doctor'; 'sandbox.read' in %s shows the sandbox further paths", config.File))
 }
 
 // hookPaths lists what the user's commit hooks need in the sandbox. An agent must see the worktree's

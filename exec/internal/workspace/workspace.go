@@ -4,26 +4,19 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/git-ddx/git-ddx/exec/internal/failure"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/pool"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-// Start is the state of a workspace when an agent is let into it.
-type Start = pool.Start
-
-// Snapshot is what an agent left.
-type Snapshot = pool.Snapshot
-
 // Workspace is a slot of the pool in which programs can run.
 type Workspace struct {
-	*pool.Slot
+	*Slot
 	repo    *gitstore.Repo
 	manager *Manager
 	config  *config.Config // nil in one that is only being salvaged
@@ -54,7 +47,7 @@ func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included [
 		return nil, err
 	}
 	if err := w.FillSubmodules(ctx); err != nil {
-		return nil, failure.External(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
+		return nil, run.ExternalFailure(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
 	}
 	return w.Include(ctx, masker.Learn)
 }
@@ -79,7 +72,7 @@ func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harne
 		outcome = agent.Run(ctx, req)
 		return nil
 	})
-	if failure.In(err) != nil { // the agent failed only because the sandbox did
+	if run.FailureIn(err) != nil { // the agent failed only because the sandbox did
 		outcome.Failure = nil
 	}
 	return outcome, err

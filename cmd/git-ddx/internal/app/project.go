@@ -9,7 +9,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/server"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -64,8 +64,8 @@ func Open(ctx context.Context, repo *gitstore.Repo, settings Settings, notifier 
 }
 
 // Exec returns the project as the packages exec and report take it.
-func (p *Project) Exec() exec.Project {
-	return exec.Project{Repo: p.Repo, Ledger: p.Ledger, Queue: p.Queue, ConfigFile: p.settings.ConfigFile, LibraryPath: p.settings.LibraryPath}
+func (p *Project) Exec() run.Project {
+	return run.Project{Repo: p.Repo, Ledger: p.Ledger, Queue: p.Queue, ConfigFile: p.settings.ConfigFile, LibraryPath: p.settings.LibraryPath}
 }
 
 // LoadConfig reads a repository's config as it is now, and passes on its warnings.

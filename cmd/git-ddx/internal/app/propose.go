@@ -9,6 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/planner"
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -33,7 +34,7 @@ type Proposal struct {
 
 // Propose has the architect plan a goal, a document, or both. A plan that cannot be read goes back
 // once. An error means that no agent ran.
-func (p *Project) Propose(ctx context.Context, goal string, document queue.PlanFile, o exec.Options, observer exec.Observer) (Proposal, error) {
+func (p *Project) Propose(ctx context.Context, goal string, document queue.PlanFile, o run.Options, observer run.Observer) (Proposal, error) {
 	request, err := p.planRequest(strings.TrimSpace(goal), document)
 	if err != nil {
 		return Proposal{}, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -16,10 +17,10 @@ const DefaultSince = "24h"
 const maxJobs = 256
 
 // DefaultOptions returns the options of a run for which the user chose nothing.
-func DefaultOptions() exec.Options { return exec.Options{MaxCost: 100, Jobs: 1} }
+func DefaultOptions() run.Options { return run.Options{MaxCost: 100, Jobs: 1} }
 
 // CheckOptions returns a [UsageError] if a run's options are out of range.
-func CheckOptions(o exec.Options) error {
+func CheckOptions(o run.Options) error {
 	switch {
 	case o.MinPower < 0 || o.MinPower > config.MaxPower:
 		return Usagef("--min-power must be from %d to %d", config.MinPower, config.MaxPower)
@@ -42,9 +43,9 @@ func CheckOptions(o exec.Options) error {
 }
 
 // Reject sends back a result that waits for review. It needs a reason or findings, which reach the next attempt.
-func Reject(ctx context.Context, p exec.Project, d exec.Decision, observer exec.Observer) (refs.Result, error) {
+func Reject(ctx context.Context, p run.Project, d exec.Decision, observer run.Observer) (refs.Result, error) {
 	if strings.TrimSpace(d.Reason) == "" && len(d.Findings) == 0 {
 		return refs.Result{}, Usagef("say what must change with --reason")
 	}
-	return d.Reject(ctx, p, observer)
+	return exec.Reject(ctx, p, d, observer)
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -38,7 +40,7 @@ type needEvent struct {
 
 type endEvent struct {
 	event
-	exec.Summary
+	worker.Summary
 }
 
 // subject identifies a need from one look to the next.
@@ -50,9 +52,9 @@ type subject struct {
 // Notifier is an observer that passes everything on to another. It works in the background, so that
 // a slow command holds up no attempt. The caller must call Close.
 type Notifier struct {
-	exec.Observer
+	run.Observer
 	ctx     context.Context
-	project exec.Project
+	project run.Project
 	command exec.Notify
 	// told holds the needs that were there before the run, or have been reported.
 	told map[subject]bool
@@ -63,7 +65,7 @@ type Notifier struct {
 }
 
 // New returns a Notifier for one run. What it reports is not cut short when ctx ends.
-func New(ctx context.Context, p exec.Project, next exec.Observer) *Notifier {
+func New(ctx context.Context, p run.Project, next run.Observer) *Notifier {
 	n := &Notifier{Observer: next, ctx: context.WithoutCancel(ctx), project: p, told: map[subject]bool{}, last: make(chan struct{})}
 	close(n.last)
 	return n
@@ -79,7 +81,7 @@ func (n *Notifier) NotifyWith(command exec.Notify) {
 	}
 }
 
-// Finished implements exec.Observer.
+// Finished implements run.Observer.
 func (n *Notifier) Finished(r refs.Result, next refs.Progress) {
 	n.Observer.Finished(r, next)
 	if n.command.IsSet() {
@@ -88,7 +90,7 @@ func (n *Notifier) Finished(r refs.Result, next refs.Progress) {
 }
 
 // Ended reports the end of a run.
-func (n *Notifier) Ended(s exec.Summary) {
+func (n *Notifier) Ended(s worker.Summary) {
 	cost := fmt.Sprintf("$%.2f", s.CostUSD)
 	if s.CostUnknown {
 		cost = "at least " + cost

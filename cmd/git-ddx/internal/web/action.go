@@ -11,7 +11,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
-	"github.com/git-ddx/git-ddx/exec"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -101,13 +101,13 @@ func (a *action) Warn(text string) { a.send(message{Warning: ui.Text(text)}) }
 // Hint implements app.Notifier.
 func (a *action) Hint(text string) { a.Warn(text) }
 
-// Notice implements exec.Observer.
+// Notice implements run.Observer.
 func (a *action) Notice(text string) { a.Warn(text) }
 
-// Active implements exec.Observer.
-func (a *action) Active(now exec.Activity) {
+// Active implements run.Observer.
+func (a *action) Active(now run.Activity) {
 	a.send(message{Progress: ui.Line(strings.TrimSuffix(string(now.BeadID)+": "+string(now.Phase)+": "+now.Doing, ": "))})
 }
 
-// Finished implements exec.Observer.
+// Finished implements run.Observer.
 func (a *action) Finished(refs.Result, refs.Progress) {}

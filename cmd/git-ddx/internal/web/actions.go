@@ -85,7 +85,7 @@ func approve(ctx context.Context, a *action, id bead.ID) (success, error) {
 	if strings.TrimSpace(d.Reason) != "" || len(d.Findings) > 0 {
 		return success{}, hint.With(errors.New("an approval would drop your comments"), "request changes to send them, or delete them first")
 	}
-	outcome, err := d.Approve(ctx, a.tracker.Project.Exec(), a)
+	outcome, err := exec.Approve(ctx, a.tracker.Project.Exec(), d, a)
 	switch {
 	case err != nil:
 		return success{}, err

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 const defaultTimeout = 300 // seconds

@@ -9,8 +9,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/git-ddx/git-ddx/exec/internal/clip"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 // maxOutput is the most that one call returns, in bytes.

@@ -1,0 +1,177 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/internal/policy"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/exec/worker"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/queue"
+)
+
+// Submission is a result that waits for a person's review.
+type Submission struct {
+	BeadID     bead.ID `json:"bead_id"`
+	Title      string  `json:"title"`
+	Acceptance string  `json:"acceptance_criteria"`
+	refs.Kept
+	// Here is set if this clone has the result. If not, its own clone has yet to sync.
+	Here bool `json:"here"`
+	// Message and Diff are set by [Inspect].
+	Message string `json:"message,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+
+	bead  *bead.Bead
+	claim *refs.Claim
+}
+
+// submission returns a bead's waiting result, or nil. One that is approved but could not land can
+// still be looked at and sent back.
+func submission(p run.Project, view *queue.View, item *queue.Item, evenApproved bool) (*Submission, error) {
+	kept := item.Claim.Kept
+	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human && (kept.Stage != refs.Approved || !evenApproved) {
+		return nil, nil
+	}
+	b, err := view.Load(item.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &Submission{BeadID: b.ID, Title: b.Title, Acceptance: b.Text(bead.KeyAcceptance), Kept: *kept, Here: p.Ledger.Has(kept.Commit), bead: b, claim: &item.Claim}, nil
+}
+
+// Submissions lists the results that wait for a person, in the queue's order.
+func Submissions(p run.Project) ([]Submission, error) {
+	view, err := p.Queue.View()
+	if err != nil {
+		return nil, err
+	}
+	items, err := view.Unfinished()
+	found := []Submission{}
+	for _, item := range items {
+		if s, err := submission(p, view, item, false); err != nil {
+			return nil, err
+		} else if s != nil {
+			found = append(found, *s)
+		}
+	}
+	return found, err
+}
+
+func findSubmission(p run.Project, typed string, needResult bool) (*Submission, error) {
+	view, err := p.Queue.View()
+	if err != nil {
+		return nil, err
+	}
+	item, err := view.Find(typed)
+	if err != nil {
+		return nil, err
+	}
+	switch s, err := submission(p, view, item, true); {
+	case err != nil:
+		return nil, err
+	case s == nil && item.State == queue.Review && item.Claim.Landed != nil && item.Claim.Landed.Proposed:
+		return nil, hint.With(fmt.Errorf("'%s' has been approved, and %s", item.ID, item.Why),
+			"merge it, or send it back with 'git ddx review reject %s --reason TEXT'", hint.Word(item.ID))
+	case s == nil:
+		return nil, hint.With(fmt.Errorf("'%s' has no result that waits for review: it is %s", item.ID, item.State), "run 'git ddx review list'")
+	case needResult && !s.Here:
+		return nil, hint.With(fmt.Errorf("the result for '%s' is in another clone", item.ID), "run 'git ddx sync' there, and then here")
+	default:
+		return s, nil
+	}
+}
+
+// Inspect returns a bead's submission with its message and diff.
+func Inspect(ctx context.Context, p run.Project, typed string) (Submission, error) {
+	s, err := findSubmission(p, typed, true)
+	if err != nil {
+		return Submission{}, err
+	}
+	commit, err := p.Repo.ReadCommit(s.Commit)
+	if err != nil {
+		return Submission{}, err
+	}
+	s.Message = change.WithoutTrailers(commit.Message, s.BeadID)
+	s.Diff, err = p.Repo.Diff(ctx, s.Commit+"^", s.Commit)
+	return *s, err
+}
+
+// decide makes a person's decision on a submission, provided that it is still the one that they saw.
+func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision refs.Transition) error {
+	switch err := w.Project.Ledger.Apply(ctx, id, decision); {
+	case errors.Is(err, refs.ErrDecided):
+		return hint.With(fmt.Errorf("%w on '%s'", err, id), "run 'git ddx bead show %s'", id)
+	case errors.Is(err, refs.ErrUnshared):
+		w.Notices.Event("your decision is " + err.Error())
+		return nil
+	default:
+		return err
+	}
+}
+
+// Approve lands a submission, by the same path as any other result: on today's base, after the checks.
+func Approve(ctx context.Context, p run.Project, d Decision, observer run.Observer) (worker.Outcome, error) {
+	w, err := open(ctx, p, run.Options{}, observer)
+	if err != nil {
+		return worker.Outcome{}, err
+	}
+	s, err := d.submission(w.Project, true)
+	if err != nil {
+		return worker.Outcome{}, err
+	}
+	if s.Brief != policy.Fingerprint(s.bead) {
+		return worker.Outcome{}, hint.With(fmt.Errorf("'%s' has been rewritten since this result was made", s.BeadID),
+			"run 'git ddx review reject %s --reason ...' to have it reworked", s.BeadID)
+	}
+	who, err := w.Project.Repo.Identity()
+	if err != nil {
+		return worker.Outcome{}, err
+	}
+	if err := decide(ctx, w, s.BeadID, refs.ApproveResult(s.Kept, who.Name)); err != nil {
+		return worker.Outcome{}, err
+	}
+	if err := w.Start(ctx); err != nil {
+		return worker.Outcome{}, err
+	}
+	defer w.Stop()
+	return worker.LandApproved(ctx, w, s.BeadID)
+}
+
+// Reject sends a submission back. The reason reaches the next attempt, which starts from this result.
+func Reject(ctx context.Context, p run.Project, d Decision, observer run.Observer) (refs.Result, error) {
+	w, err := open(ctx, p, run.Options{}, observer)
+	if err != nil {
+		return refs.Result{}, err
+	}
+	if result, err := rejectBranch(ctx, w, d); err != nil || result != nil {
+		return *cmp.Or(result, &refs.Result{}), err
+	}
+	s, err := d.submission(w.Project, false)
+	if err != nil {
+		return refs.Result{}, err
+	}
+	settings := w.Settings.Current()
+	reason, findings := d.request(settings.Masker)
+	result, err := w.Store.Event(s.bead, refs.ReviewFailed, "not approved: "+reason)
+	if err != nil {
+		return refs.Result{}, err
+	}
+	result.Resumed, result.ResultRev, result.PreserveRef = s.Attempt, s.Commit, refs.IterationRef(s.BeadID, s.Attempt)
+	result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
+	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: reason, Findings: findings, By: result.By}
+	outcome := policy.Outcome{Result: result, Finished: &s.Kept, Setback: result.By + " reviewed it and asked for changes."}
+	next := policy.Next(s.claim.Progress, outcome, settings.Rules(), time.Now())
+	if err := decide(ctx, w, s.BeadID, refs.RejectResult(s.Kept, next)); err != nil {
+		return refs.Result{}, err
+	}
+	w.Observer.Finished(result, next)
+	return result, w.Store.Record(ctx, settings, "", result, "")
+}

@@ -1,0 +1,88 @@
+package attempt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
+)
+
+// maxAddedFiles is how many files a change may add without a person looking at it.
+const maxAddedFiles = 1000
+
+// WhyPerson says what about a commit calls for a person's review, or returns "". reverted are the
+// earlier landings of its bead that were undone.
+func WhyPerson(ctx context.Context, repo *gitstore.Repo, cfg *config.Config, id gitstore.OID, reverted []gitstore.OID) (string, error) {
+	commit, err := repo.ReadCommit(id)
+	if err != nil {
+		return "", err
+	}
+	changes, err := repo.ChangesIn(commit)
+	if err != nil {
+		return "", err
+	}
+	removed := map[gitstore.OID]int{}
+	for _, change := range changes {
+		_, isBead := bead.IDAt(change.Path)
+		if !isBead && slices.ContainsFunc(cfg.Protect, func(glob string) bool { return config.Covers(glob, change.Path) }) {
+			return fmt.Sprintf("it changes %s, which is protected", change.Path), nil
+		}
+		if change.New.ID == "" {
+			removed[change.Old.ID]++
+		}
+	}
+	added := 0
+	for _, change := range changes {
+		if change.Old.ID == "" && removed[change.New.ID] > 0 { // moved
+			removed[change.New.ID]--
+		} else if change.Old.ID == "" {
+			added++
+		}
+	}
+	if added > maxAddedFiles {
+		return fmt.Sprintf("it adds %d files", added), nil
+	}
+	return whyRepeated(ctx, repo, id, reverted)
+}
+
+func whyRepeated(ctx context.Context, repo *gitstore.Repo, id gitstore.OID, reverted []gitstore.OID) (string, error) {
+	if len(reverted) == 0 {
+		return "", nil
+	}
+	ours, err := essence(ctx, repo, id)
+	if err != nil {
+		return "", err
+	}
+	for _, landing := range reverted {
+		theirs, err := essence(ctx, repo, landing)
+		if err != nil {
+			return "", err
+		}
+		if theirs == ours {
+			return fmt.Sprintf("it is the same change as %s, which was reverted", landing.Short()), nil
+		}
+	}
+	return "", nil
+}
+
+// essence is what a commit adds and removes outside the beads, without its spaces or its surroundings.
+func essence(ctx context.Context, repo *gitstore.Repo, id gitstore.OID) (string, error) {
+	diff, err := repo.Diff(ctx, id+"^", id, bead.Folder)
+	var b strings.Builder
+	index := ""
+	for line := range strings.Lines(diff) {
+		switch words := strings.Join(strings.Fields(line), ""); {
+		case strings.HasPrefix(line, "index "):
+			index = words
+		case strings.HasPrefix(line, "Binary files "):
+			b.WriteString(index + "\n")
+		case strings.HasPrefix(line, "diff --git "), len(words) > 1 && (line[0] == '+' || line[0] == '-'):
+			b.WriteString(words + "\n")
+		}
+	}
+	return b.String(), err
+}

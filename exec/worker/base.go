@@ -1,0 +1,32 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
+	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore"
+)
+
+// TestBase tries 'setup', the commit hooks and the checks on a commit, in a workspace and with no
+// agent, and records for the clone whether they pass. What they print goes to output. If the hooks
+// or the checks fail, the error is a *failure.Failure with RedBase set.
+func (w *Worker) TestBase(ctx context.Context, commit gitstore.OID, output io.Writer) error {
+	s, repo := w.Settings.Current(), w.Project.Repo
+	ws, err := w.Store.TakeWorkspace(ctx, s, commit)
+	if err != nil {
+		return err
+	}
+	defer ws.Release()
+	runner := gate.Runner{Repo: repo, Settings: s, Memory: w.Checks, Workspace: ws, Output: output, Doing: func(string) {}}
+	err = runner.TestBase(ctx, commit)
+	if f := run.FailureIn(err); f != nil && f.RedBase != nil {
+		_, reportErr := gate.ReportRedBase(ctx, repo, w.Base.Branch, *f.RedBase)
+		return cmp.Or(reportErr, err)
+	} else if err != nil {
+		return err
+	}
+	return gate.ClearRedBase(repo, w.Base.Branch)
+}
