@@ -31,8 +31,9 @@ With --from-file, make a linked set of beads from a Markdown plan, all or none. 
 'Acceptance:', 'Depends on:', 'Priority:', 'Type:', 'Labels:' and 'Verify:' set fields; the rest is
 the description. A dependency is named by its heading, or by the ID of an existing bead.
 
-It also reads checklists (spec-kit, Kiro, OpenSpec), tasks as third-level headings, and a task to
-each file (Backlog.md). Finished tasks are left out, and the plan's order becomes dependencies.`,
+It also reads to-do lists, checklists (spec-kit, Kiro, OpenSpec, BMAD), tasks as third-level
+headings, and a task to each file (Backlog.md). Finished tasks are left out, and the plan's order
+becomes dependencies. --dry-run shows what would become of each line.`,
 		Example: `  git ddx bead create "Add a --version flag" --acceptance "app --version prints the version"
   git ddx bead create "Document it" --depends-on 4f2a --description-file notes.md
   git ddx bead create --from-file specs/001-search/tasks.md --dry-run`,
@@ -119,6 +120,7 @@ func (c *cli) createPlan(ctx context.Context, t app.Tracker, template app.Templa
 	}
 	c.describePlan(plan, inputName(f.plan))
 	if f.dryRun {
+		c.accountForLines(plan)
 		return c.previewDrafts(plan.Drafts, asJSON)
 	}
 	return c.createDrafts(ctx, t, plan.Drafts, asJSON)

@@ -51,6 +51,34 @@ func (c *cli) warnOfPlan(plan queue.Plan) {
 	}
 }
 
+// accountForLines says what becomes of each line of a plan.
+func (c *cli) accountForLines(plan queue.Plan) {
+	places := placesOf(plan.Drafts)
+	for _, span := range plan.Spans {
+		lines := fmt.Sprint(span.From)
+		if span.To > span.From {
+			lines += fmt.Sprintf("-%d", span.To)
+		}
+		if span.File != "" {
+			lines = span.File + ":" + lines
+		}
+		use := strings.TrimSpace(string(span.Use) + " " + places[span.Bead])
+		if span.Doubtful {
+			use += " (a task?)"
+		}
+		c.notef("%9s  %-28s  %.50s", ui.Line(lines), use, ui.Line(span.Text))
+	}
+}
+
+// placesOf names beads by their place in a plan, since their IDs are not yet final.
+func placesOf(drafts []bead.Draft) map[bead.ID]string {
+	places := map[bead.ID]string{}
+	for i, d := range drafts {
+		places[d.ID] = fmt.Sprintf("#%d", i+1)
+	}
+	return places
+}
+
 // previewDrafts shows beads that are not created.
 func (c *cli) previewDrafts(drafts []bead.Draft, asJSON bool) error {
 	if asJSON {
@@ -88,12 +116,8 @@ func (c *cli) createDrafts(ctx context.Context, t app.Tracker, drafts []bead.Dra
 }
 
 // drawDrafts draws each bead below its parent, with what it waits for and its whole verify command.
-// Beads go by their place in the plan, since their IDs are not yet final.
 func drawDrafts(out *ui.Stream, drafts []bead.Draft) {
-	places, children := map[bead.ID]string{}, map[bead.ID][]bead.Draft{}
-	for i, d := range drafts {
-		places[d.ID] = fmt.Sprintf("#%d", i+1)
-	}
+	places, children := placesOf(drafts), map[bead.ID][]bead.Draft{}
 	for _, d := range drafts {
 		if places[d.Parent] == "" {
 			children[""] = append(children[""], d)

@@ -27,6 +27,9 @@ func ReadImport(in *bead.Incoming, name string, r io.Reader) (ImportFile, error)
 		return ImportFile{}, err
 	}
 	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if head, _ := text.Peek(text.Size()); bead.IsCSV(head) {
+		return ImportFile{}, fmt.Errorf("%s: %w", name, bead.ErrCSV)
+	}
 	start, err := firstText(text)
 	if err != nil {
 		return ImportFile{}, fmt.Errorf("%s: %w", name, err)

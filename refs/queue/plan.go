@@ -37,6 +37,15 @@ type Plan struct {
 	// Finished counts the tasks that are ticked, and so make no bead.
 	Finished int
 	Warnings []string
+	// Spans says what became of each line of the document.
+	Spans []PlanSpan
+}
+
+// PlanSpan is a run of a plan's lines that all had one use.
+type PlanSpan struct {
+	plan.Span
+	// Bead is the one that has the lines, if only one has.
+	Bead bead.ID
 }
 
 // Plan returns the beads of one Markdown plan: see [View.ReadPlan].
@@ -67,7 +76,11 @@ func (v *View) ReadPlan(request PlanRequest) (Plan, error) {
 		}
 		finished[drafts[i].ID] = step.Finished
 	}
-	return Plan{withoutFinished(drafts, finished), string(read.Shape), read.Finished, p.warnings}, nil
+	spans := make([]PlanSpan, len(read.Spans))
+	for i, span := range read.Spans {
+		spans[i] = PlanSpan{span, p.ids[span.Step]}
+	}
+	return Plan{withoutFinished(drafts, finished), string(read.Shape), read.Finished, p.warnings, spans}, nil
 }
 
 func (r PlanRequest) read() (*plan.Plan, error) {

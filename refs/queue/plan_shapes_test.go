@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +25,12 @@ func outline(drafts []bead.Draft) string {
 		text := d.Title
 		if d.Type == bead.Epic {
 			text = "[" + text + "]"
+		}
+		if d.Status == bead.Deferred {
+			text += " (deferred)"
+		}
+		if d.Priority != bead.DefaultPriority {
+			text += fmt.Sprintf(" (P%d)", d.Priority)
 		}
 		var after []string
 		for _, id := range d.DependsOn {
@@ -73,31 +81,59 @@ var planShapes = map[string]struct{ text, want string }{
 	"phases with boxes to confirm": {"## Phases\n### **Phase 1**\n#### Tasks:\n1. one\n#### Tests:\n- [ ] it runs\n### Phase 2\nDo.\n\n**Deliverables:**\n- [ ] a file", "Phase 1 | Phase 2 < Phase 1"},
 	"a list of tests to write":     {"## Tests\n- [ ] A", "A"},
 	"stages with a status":         {"## Stage 1: Old\n**Status**: Complete\n## Stage 2: A\n**Status**: In Progress\n## Stage 3: B\n**Status**: Not Started", "Stage 2: A | Stage 3: B < Stage 2: A"},
-	"our own, with a status":       {"## Task 1: Old\nAcceptance: a\n- **Status:** done\n## Task 2\nStatus: not done\nDepends on: 1\n## Show it\nStatus: done", "Task 2 | Show it"},
+	"our own, with a status":       {"## Task 1: Old\nAcceptance: a\n- **Status:** done\n## Task 2\nStatus: not done\nDepends on: 1\n## Show it\nStatus: done", "Task 2"},
 	"cc-sdd": {
 		"- [ ] 1. Group\n- [ ] 1.1 (P) A\n- [ ] 1.2 (P) B\n  - _Depends: 1.1_\n- [ ] 1.3 (P) C",
 		"[1. Group] | 1.1 A | 1.2 B < 1.1 A | 1.3 C",
 	},
-	"tasks that follow the criteria": {"# P\n## Success criteria\nAll done.\n### Task 1: A\n- [ ] one\n### Task 2: B", "[P] | Task 1: A | Task 2: B < Task 1: A"},
-	"criteria for each task":         {"## Tasks\n### Task 1: A\n## Success criteria\n### Task 1\n- [ ] works", "[The plan] | Task 1: A"},
-	"second-level phases":            {"# P\n## Context\n## Stage A: one\n## Stage B: two\n## Rollback", "[P] | Stage A: one | Stage B: two < Stage A: one"},
-	"a colon in a wrapped line":      {"- [ ] 1.1 Fade, gated by\n      `@media (motion: reduce)`\n      Files: a.css", "1.1 Fade, gated by `@media (motion: reduce)`"},
-	"our own, with only phases":      {"## Phase 0 - A\n- Acceptance: a\n## Phase 1 - B\n- Acceptance: b", "Phase 0 - A | Phase 1 - B < Phase 0 - A"},
-	"our own, with free phases":      {"## Phase 1\n## Phase 2\nDepends on: none", "Phase 1 | Phase 2"},
-	"our own, with boxes":            {"## A\nPriority: 1\n- [ ] one\n## B\n### Acceptance\n- [ ] two\n### Step 1: how", "A | B"},
-	"our own, with steps":            {"## Step 1: A\n## Step 2: B\ntext\n---", "Step 1: A | Step 2: B"},
-	"our own, as phases":             {"## Phase 1: A\nVerify: true\n- [ ] one\n## Phase 2: B\nAcceptance: b\nDepends on: 1\n- [ ] two", "Phase 1: A | Phase 2: B < Phase 1: A"},
-	"our own, with front matter":     {"---\ntitle: Mine\nstatus: draft\n---\n## A\n<details>\n## B", "A | B"},
-	"our own, with prose":            {"# P\n## Overview\nWhy.\n## A\nAcceptance: a\n## [x] Old\nAcceptance: b\n## B\nDepends on: A, [x] Old", "[P] | A | B < A"},
-	"our own, named like prose":      {"## Installation\nAcceptance: it installs\n## Usage\nVerify: true", "Installation | Usage"},
-	"one task file":                  {"---\nid: task-7\ntitle: A\nstatus: To Do\nassignee: @ann\n---\n## Description\nDo.\n## Acceptance Criteria\n- [ ] #1 works", "A"},
-	"a finished task file":           {"---\nid: task-7\ntitle: A\nstatus: Done\n---\n## Description\nDo.", ""},
+	"tasks that follow the criteria":   {"# P\n## Success criteria\nAll done.\n### Task 1: A\n- [ ] one\n### Task 2: B", "[P] | Task 1: A | Task 2: B < Task 1: A"},
+	"criteria for each task":           {"## Tasks\n### Task 1: A\n## Success criteria\n### Task 1\n- [ ] works", "[The plan] | Task 1: A"},
+	"second-level phases":              {"# P\n## Context\n## Stage A: one\n## Stage B: two\n## Rollback", "[P] | Stage A: one | Stage B: two < Stage A: one"},
+	"a colon in a wrapped line":        {"- [ ] 1.1 Fade, gated by\n      `@media (motion: reduce)`\n      Files: a.css", "1.1 Fade, gated by `@media (motion: reduce)`"},
+	"our own, with only phases":        {"## Phase 0 - A\n- Acceptance: a\n## Phase 1 - B\n- Acceptance: b", "Phase 0 - A | Phase 1 - B < Phase 0 - A"},
+	"our own, with free phases":        {"## Phase 1\n## Phase 2\nDepends on: none", "Phase 1 | Phase 2"},
+	"our own, with boxes":              {"## A\nPriority: 1\n- [ ] one\n## B\n### Acceptance\n- [ ] two\n### Step 1: how", "A (P1) | B"},
+	"our own, with steps":              {"## Step 1: A\n## Step 2: B\ntext\n---", "Step 1: A | Step 2: B"},
+	"our own, as phases":               {"## Phase 1: A\nVerify: true\n- [ ] one\n## Phase 2: B\nAcceptance: b\nDepends on: 1\n- [ ] two", "Phase 1: A | Phase 2: B < Phase 1: A"},
+	"our own, with front matter":       {"---\ntitle: Mine\nstatus: draft\n---\n## A\n<details>\n## B", "A | B"},
+	"our own, with prose":              {"# P\n## Overview\nWhy.\n## A\nAcceptance: a\n## [x] Old\nAcceptance: b\n## B\nDepends on: A, [x] Old", "[P] | A | B < A"},
+	"our own, named like prose":        {"## Installation\nAcceptance: it installs\n## Usage\nVerify: true", "Installation | Usage"},
+	"bullets":                          {"Todo\n====\n\n- A\n  - a detail\n- ~~Dropped~~\n* B\n- Old (done)\n- DONE: Older\n- ✅ Oldest", "[Todo] | A | B"},
+	"bullets and nothing else":         {"- A\n- B", "A | B"},
+	"bullets by subject":               {"# App TODO\n## Server\n- A\n## Features\n- B\n## Notes\n- a note\n## Done\n- Old\n# Later\n- C", "[App TODO] | A | B | C (deferred)"},
+	"bullets below Tasks":              {"# P\n## Goals\n- fast\n## Tasks\n1. A\n2. B", "[P] | A | B < A"},
+	"bullets beside boxes":             {"# TODO\n## Done\n- [x] Old\n## Next\n- A", "[TODO] | A"},
+	"a to-do list of headings":         {"# TODO\n## A\nWhy.\n- a detail\n## B\nWhy.", "[TODO] | A | B"},
+	"our own, with details":            {"# Todo app\n## A\n- a detail\n## B\n- another", "[Todo app] | A | B"},
+	"a list with its title underlined": {"To-do list for libpot\n---\nWhy.\n\n* A\n* B", "A | B"},
+	"boxes in no list":                 {"[ ] A\n[x] Old\n[ ] B", "A | B"},
+	"boxes by priority":                {"## 🔴 High Priority\n### 1. One\n- [ ] A\n## P0: Now\n1. [ ] B\n2. [ ] C\n## Nice-to-have\n- D", "A (P1) | B (P0) | C (P0) | D (P3)"},
+	"headings by priority":             {"## High priority\n### 1. A\nDo.\n## Low priority (some day)\n### 2. B\n### 3. C\nPriority: critical", "1. A (P1) | 2. B (P3) | 3. C (P0)"},
+	"priorities in bold":               {"**High priority**\n- A\n\n**Low priority:**\n- B\n- C", "[The plan] | A (P1) | B (P3) | C (P3)"},
+	"a deferred phase":                 {"## Phase 1 (deferred)\n- [ ] A\n## Phase 2\n**Status:** ✅ Ready\n- [ ] B\n- [ ] C [on hold]\n- [ ] D", "A (deferred) | B | C [on hold] (deferred) < B | D < B"},
+	"a finished phase":                 {"## Phase 1 ✅ COMPLETE\n- [ ] Old\n## Phase 2\nStatus: Done (May)\n- [ ] Older\n## ✅ Phase 3\n- [ ] A", "A"},
+	"a finished plan":                  {"# P\n> **Status**: Completed 2026-01-02\n### Task 1: Old", ""},
+	"a partly finished plan":           {"# P\n**Status**: Completed phase 1\n- [ ] A", "[P] | A"},
+	"a plan finished by its metadata":  {"---\nstatus: done\n---\n# P\n## Steps\n- [ ] Old", ""},
+	"a finished story":                 {"# Story 1.2: S\n## Status: Done\n## Tasks / Subtasks\n- [ ] Task 1: Old", ""},
+	"a deferred story":                 {"# S\n## Status\n\nDeferred\n## Tasks / Subtasks\n- [ ] Task 1: A", "[S] | Task 1: A (deferred)"},
+	"a story": {
+		"# S\n## Status\nDraft\n## Tasks / Subtasks\n- [ ] A (AC: 1)\n  - [ ] a step\n- [ ] B\n## Dev Notes\n### Step 1: How\n## QA Results\n- [ ] Consider it",
+		"[S] | A (AC: 1) | B < A (AC: 1)",
+	},
+	"conditions of completion": {
+		"## Phase 1\n- [ ] A\n\n**Phase 1 is complete when:**\n- [ ] one\n### Phase 1 Exit Criteria\n- [ ] two\n## User Story Completion Checklist\n- [ ] three\n## Success criteria by phase\n- [ ] four",
+		"[The plan] | A",
+	},
+	"no-break spaces":      {"##\u00a01.\u00a0A\nAcceptance:\u00a0a\n##\u202f2. B\nDepends on: 1", "1. A | 2. B < 1. A"},
+	"one task file":        {"---\nid: task-7\ntitle: A\nstatus: To Do\nassignee: @ann\n---\n## Description\nDo.\n## Acceptance Criteria\n- [ ] #1 works", "A"},
+	"a finished task file": {"---\nid: task-7\ntitle: A\nstatus: Done\n---\n## Description\nDo.", ""},
 }
 
 func TestPlanReadsEachShape(t *testing.T) {
 	v := newFixture(t).look()
 	for name, c := range planShapes {
-		drafts, err := v.Plan(c.text, "a", bead.Draft{})
+		drafts, err := v.Plan(c.text, "a", bead.Draft{Priority: bead.DefaultPriority})
 		if assert.NoError(t, err, name) {
 			assert.Equal(t, c.want, outline(drafts), name)
 		}
@@ -113,7 +149,9 @@ func TestPlanRefusesWhatIsNoPlan(t *testing.T) {
 		"# Spec\n## 1. Introduction\n### 1.1 Purpose\n## 2. Storage\n### 2.1 Tables",
 		"# Requirements\n## Introduction\n## Requirements\n### Requirement 1\n#### Acceptance Criteria\n1. WHEN x",
 		"# Spec\n## Goals\n## Acceptance criteria\n- [ ] fast",
-		"# Plan\n## Tasks\n1. One\n2. Two",
+		"# Essay\nOne thought.\nAnother.\nA third.\n- an aside",
+		"Summary,Issue key,Status\nStore,GAR-1,Done",
+		"Our tasks\n\n\"Title\";\"State\"\nStore;Done",
 		"# Plan\n## Phase 1\n### Step 1: A\n### Step 2: B\n## Phase 2\n### Search\n## Phase 3\nCharts.",
 		"# Spec\n## Overview\n## Roll-out\n### Phase 1\n### Phase 2",
 		`{"userStories": []}`,
@@ -127,8 +165,14 @@ func TestPlanRefusesWhatIsNoPlan(t *testing.T) {
 func TestPlanWarnsOfWhatItMayHaveMisread(t *testing.T) {
 	v := newFixture(t).look()
 	for text, want := range map[string]string{
-		"## Phase 1\n- [ ] A\n## Phase 2\n- B": "line 3: 'Phase 2' lists no tasks",
-		"## Step 1: A\n## Step 2: B":           "may run in any order",
+		"## Phase 1\n- [ ] A\n## Phase 2\n- B":                    "line 3: 'Phase 2' lists no tasks",
+		"## Step 1: A\n## Step 2: B":                              "may run in any order",
+		"- [ ] A\n## Definition of done\n- [ ] fast\n- [ ] small": "line 3: '- [ ] fast' looks like a task, but makes no bead, and so it is with 1 more",
+		"- [ ] A\n- B": "line 2: '- B' looks like a task, but makes no bead; if it is work, run 'git ddx plan --from FILE'",
+		"### Task 1: A\n## More tasks\n| ID | Task |\n|-|-|": "line 3: '| ID | Task |' looks like a task",
+		"- [ ] T001 A\n## Task 2: B":                         "line 2: '## Task 2: B' looks like a task",
+		"# S\n## Status\nDone\n## Tasks\n- [ ] A":            "line 3: 'Done' says that the work is finished",
+		"# S\nStatus: On hold\n## Tasks\n- [ ] A":            "line 2: 'Status: On hold' puts its work off",
 	} {
 		p, err := v.ReadPlan(PlanRequest{File: PlanFile{Text: text}, Prefix: "a"})
 		require.NoError(t, err, text)
@@ -153,6 +197,49 @@ func TestPlanSortsAForeignTasksText(t *testing.T) {
 		Description: "**Verify:** the page loads\nDo it.\n\n**Files:**\n- a.go", Acceptance: "- [ ] Type: any",
 	}, a)
 	assert.Equal(t, []string{"go test", "Type: whatever"}, []string{b.Verify, b.Description})
+}
+
+func TestAStorysTasksHaveTheCriteriaThatTheyCite(t *testing.T) {
+	v := newFixture(t).look()
+	for _, criteria := range [][]string{
+		{"1. one\n   and more", "2. two", "3. three"},
+		{"- [ ] **AC1:** one", "- [ ] **AC2:** two", "- [ ] **AC3:** three"},
+		{"### AC1: one\n1. Given a pot", "### AC2: two", "### AC3: three"},
+		{"- one", "- two", "- three"},
+	} {
+		p, err := v.ReadPlan(PlanRequest{Prefix: "a", File: PlanFile{Text: "# S\n## Story\nAs a gardener.\n## Acceptance Criteria (ACs)\n" +
+			strings.Join(criteria, "\n") + "\n## Tasks / Subtasks\n- [ ] **Task 1 (AC: #1, #3):** A\n- [ ] Task 2: B (AC2-AC3)\n- [ ] C (AC: All)"}})
+		require.NoError(t, err)
+		assert.Equal(t, criteria[0]+"\n"+criteria[2], p.Drafts[1].Acceptance)
+		assert.Equal(t, criteria[1]+"\n"+criteria[2], p.Drafts[2].Acceptance)
+		assert.Equal(t, strings.Join(criteria, "\n"), p.Drafts[3].Acceptance)
+		assert.Contains(t, p.Drafts[0].Description, "As a gardener.")
+		assert.Empty(t, p.Warnings)
+	}
+}
+
+// Each line is in one span, and a line that is said to be kept has its last word in a bead.
+func TestPlanAccountsForEveryLine(t *testing.T) {
+	v := newFixture(t).look()
+	lastWord := regexp.MustCompile(`(\pL+)\PL*$`)
+	setsField := regexp.MustCompile(`(?i)^\W*(depends on|priority|dependencies|acceptance)`)
+	for name, c := range planShapes {
+		p, err := v.ReadPlan(PlanRequest{File: PlanFile{Text: c.text}, Prefix: "a"})
+		require.NoError(t, err, name)
+		for i, text := range strings.Split(c.text, "\n") {
+			word := lastWord.FindStringSubmatch(text)
+			if word == nil {
+				continue
+			}
+			spans := slices.DeleteFunc(slices.Clone(p.Spans), func(s PlanSpan) bool { return i+1 < s.From || s.To < i+1 })
+			require.Len(t, spans, 1, "%s: line %d", name, i+1)
+			if strings.HasPrefix(string(spans[0].Use), "left out") || setsField.MatchString(text) || spans[0].From == 1 && text != spans[0].Text {
+				continue
+			}
+			holders := slices.DeleteFunc(slices.Clone(p.Drafts), func(d bead.Draft) bool { return spans[0].Bead != "" && d.ID != spans[0].Bead })
+			assert.Contains(t, fmt.Sprint(holders), word[1], "%s: line %d", name, i+1)
+		}
+	}
 }
 
 func TestPlanReadsTypedDependencies(t *testing.T) {

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
 // box is a list item that begins with a check box.
@@ -17,11 +20,19 @@ type box struct {
 	optional, ordered bool
 	// below is the last line of its section that names what follows, such as "**Tests:**".
 	below string
+	// plain marks a list item that has no box.
+	plain bool
 }
 
 var boxPattern = pattern(`^\s*([-+*]|\d+[.)])\s+\[([ xX~/>!?\x{a0}✓✔✅-]?|\s+[xX]\s*|[xX]\s+)\](\\?\*)?(?:[\s\x{a0}]+|$|([^(\[:]))(.*)`)
 
+// bareBox matches a box that is in no list.
+var bareBox = pattern(`^ {0,3}\[[ xX]\] `)
+
 func boxAt(l line) (box, bool) {
+	if l.kind == plainLine && bareBox().MatchString(l.text) {
+		l.text, l.item = "- "+l.text, true
+	}
 	parts := boxPattern().FindStringSubmatch(l.text)
 	// Markdown takes "3. [ ]" right below a sentence for more of that sentence, and its writer did not.
 	if parts == nil || !l.item && !l.continues {
@@ -37,12 +48,30 @@ func boxAt(l line) (box, bool) {
 
 func (b box) ticked() bool { return b.mark != "" && strings.Contains("xX✓✔✅", b.mark) }
 
+func (b box) struck() bool {
+	return strings.HasPrefix(b.text, "~~") || strings.HasPrefix(labelOf(b.text).rest, "~~")
+}
+
+func isOpenBox(l line) bool {
+	b, isBox := boxAt(l)
+	return isBox && !b.ticked()
+}
+
+// itemLines returns the lines of the list item that the first begins.
+func itemLines(lines []line) []line {
+	end := 1
+	for end < len(lines) && belongsTo(lines[0], lines[end]) {
+		end++
+	}
+	return lines[:end]
+}
+
 // taskBoxes returns the boxes that are work to do, and not criteria or questions.
 func taskBoxes(sections []*section) []box {
 	var boxes []box
 	for _, s := range sections {
 		if s.within(func(s *section) bool {
-			return s.heading.level > 1 && isCriteria(s.heading.title) && listsNoTasks(s.heading.title)
+			return s.heading.level > 1 && isCriteria(s.heading.title) && labelOf(s.heading.title).word == ""
 		}) {
 			continue
 		}
@@ -62,11 +91,7 @@ func taskBoxes(sections []*section) []box {
 			case criteria == nil && name != "" && announcesChecks(l, name):
 				criteria = &s.intro[i]
 			case isBox && b.text != "" && (criteria == nil && !inReview || b.hasTaskNumber()):
-				end := i + 1
-				for end < len(s.intro) && belongsTo(l, s.intro[end]) {
-					end++
-				}
-				b.lines, b.section, b.below = s.intro[i:end], s, below
+				b.lines, b.section, b.below = itemLines(s.intro[i:]), s, below
 				boxes = append(boxes, b)
 			}
 		}
@@ -112,6 +137,8 @@ func announcesChecks(l line, name string) bool {
 	return value == "" && (listsNoTasks(name) || checkLabel().MatchString(plain) && plain != "testing")
 }
 
+func (b box) cites() bool { return citation().MatchString(b.text) }
+
 // contains reports whether the line with a number is nested in the box.
 func (b box) contains(number int) bool {
 	return b.lines[0].number < number && number <= b.lines[len(b.lines)-1].number
@@ -127,12 +154,13 @@ type listed struct {
 // readChecklist reads the task lists of spec-kit, Kiro and OpenSpec, and those that people write.
 func readChecklist(d *document, boxes []box) (*Plan, error) {
 	all := nest(boxes)
-	tasks, taken := make([]*task, len(all)), map[int]bool{}
+	tasks, criteria := make([]*task, len(all)), numberedCriteria(d.sections())
 	var unsure []string
 	open := 0
 	// Going backwards, a task's parts have taken their lines before it takes the rest.
 	for i, item := range slices.Backward(all) {
-		item.fill(taken)
+		item.fill(d)
+		item.cite(d, criteria, item.box.lines)
 		tasks[i] = item.task
 		if item.finished {
 			continue
@@ -148,6 +176,7 @@ func readChecklist(d *document, boxes []box) (*Plan, error) {
 		if above := item.parent; above != nil && above.step.Epic {
 			item.step.Parent = above.step
 			item.optional, item.needs = item.optional || above.optional, append(item.needs, above.needs...)
+			item.step.Status = cmp.Or(item.step.Status, above.step.Status)
 		} else if above != nil {
 			item.step.Parent = above.step.Parent
 		}
@@ -157,14 +186,19 @@ func readChecklist(d *document, boxes []box) (*Plan, error) {
 	} else {
 		ordering{together: checklistOrder(all)}.apply(tasks)
 	}
-	p := assemble(d, Checklist, tasks, taken)
+	shape := Checklist
+	if !slices.ContainsFunc(boxes, func(b box) bool { return !b.plain }) {
+		shape = Bullets
+	}
+	p := assemble(d, shape, tasks)
 	slices.Reverse(unsure)
 	p.Warnings = append(unsure, p.Warnings...)
 	return checkPhases(d, p, tasks)
 }
 
 // nest makes tasks of boxes, and finds the one that each is part of by its indent or its number.
-// Boxes without numbers within a numbered task are its steps, and stay in its text.
+// Boxes without numbers within a numbered task are its steps, and stay in its text. So do all those within a task
+// that cites criteria, since the criteria hold only for the whole of it.
 func nest(boxes []box) []*listed {
 	var all []*listed
 	for _, b := range boxes {
@@ -176,7 +210,7 @@ func nest(boxes []box) []*listed {
 		for parent != nil && !parent.box.contains(b.lines[0].number) && (parent.label.number == "" || !strings.HasPrefix(number, parent.label.number+".")) {
 			parent = parent.parent
 		}
-		if parent != nil && parent.label.number != "" && number == "" {
+		if parent != nil && (parent.label.number != "" && number == "" || parent.box.cites() && parent.box.contains(b.lines[0].number)) {
 			continue
 		}
 		text := b.text
@@ -211,15 +245,20 @@ func startsPart(l line) bool {
 }
 
 // fill reads the lines that the task's parts have left. A task that says nothing but its parts only groups them.
-func (item *listed) fill(taken map[int]bool) {
+func (item *listed) fill(d *document) {
 	b := item.box
-	body := slices.DeleteFunc(slices.Clone(b.lines[1+len(wrapped(b)):]), func(l line) bool { return taken[l.number] })
-	for _, l := range b.lines {
-		taken[l.number] = true
-	}
+	body := d.untaken(b.lines[1+len(wrapped(b)):])
+	d.give(use{InBead, item.step}, b.lines...)
 	item.readBody(body)
-	struck := strings.HasPrefix(item.label.rest, "~~") || strings.HasPrefix(b.text, "~~")
-	item.finished = item.finished || b.ticked() || struck || b.section.within(func(s *section) bool { return s.heading.level > 1 && strings.HasPrefix(s.heading.title, "~~") })
+	item.rank(b.below)
+	item.inherit(b.section)
+	// An open box outweighs a tick that may be only an ornament, but not a word.
+	status := cmp.Or(remarkedStatus(b.text), titleStatus(b.below))
+	ticked := b.ticked() || b.plain && (saysFinished(b.text) || b.section.within(isTicked))
+	item.finished = item.finished || ticked || b.struck() || status == bead.Closed
+	if status == bead.Deferred {
+		item.step.Status = status
+	}
 	if len(item.parts) == 0 {
 		return
 	}
@@ -244,7 +283,10 @@ func (t *task) partsOptional() bool {
 // checklistOrder takes a list for a sequence if anything in it is numbered or marked as parallel.
 func checklistOrder(all []*listed) func(previous, next *task) bool {
 	sequence := slices.ContainsFunc(all, func(item *listed) bool {
-		return item.label.number != "" || item.box.ordered || item.parallel ||
+		if item.ranked {
+			return false
+		}
+		return item.label.number != "" || item.box.ordered || item.parallel || item.box.cites() ||
 			item.section.within(func(s *section) bool { return labelOf(s.heading.title).number != "" })
 	})
 	if sequence {

@@ -50,6 +50,23 @@ type document struct {
 	lines       []line
 	// openFence is the number of a line that opens fenced code which nothing closes, or 0.
 	openFence int
+	// todo says that the document calls itself a list of things to do.
+	todo bool
+	// uses is what the reader did with each line, by its number, and cited has the lines of the criteria that tasks name.
+	uses  map[int]use
+	cited map[int]bool
+	// outline is kept by sections.
+	outline []*section
+}
+
+// lineCount is the number of the last line that is not blank.
+func (d *document) lineCount() int {
+	for _, l := range slices.Backward(d.lines) {
+		if !l.blank() {
+			return l.number
+		}
+	}
+	return strings.Count(d.frontMatter, "\n") + 2
 }
 
 // pattern compiles on first use, so that commands which read no plan do not pay for it.
@@ -73,9 +90,10 @@ const maxNesting = 100
 var tooDeep = pattern(fmt.Sprintf(`^(?:\s*(?:[-+*]|\d+[.)])\s){%d}\s*[^-*\s]`, maxNesting))
 
 func parseDocument(file File) (*document, error) {
-	texts := strings.Split(file.Text, "\n")
+	written := strings.Split(file.Text, "\n")
+	texts := strings.Split(strings.NewReplacer("\u00a0", " ", "\u2007", " ", "\u202f", " ").Replace(file.Text), "\n")
 	skipped := frontMatterLines(texts)
-	d := &document{name: file.Name, path: file.Path}
+	d := &document{name: file.Name, path: file.Path, uses: map[int]use{}, cited: map[int]bool{}}
 	if skipped > 0 {
 		d.frontMatter = strings.Join(texts[:skipped-1], "\n")
 	}
@@ -105,6 +123,12 @@ func parseDocument(file File) (*document, error) {
 	m := marker{document: d, starts: starts, source: []byte(strings.Join(texts[skipped:], "\n") + "\n")}
 	m.markChildren(parser.New(parser.WithDefaultParsers(false), parser.WithBlockParsers(blocks...)).Parse(m.source), 0)
 	m.reach(len(d.lines))
+	for i, l := range d.lines {
+		if l.kind == codeLine { // where a no-break space may be meant
+			d.lines[i].text = written[l.number-1]
+		}
+	}
+	d.todo = isTodoList(d)
 	return d, nil
 }
 
@@ -227,10 +251,14 @@ type section struct {
 	// lines are all those below the heading, and intro those before the next heading of any level.
 	lines, intro []line
 	parent       *section
+	status       status
 }
 
 // sections lists a document's sections in order. The first has no heading, and holds every line.
 func (d *document) sections() []*section {
+	if d.outline != nil {
+		return d.outline
+	}
 	all := []*section{{lines: d.lines, intro: d.lines}}
 	current := all[0]
 	for i, l := range d.lines {
@@ -245,6 +273,8 @@ func (d *document) sections() []*section {
 		current = &section{heading: l, lines: d.lines[i+1:], intro: d.lines[i+1:], parent: current}
 		all = append(all, current)
 	}
+	d.readStatuses(all)
+	d.outline = all
 	return all
 }
 

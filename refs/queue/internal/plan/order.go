@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
 var (
@@ -73,7 +75,8 @@ type ordering struct {
 }
 
 // apply makes each task wait for those that it names, and for the earlier ones that nothing waits
-// for yet. Nothing waits for a finished or optional task unless it says so.
+// for yet. Nothing waits for a finished, optional or deferred task unless it says so, and tasks that are listed by
+// priority are in no order.
 func (o ordering) apply(tasks []*task) {
 	x := newIndex(tasks)
 	complete := map[*task]bool{}
@@ -89,7 +92,7 @@ func (o ordering) apply(tasks []*task) {
 	var last, beforeGroup []*Step
 	var previous *task
 	for _, t := range tasks {
-		if t.step.Epic {
+		if t.step.Epic || t.ranked {
 			continue
 		}
 		if previous == nil || !o.together(previous, t) {
@@ -104,7 +107,7 @@ func (o ordering) apply(tasks []*task) {
 				t.waitFor(earlier, !slices.Contains(earlier.After, t.step))
 			}
 		}
-		if !t.optional {
+		if !t.optional && t.step.Status != bead.Deferred {
 			last = append(slices.DeleteFunc(last, func(s *Step) bool { return slices.Contains(t.step.After, s) }), t.step)
 		}
 	}

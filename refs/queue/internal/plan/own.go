@@ -19,6 +19,9 @@ type ownReader struct {
 
 // readOwn gives the sections that start at the lines in asides to the epic, and makes no beads of them.
 func readOwn(d *document, asides map[int]bool) (*Plan, error) {
+	if len(secondLevel(d.sections())) == 0 {
+		return nil, unknownShape(d, errNoBead)
+	}
 	var r ownReader
 	var aside []line
 	inAside := false
@@ -35,6 +38,8 @@ func readOwn(d *document, asides map[int]bool) (*Plan, error) {
 				err = unknownShape(d, err)
 			}
 			return nil, err
+		} else if len(r.steps) > 0 {
+			d.give(use{InBead, r.steps[len(r.steps)-1]}, l)
 		}
 	}
 	r.describeEpic(d, aside)
@@ -60,6 +65,7 @@ func (r *ownReader) describeEpic(d *document, aside []line) {
 		}
 		r.steps = append([]*Step{r.epic}, r.steps...)
 	}
+	d.give(use{Context, r.epic}, aside...)
 	r.epic.Fields[Description] = []Value{{aside[0].number, paragraphs(r.epic.Text(Description), prose(aside))}}
 }
 

@@ -22,6 +22,7 @@ type Shape string
 const (
 	Own       Shape = "a bead to each '##' heading"
 	Checklist Shape = "a checklist"
+	Bullets   Shape = "a list of tasks"
 	Headings  Shape = "tasks as headings"
 	TaskFiles Shape = "a task to each file"
 )
@@ -33,6 +34,8 @@ type Plan struct {
 	// Finished counts the tasks that make no bead.
 	Finished int
 	Warnings []string
+	// Spans accounts for every line that is not blank.
+	Spans []Span
 }
 
 // Value is one line of a field.
@@ -95,10 +98,16 @@ func read(file File, reader func(*document) (*Plan, error)) (*Plan, error) {
 		return nil, err
 	}
 	p, err := reader(d)
-	if err == nil && len(p.Steps) > MaxSteps {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(p.Steps) > MaxSteps:
 		return nil, errTooMany
+	case p.Shape != TaskFiles:
+		p.Warnings = append(p.Warnings, statusWarnings(d, p)...)
+		account(d, p)
 	}
-	return p, err
+	return p, nil
 }
 
 var colourCode = pattern(`\x1b\[[0-9;]*m`)
@@ -130,16 +139,19 @@ func open(file File) (*document, error) {
 
 // unknownShape refuses a document that is no plan as it stands.
 func unknownShape(d *document, reason error) error {
-	name := "FILE"
-	if d.path != "" {
-		name = hint.Word(d.path)
+	return hint.With(reason, "run '%s' to have an agent turn it into beads, or write a '## TITLE' and an 'Acceptance:' line for each", d.planCommand())
+}
+
+func (d *document) planCommand() string {
+	if d.path == "" {
+		return "git ddx plan --from FILE"
 	}
-	return hint.With(reason, "run 'git ddx plan --from %s' to have an agent turn it into beads, or write a '## TITLE' and an 'Acceptance:' line for each", name)
+	return "git ddx plan --from " + hint.Word(d.path)
 }
 
 var errJSON = hint.With(errors.New("this is JSON, and not Markdown"), "run 'git ddx bead import FILE' for a tracker's JSON, or 'git ddx plan --from FILE' for anything else")
 
-var errNoBead = errors.New("no line starts a bead with '## TITLE', and there is no checklist or task heading")
+var errNoBead = errors.New("no line starts a bead with '## TITLE', and there is no list of tasks or task heading")
 
 // FindSection returns the text of the section with a title, or with that title's anchor. No title means the whole document.
 func FindSection(file File, title string) (string, bool) {

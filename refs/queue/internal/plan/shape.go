@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
 // readAnyShape decides what a document is. The surest signs are tried first.
@@ -16,17 +18,26 @@ func readAnyShape(d *document) (*Plan, error) {
 	if start := strings.TrimSpace(prose(d.lines[:min(len(d.lines), 5)])); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[{") || strings.HasPrefix(start, "[\n") {
 		return nil, errJSON
 	}
+	if start := prose(d.lines[:min(len(d.lines), 5)]); bead.IsCSV([]byte(start)) {
+		return nil, bead.ErrCSV
+	}
 	sections := d.sections()
+	story := storySections(sections)
+	if story != nil {
+		sections = story
+	}
 	boxes := taskBoxes(sections)
 	named := namedTasks(sections)
 	switch {
 	case slices.ContainsFunc(boxes, func(b box) bool { return labelOf(b.text).word == "t" }):
 		return readChecklist(d, boxes)
-	case isOwn(sections, boxes, named):
+	case story == nil && isOwn(sections, boxes, named):
 		return readSecondLevel(d, sections)
 	case len(named) > 0:
 		return readHeadings(d, named)
 	case len(boxes) > 0:
+		boxes = append(boxes, bullets(d, sections, boxes)...)
+		slices.SortFunc(boxes, func(a, b box) int { return a.lines[0].number - b.lines[0].number })
 		return readChecklist(d, boxes)
 	}
 	if listed := listedTasks(sections); len(listed) > 0 {
@@ -35,7 +46,10 @@ func readAnyShape(d *document) (*Plan, error) {
 	if phases := phasesOf(sections); phasesAreTasks(phases, sections) {
 		return readHeadings(d, phases)
 	}
-	return readSecondLevel(d, sections)
+	if items := bullets(d, sections, nil); len(items) > 0 {
+		return readChecklist(d, items)
+	}
+	return readSecondLevel(d, d.sections())
 }
 
 // explains reports whether a document has a section such as "Overview", which is no work.
@@ -78,7 +92,7 @@ func isOwn(sections []*section, boxes []box, named []*section) bool {
 		return true
 	}
 	isBead := func(s *section) bool {
-		return setsField(s) && !isProse(s.heading.title) && !holdsWork(s.heading.title)
+		return setsField(s) && !isProse(s.heading.title) && !holdsWork(s.heading.title) && !sortsTasks(s.heading.title)
 	}
 	holdsTasks := func(s *section) bool {
 		return holdsWork(s.heading.title) && (slices.ContainsFunc(boxes, func(b box) bool { return b.section.within(s.is) }) ||
@@ -117,14 +131,16 @@ var changesPattern = pattern(`^(?:(?:proposed|planned|required) )?(?:changes|pla
 func listedTasks(sections []*section) []*section {
 	announced := func(s *section) bool {
 		title := s.heading.title
-		if fieldNamed(title) != "" || isProse(title) || holdsWork(title) || listsNoTasks(title) {
+		if fieldNamed(title) != "" || isProse(title) || holdsWork(title) || listsNoTasks(title) || sortsTasks(title) {
 			return false
 		}
 		numbered := labelOf(title).number != ""
 		if s.parent.heading.level < 2 {
 			return numbered || slices.ContainsFunc(s.lines, func(l line) bool { return isCriteria(labelText(l)) })
 		}
-		return workPattern().MatchString(plainTitle(s.parent.heading.title)) || numbered && (holdsWork(s.parent.heading.title) || changesPattern().MatchString(plainTitle(s.parent.heading.title)))
+		above := s.parent.heading.title
+		return workPattern().MatchString(plainTitle(above)) || sortsTasks(above) ||
+			numbered && (holdsWork(above) || changesPattern().MatchString(plainTitle(above)))
 	}
 	return slices.DeleteFunc(slices.Clone(sections), func(s *section) bool {
 		return s.heading.level < 3 || !announced(s) || s.parent.within(func(s *section) bool { return s.heading.level > 2 && announced(s) })
@@ -140,7 +156,7 @@ func readSecondLevel(d *document, sections []*section) (*Plan, error) {
 		switch title := s.heading.title; {
 		case setsField(s):
 			beads++
-		case isProse(title) || workPattern().MatchString(plainTitle(title)):
+		case isProse(title) || announcesItems(s):
 			asides[s.heading.number], titles = true, append(titles, title)
 		}
 	}
@@ -155,24 +171,25 @@ func readSecondLevel(d *document, sections []*section) (*Plan, error) {
 	if len(titles) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("took '%s' for the epic's description, and not for work", strings.Join(titles, "', '")))
 	}
-	markFinished(p, seconds)
+	markStatuses(p, seconds)
 	orderPhases(p)
 	return p, nil
 }
 
-// markFinished marks the beads whose headings are ticked. Below a heading such as "Task 2", so does a line "Status: done".
-func markFinished(p *Plan, seconds []*section) {
-	done := map[int]bool{}
+// markStatuses marks the beads whose sections say that they are finished or put off.
+func markStatuses(p *Plan, seconds []*section) {
+	byLine := map[int]*section{}
 	for _, s := range seconds {
-		done[s.heading.number] = saysFinished(s.heading.title) || labelOf(s.heading.title).word != "" && slices.ContainsFunc(s.intro, func(l line) bool {
-			name, value := pair(l.text)
-			return l.kind == plainLine && plainTitle(name) == "status" && isFinishedStatus(value)
-		})
+		byLine[s.heading.number] = s
 	}
 	for _, step := range p.Steps {
-		if !step.Epic && done[step.line] {
+		switch s := byLine[step.line]; {
+		case s == nil:
+		case saysFinished(s.heading.title) || s.finished():
 			step.Finished = true
 			p.Finished++
+		default:
+			step.Status = s.inheritedStatus().value
 		}
 	}
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +22,8 @@ type task struct {
 
 	finished           bool
 	parallel, optional bool
+	// ranked says that the task is listed under a priority.
+	ranked bool
 }
 
 // labelText returns the name that a line gives to what follows it: a heading's title, the name
@@ -87,7 +88,10 @@ func (t *task) readBody(lines []line) {
 		case listingNeeds && !l.blank():
 			t.needs = append(t.needs, l.text)
 		case plainTitle(name) == "status":
-			t.finished = t.finished || isFinishedStatus(value)
+			t.finished = t.finished || statusIn(value) == bead.Closed
+			if statusIn(value) == bead.Deferred {
+				t.step.Status = bead.Deferred
+			}
 		case t.setField(f, l.number, value):
 			continue
 		}
@@ -142,10 +146,6 @@ func (t *task) setField(f Field, number int, value string) bool {
 	return true
 }
 
-func isFinishedStatus(value string) bool {
-	return saysFinished(value) || bead.ForeignStatus(firstWord(value)).Finished()
-}
-
 func firstWord(text string) string {
 	word, _, _ := strings.Cut(strings.TrimSpace(notWord().ReplaceAllString(text, " ")), " ")
 	return word
@@ -189,11 +189,12 @@ func newTask(text string, number int, in *section) *task {
 
 // assemble makes a plan of a document's tasks. The lines that no task took go to the task's
 // section, or else to the epic.
-func assemble(d *document, shape Shape, tasks []*task, taken map[int]bool) *Plan {
+func assemble(d *document, shape Shape, tasks []*task) *Plan {
 	p := &Plan{Shape: shape}
-	contexts := contextsOf(tasks, taken)
-	epic := epicOf(d, taken)
+	contexts := contextsOf(d, tasks)
+	epic := epicOf(d)
 	for _, t := range tasks {
+		t.step.Finished = t.finished
 		if t.finished {
 			if !t.step.Epic {
 				p.Finished++
@@ -215,41 +216,36 @@ func assemble(d *document, shape Shape, tasks []*task, taken map[int]bool) *Plan
 	if epic != nil && len(p.Steps) > 0 {
 		p.Steps = append([]*Step{epic}, p.Steps...)
 	}
-	stray := slices.DeleteFunc(slices.Clone(d.lines), func(l line) bool {
-		b, isBox := boxAt(l)
-		return !isBox || b.ticked() || taken[l.number]
-	})
-	if len(stray) > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: took the open boxes outside the tasks (%d) for things to confirm, and not for work", stray[0].number, len(stray)))
-	}
 	return p
 }
 
-// contextsOf returns what each section that lists tasks, and those above it, say besides. It marks those lines as taken.
-func contextsOf(tasks []*task, taken map[int]bool) map[*section]string {
+// contextsOf returns what each section that lists tasks, and those above it, say besides.
+func contextsOf(d *document, tasks []*task) map[*section]string {
 	contexts := map[*section]string{}
-	var of func(*section) string
-	of = func(s *section) string {
+	var of func(*section, Use) string
+	of = func(s *section, kind Use) string {
 		if text, known := contexts[s]; known || s.heading.level < 2 {
 			return text
 		}
-		lines := slices.DeleteFunc(slices.Clone(s.intro), func(l line) bool { return taken[l.number] })
-		taken[s.heading.number] = true
-		for _, l := range lines {
-			taken[l.number] = true
-		}
-		contexts[s] = paragraphs(of(s.parent), "## "+s.heading.title, prose(lines))
+		lines := d.untaken(s.intro)
+		d.give(use{kind: kind}, append(lines, s.heading)...)
+		contexts[s] = paragraphs(of(s.parent, kind), "## "+s.heading.title, prose(lines))
 		return contexts[s]
 	}
 	for _, t := range tasks {
-		of(t.section)
+		if !t.finished {
+			of(t.section, Context)
+		}
+	}
+	for _, t := range tasks {
+		of(t.section, Finished)
 	}
 	return contexts
 }
 
 // epicOf returns nil if a document has neither a title nor anything to say.
-func epicOf(d *document, taken map[int]bool) *Step {
-	rest := slices.DeleteFunc(slices.Clone(d.lines), func(l line) bool { return taken[l.number] })
+func epicOf(d *document) *Step {
+	rest := d.untaken(d.lines)
 	title := ""
 	if i := slices.IndexFunc(rest, func(l line) bool { return l.level == 1 }); i >= 0 {
 		title = rest[i].title
@@ -262,5 +258,6 @@ func epicOf(d *document, taken map[int]bool) *Step {
 	epic := newStep(cmp.Or(title, untitled(d)))
 	epic.Epic, epic.Source = true, d.name
 	epic.add(Description, 0, description)
+	d.give(use{Context, epic}, d.lines...)
 	return epic
 }

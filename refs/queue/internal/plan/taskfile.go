@@ -46,6 +46,7 @@ type taskMetadata struct {
 type taskFile struct {
 	task
 	name, id, parent string
+	lines            int
 }
 
 // bareHandle matches "assignee: @ann", which Backlog.md accepts although YAML does not.
@@ -85,6 +86,7 @@ func readTaskFile(d *document, inFolder bool) (*taskFile, error) {
 		return nil, nil
 	}
 	t := &taskFile{name: d.name, id: strings.TrimSpace(meta.ID), parent: cmp.Or(meta.ParentTask, meta.Parent)}
+	t.lines = d.lineCount()
 	t.step = newStep(strings.Join(strings.Fields(title), " "))
 	t.setField(Priority, 0, meta.Priority)
 	t.setField(Type, 0, meta.Type)
@@ -110,6 +112,7 @@ func readTaskFile(d *document, inFolder bool) (*taskFile, error) {
 func ReadFolder(files []File) (*Plan, error) {
 	var tasks []*taskFile
 	var warnings []string
+	var unread []Span
 	for _, file := range files {
 		var t *taskFile
 		d, err := open(file)
@@ -121,9 +124,12 @@ func ReadFolder(files []File) (*Plan, error) {
 			return nil, fmt.Errorf("%s: %w", path.Base(file.Name), err)
 		case t != nil:
 			tasks = append(tasks, t)
+			continue
 		case !strings.EqualFold(path.Base(file.Name), "readme.md"):
-			warnings = append(warnings, fmt.Sprintf("left out %s, which has no front matter with a title and an ID or a status", file.Name))
+			warnings = append(warnings, fmt.Sprintf("left out %s, which has no front matter with a title and an ID or a status; "+
+				"if it is work, run '%s' to have an agent read it", file.Name, d.planCommand()))
 		}
+		unread = append(unread, Span{File: file.Name, From: 1, To: d.lineCount(), Use: Unread})
 	}
 	if len(tasks) == 0 {
 		return nil, hint.With(errors.New("no file in it is a task with front matter, and it has no tasks.md"),
@@ -134,7 +140,7 @@ func ReadFolder(files []File) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Warnings = append(warnings, p.Warnings...)
+	p.Warnings, p.Spans = append(warnings, p.Warnings...), append(p.Spans, unread...)
 	return p, nil
 }
 
@@ -183,10 +189,14 @@ func linkTaskFiles(tasks []*taskFile) (*Plan, error) {
 		return other.step
 	}
 	for _, t := range tasks {
+		span := Span{File: t.name, From: 1, To: t.lines, Text: t.step.Title, Use: Finished}
 		if t.finished {
 			p.Finished++
+			p.Spans = append(p.Spans, span)
 			continue
 		}
+		span.Use, span.Step = InBead, t.step
+		p.Spans = append(p.Spans, span)
 		t.step.Outside = map[Field][]string{}
 		if t.parent != "" {
 			t.step.Parent = find(t, Parent, t.parent)

@@ -57,6 +57,9 @@ var (
 		`success criteria|success metrics|acceptance criteria|definition of done|future work|description|features|installation|usage|license|contributing)$`)
 	workPattern = pattern(`^(?:(?:implementation|detailed|remaining|development) )?` +
 		`(?:tasks|task list|task breakdown|tasks subtasks|steps|work items|work breakdown|to ?do|backlog|tickets|stories|phases)$|^implementation(?: plan| order)?$`)
+	// conditionsPattern matches the titles that say when something else is complete, whatever they begin with.
+	conditionsPattern = pattern(`\b(?:(?:acceptance|success|exit|completion|done) (?:criteria|conditions)|(?:completion|dod) checklist|definition of done)\b|` +
+		`\b(?:complete|completed|done|finished|ready) (?:when|if|means)$|^success$`)
 	criteriaPattern = pattern(`^(?:(?:\w+ )?(?:acceptance|success|exit|completion|done) (?:criteria|checklist)|acceptance(?: scenarios| tests)?|definition of done|done when|dod|ac|` +
 		`independent test|(?:automated|manual) verification)$`)
 	// reviewPattern matches the lists with which a plan checks itself or its outcome.
@@ -79,7 +82,7 @@ func isCriteria(title string) bool { return criteriaPattern().MatchString(plainT
 
 // listsNoTasks reports whether the boxes below a title are things to confirm, and not things to do.
 func listsNoTasks(title string) bool {
-	return labelOf(title).word == "" && (isCriteria(title) || reviewPattern().MatchString(plainTitle(title)))
+	return conditionsPattern().MatchString(plainTitle(title)) || labelOf(title).word == "" && (isCriteria(title) || reviewPattern().MatchString(plainTitle(title)))
 }
 
 var (
