@@ -1,6 +1,9 @@
 package gitstore
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,6 +84,31 @@ func (r *Repo) ShareableConfig() (string, error) {
 	config, err := r.settings.Load().config()
 	entries := slices.DeleteFunc(slices.Clone(config.entries), func(e configEntry) bool { return e.local() || !e.shareable() })
 	return configText(append(entries, unattended...)), err
+}
+
+// GlobalConfig returns a config file that can stand in for the user's global one. It includes theirs, and
+// repeats its harmless settings, since 'git config --global' follows no include.
+func (r *Repo) GlobalConfig() (string, error) {
+	home := os.Getenv("HOME")
+	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	files := []string{filepath.Join(xdg, "git", "config"), filepath.Join(home, ".gitconfig")}
+	if file, set := os.LookupEnv("GIT_CONFIG_GLOBAL"); set {
+		files = []string{file}
+	}
+	var entries []configEntry
+	for _, file := range files {
+		if filepath.IsAbs(file) {
+			entries = append(entries, configEntry{key: "include.path", value: file})
+		}
+	}
+	config, err := r.settings.Load().config()
+	for _, e := range config.entries {
+		// A value with a login in it would be repeated without that.
+		if e.scope == "global" && e.shareable() && !strings.Contains(e.value, "://") {
+			entries = append(entries, e)
+		}
+	}
+	return configText(entries), err
 }
 
 // configText writes entries as a file, without the name and password in any web address.

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs the pinned agent CLIs and the built-in agent against a scripted model server, with no network
 # but loopback and none of the caller's environment. Arguments go to the test, as in -test.run=/codex.
+# With SANDBOX=landlock, the tests in the sandbox use Landlock.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/lib.sh
@@ -30,7 +31,7 @@ user=
 # sealed COMMAND... runs it as root, with loopback only.
 sealed() {
 	unshare $user --net sh -c 'ip link set lo up && exec env -i "$@"' sh \
-		PATH="$PATH" DDX_TEST_BINARY="$dir/git-ddx" DDX_TEST_AGENTS="$dir/node_modules/.bin" "$@"
+		PATH="$PATH" DDX_TEST_SANDBOX="${SANDBOX-}" DDX_TEST_BINARY="$dir/git-ddx" DDX_TEST_AGENTS="$dir/node_modules/.bin" "$@"
 }
 
 # Most of these tests' time is spent waiting, so more run at once than there may be cores.
@@ -38,3 +39,6 @@ sealed "$dir/e2e.test" -test.parallel=4 -test.timeout=20m "$@"
 [ $# = 0 ] || exit 0
 echo "Testing the sandbox again as an ordinary user."
 sealed unshare --map-user=1000 --map-group=1000 "$dir/e2e.test" -test.parallel=4 -test.timeout=20m -test.run=InTheSandboxAnAgent
+echo "Testing the sandbox again with Landlock."
+SANDBOX=landlock
+sealed "$dir/e2e.test" -test.parallel=4 -test.timeout=20m -test.run=InTheSandbox

@@ -38,6 +38,7 @@ Exit status: 0 passed, 1 failed.`,
 					return err
 				}
 			}
+			c.notef("the sandbox is %s", report.Sandbox)
 			if !report.Passed {
 				return report.Err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
@@ -81,27 +83,41 @@ func sealedEnv(dir string) ([]string, error) {
 }
 
 // TestScripts runs the stories in testdata/script; testdata/README.md lists the commands they have.
-func TestScripts(t *testing.T) { runScripts(t, false, "*") }
+func TestScripts(t *testing.T) { runScripts(t, noSandbox, "*") }
 
-// TestScriptsInSandbox runs some of the stories again, in projects that require the sandbox.
+// sandboxKind is what $SANDBOX holds in a script.
+type sandboxKind string
+
+const (
+	noSandbox  sandboxKind = ""
+	bubblewrap sandboxKind = "bubblewrap"
+	landlock   sandboxKind = "Landlock"
+)
+
+// TestScriptsInSandbox runs some of the stories again under each sandbox. Landlock is used when PATH has no bwrap.
 func TestScriptsInSandbox(t *testing.T) {
-	if !hasSandbox() && !gittest.InCI() {
-		t.Skip("bubblewrap cannot run here")
+	for kind, works := range map[sandboxKind]func() bool{bubblewrap: hasSandbox, landlock: hasLandlock} {
+		t.Run(string(kind), func(t *testing.T) {
+			if !works() && !gittest.InCI() {
+				t.Skip("it cannot run here")
+			}
+			runScripts(t, kind, "../confined/*", "isolation_*", "repository_*", "hooks_husky", "plan", "steer_ask", "steer_split",
+				"work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
+		})
 	}
-	runScripts(t, true, "isolation_*", "repository_*", "hooks_husky", "plan", "steer_ask", "steer_split", "work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
 }
 
-func runScripts(t *testing.T, sandboxed bool, patterns ...string) {
+func runScripts(t *testing.T, sandbox sandboxKind, patterns ...string) {
 	var files []string
 	for _, pattern := range patterns {
 		found, _ := filepath.Glob("testdata/script/" + pattern + ".txtar")
 		require.NotEmpty(t, found, pattern)
 		files = append(files, found...)
 	}
-	runFiles(t, sandboxed, files)
+	runFiles(t, sandbox, files, "SANDBOX="+string(sandbox))
 }
 
-func runFiles(t *testing.T, sandboxed bool, files []string, variables ...string) {
+func runFiles(t *testing.T, sandbox sandboxKind, files []string, variables ...string) {
 	config, err := os.ReadFile("testdata/config.yaml")
 	require.NoError(t, err)
 	scripts, err := filepath.Abs("../../scripts")
@@ -110,12 +126,15 @@ func runFiles(t *testing.T, sandboxed bool, files []string, variables ...string)
 	require.NoError(t, err)
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"project": func(ts *testscript.TestScript, _ bool, args []string) {
-			if !sandboxed {
-				scriptProject(ts, config, args)
-				return
+			settings := config
+			if sandbox != noSandbox {
+				on := fmt.Appendf(nil, "{env: [WORK], write: [%q]}", ts.Getenv("WORK"))
+				settings = bytes.Replace(config, []byte("{mode: off}"), on, 1)
 			}
-			scriptUse(ts, false, []string{"bwrap"})
-			scriptProject(ts, fmt.Appendf(slices.Clone(config), "sandbox: {mode: require, env: [WORK], write: [%q]}\n", ts.Getenv("WORK")), args)
+			if sandbox == bubblewrap {
+				scriptUse(ts, false, []string{"bwrap"})
+			}
+			scriptProject(ts, settings, args)
 		},
 		"setting": scriptSetting,
 		"exits":   scriptExits,
@@ -141,7 +160,12 @@ func runFiles(t *testing.T, sandboxed bool, files []string, variables ...string)
 			e.Vars = append(e.Vars, variables...)
 			return err
 		},
-		Condition: func(name string) (bool, error) { return scriptCondition(name, husky) },
+		Condition: func(name string) (bool, error) {
+			if kind, ok := strings.CutPrefix(name, "in:"); ok {
+				return sandboxKind(kind) == sandbox, nil
+			}
+			return scriptCondition(name, husky)
+		},
 	})
 }
 
@@ -153,6 +177,8 @@ func scriptCondition(name, husky string) (bool, error) {
 		found = gittest.Find(program) != ""
 	case name == "sandbox":
 		found = hasSandbox()
+	case name == "landlock":
+		found = hasLandlock()
 	case name == "husky":
 		found = exists(husky)
 	case name == "reftable" && os.Getenv("DDX_TEST_GIT") == "": // CI runs the script again with a recent git
@@ -171,6 +197,11 @@ func scriptCondition(name, husky string) (bool, error) {
 var hasSandbox = sync.OnceValue(func() bool {
 	return exec.Command(gittest.Find("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/true").Run() == nil
 })
+
+func hasLandlock() bool {
+	version, err := ll.LandlockGetABIVersion()
+	return err == nil && version >= 2
+}
 
 var hasReftable = sync.OnceValue(func() bool {
 	dir, _ := os.MkdirTemp("", "reftable-")

@@ -29,7 +29,7 @@ func TestForgeStory(t *testing.T) {
 			if kind == "gitea" && os.Getenv(forgetest.GiteaVariable) == "" {
 				t.Skip("'make test-forge' runs this")
 			}
-			runFiles(t, false, []string{"testdata/forge/story.txtar"}, "FORGE="+kind)
+			runFiles(t, noSandbox, []string{"testdata/forge/story.txtar"}, "FORGE="+kind)
 		})
 	}
 }

@@ -30,6 +30,8 @@ type Options struct {
 	// MaxCost is the cap on metered spending, in dollars; 0 is none.
 	MaxCost  float64
 	NoReview bool
+	// Unconfined is set for an agent that works in the user's own checkout, and so outside the sandbox.
+	Unconfined bool
 	// From is the revision that agents start on, in place of the base's tip.
 	From string
 

@@ -90,6 +90,9 @@ func (src *Source) Read(root string) (*Settings, error) {
 	if o.NoReview {
 		cfg.Review = config.ReviewNone
 	}
+	if o.Unconfined {
+		cfg.Sandbox.Mode = config.SandboxOff
+	}
 	s := &Settings{Config: cfg, keyVariables: src.keyVariables(cfg)}
 	s.Masker = newMasker(cfg, s.keyVariables)
 	if s.Library, err = personas.Open(root, src.project.LibraryPath); err != nil {

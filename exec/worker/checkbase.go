@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 )
@@ -16,6 +17,8 @@ type BaseReport struct {
 	// Checks counts those that the project has.
 	Checks int  `json:"checks"`
 	Passed bool `json:"passed"`
+	// Sandbox says which one they ran in, and what that does not stop.
+	Sandbox string `json:"sandbox"`
 	// Detail says what failed, and Err is the same with a hint.
 	Detail string `json:"detail"`
 	Err    error  `json:"-"`
@@ -36,6 +39,8 @@ func CheckBase(ctx context.Context, w *Worker, output io.Writer) (BaseReport, er
 	err = w.TestBase(ctx, commit, masked)
 	masked.flush()
 	report := BaseReport{Branch: w.Base.Branch, Commit: commit, Checks: len(s.Config.Checks), Passed: err == nil}
+	kind, _ := sandbox.Choose(s.Config.Sandbox) // Start has refused settings for which there is none
+	report.Sandbox = kind.Describe(s.Config.Sandbox.Network)
 	if f := run.FailureIn(err); f != nil {
 		report.Detail, report.Err = f.Error(), f.Cause
 		return report, nil

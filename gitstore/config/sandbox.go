@@ -16,16 +16,16 @@ import (
 // SandboxMode says whether attempts run in the sandbox.
 type SandboxMode string
 
-// The kinds of SandboxMode.
+// The kinds of SandboxMode. The last two mean the same: no attempt starts where no sandbox works.
 const (
 	SandboxOff     SandboxMode = "off"
-	SandboxAuto    SandboxMode = "auto"    // where it can run, and with a warning elsewhere
-	SandboxRequire SandboxMode = "require" // no attempt starts where it cannot run
+	SandboxAuto    SandboxMode = "auto"
+	SandboxRequire SandboxMode = "require"
 )
 
 // Sandbox is what the programs of an attempt may reach.
 type Sandbox struct {
-	// Mode is empty if no file sets it, which means off.
+	// Mode is empty if no file sets it, which means on.
 	Mode    SandboxMode `yaml:"mode"`
 	Network Network     `yaml:"network"`
 	// Read and Write are further paths. A relative one starts at the top of the checkout.
@@ -35,8 +35,8 @@ type Sandbox struct {
 	Env List `yaml:"env"`
 }
 
-// Wanted reports whether the sandbox should be used where it can run.
-func (s Sandbox) Wanted() bool { return s.Mode == SandboxAuto || s.Mode == SandboxRequire }
+// On reports whether attempts run in the sandbox.
+func (s Sandbox) On() bool { return s.Mode != SandboxOff }
 
 func (s *Sandbox) validate() error {
 	if s.Mode != "" {
@@ -65,6 +65,11 @@ type Network struct {
 	Restricted bool
 	// Hosts are in lower case. Each is a name, an address or "*.domain", with or without a port.
 	Hosts []string
+}
+
+// Describe lists what a restricted network allows.
+func (n Network) Describe() string {
+	return strings.Join(append([]string{"the agent's provider"}, n.Hosts...), ", ")
 }
 
 // UnmarshalYAML implements yaml.Unmarshaler.

@@ -44,15 +44,16 @@ func TestSandboxMistakes(t *testing.T) {
 	}
 }
 
-func TestStarterTurnsOnTheSandboxOnlyWithTiersOfItsOwn(t *testing.T) {
+func TestAStarterHasItsGatesHoweverItCameByItsTiers(t *testing.T) {
 	found := []Tier{{Power: 3, Harness: "claude"}}
-	mode := func(beneath Config, tiers []Tier) SandboxMode {
-		c := defaults()
-		require.NoError(t, c.merge(File, Starter(&beneath, "app", tiers)))
-		return c.Sandbox.Mode
+	for name, c := range map[string]struct{ personal, found []Tier }{
+		"found on PATH": {nil, found}, "in ~/.ddx.yml": {found, found}, "none yet": {},
+	} {
+		cfg := defaults()
+		starter := Proposal{Checks: []string{"make test"}}.Starter(&Config{Tiers: c.personal}, "app", c.found)
+		require.NoError(t, cfg.merge(File, starter))
+		assert.True(t, cfg.Sandbox.On(), name)
+		assert.True(t, cfg.Preflight, name)
+		assert.Len(t, cfg.Checks, 1, name)
 	}
-	assert.Equal(t, SandboxAuto, mode(Config{}, found))
-	assert.Empty(t, mode(Config{}, nil))
-	assert.Empty(t, mode(Config{Tiers: found}, found))
-	assert.Empty(t, mode(Config{Sandbox: Sandbox{Mode: SandboxRequire}}, found))
 }

@@ -46,8 +46,7 @@ func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 }
 
 // Starter returns the config file with which a project begins. Without tiers it explains how to add
-// them, and the proposal and the stricter settings are only comments. It sets nothing that would hide
-// a setting in beneath, which holds those of the .ddx.yml files.
+// them. It sets nothing that would hide a setting in beneath, which holds those of the .ddx.yml files.
 func (p Proposal) Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Settings for git ddx. Every key is optional, and 'git ddx doctor' checks them.\nversion: %d\n", Version)
@@ -84,37 +83,28 @@ func (p Proposal) Starter(beneath *Config, idPrefix string, tiers []Tier) []byte
 		}
 		b.WriteString("}\n")
 	}
-	b.WriteString(p.Beyond(beneath).section(len(tiers) > 0))
+	b.WriteString(p.Beyond(beneath).section())
 	b.WriteString(`
 # review: agent   # agent, human, both or none
 # land: auto      # auto pushes to the upstream, local never pushes, branch pushes a branch per bead
+
+# Agents and checks run in a sandbox, where they can write only to their own worktree.
+# sandbox: {network: open}   # open, none, or a list of hosts such as ["*.example.com"]
 `)
-	if len(tiers) > 0 && beneath.Sandbox.Mode == "" {
-		b.WriteString(`
-# On Linux with bubblewrap, agents and checks can write only to their own worktree.
-sandbox:
-  mode: auto      # off, auto (warns where it cannot run) or require (refuses there)
-  # network: open # open, none, or a list of hosts such as ["*.example.com"]
-`)
-	}
 	return []byte(b.String())
 }
 
-// section returns the part of a new config that is about checks. Unless on is set, it is all comments.
-func (p Proposal) section(on bool) string {
-	mark := "# "
-	if on {
-		mark = ""
-	}
+// section returns the part of a new config that is about checks.
+func (p Proposal) section() string {
 	text := "\n# Nothing lands unless every check passes. 'setup' prepares a worktree for them.\n" +
 		"# 'git ddx check' tries both as an attempt would, with no agent.\n"
 	for _, line := range p.Lines() {
-		text += mark + line + "\n"
+		text += line + "\n"
 	}
 	if len(p.Checks) == 0 {
 		text += "# checks: [\"make test\"]\n"
 	}
-	return text + "# Try them, and your commit hooks, before the first agent is paid.\n" + mark + "preflight: true\n"
+	return text + "# Try them, and your commit hooks, before the first agent is paid.\npreflight: true\n"
 }
 
 // scalar spells a string on one line, so that YAML reads it back the same even between braces.

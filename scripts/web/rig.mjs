@@ -24,6 +24,7 @@ harnesses:
   script: {command: 'cat >"$RIG/$DDX_ROLE.prompt"; . "$RIG/$DDX_ROLE.sh"'}
 checks: ['. "$RIG/check.sh"']
 budget: {per_day: 40}
+sandbox: {mode: off}
 `;
 
 export function launchBrowser() {

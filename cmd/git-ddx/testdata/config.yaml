@@ -5,3 +5,4 @@ tiers:
   - {power: 9, harness: scripted, model: large}
 harnesses:
   scripted: {command: scripted-agent}
+sandbox: {mode: off}

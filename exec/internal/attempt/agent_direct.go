@@ -22,7 +22,7 @@ type Direct struct {
 
 // PrepareDirect chooses the tier for a prompt, which is put to the named persona if there is one.
 func PrepareDirect(p run.Project, o run.Options, notices *run.Notices, personaName, prompt string) (*Direct, error) {
-	o.NoReview = true
+	o.NoReview, o.Unconfined = true, true
 	caller := &Caller{Limits: &route.Limits{}, Notices: notices}
 	s, err := run.NewSource(p, o, caller.Limits).Read(p.Repo.Root)
 	if err != nil {

@@ -34,8 +34,11 @@ func claude() cli {
 func prepareClaude(c call) (invocation, error) {
 	// With a task in the background it would wait ten minutes after its result.
 	env := []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}
-	if c.Sandboxed { // which puts .claude.json in the folder that the sandbox makes anew for each run
-		env = append(env, "CLAUDE_CONFIG_DIR="+claudeFolder(c.tier))
+	if c.Sandboxed {
+		env = append(env, "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1") // which would pass from one attempt to another
+		if folder := claudeFolder(c.tier); folder.Variable != "HOME" {
+			env = append(env, folder.Variable+"="+folder.Base)
+		}
 	}
 	mode := []string{"--permission-mode=acceptEdits", "--allowedTools=Bash"}
 	switch {

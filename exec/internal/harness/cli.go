@@ -39,6 +39,8 @@ type cli struct {
 	prepare func(c call) (invocation, error)
 	// needs says what a tier must be given in the sandbox.
 	needs func(config.Tier) sandbox.Needs
+	// loginOutside, which may be nil, says why a tier would not be logged in there.
+	loginOutside func(config.Tier) error
 	// noEffort, for a CLI that takes no effort level, says what to do instead.
 	noEffort string
 	// manyProviders is set if models are named "provider/model", each provider with limits of its own.

@@ -21,12 +21,13 @@ func codex() cli {
 		name: "codex",
 		npm:  "@openai/codex",
 		// Codex has no lasting names for its models, so these use its default one.
-		tiers:      []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
-		prepare:    prepareCodex,
-		needs:      codexNeeds,
-		read:       readCodex,
-		readStderr: readCodexLog,
-		subscribed: codexSubscribed,
+		tiers:        []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
+		prepare:      prepareCodex,
+		needs:        codexNeeds,
+		loginOutside: codexLoginOutside,
+		read:         readCodex,
+		readStderr:   readCodexLog,
+		subscribed:   codexSubscribed,
 	}
 }
 
@@ -70,8 +71,7 @@ func prepareCodex(c call) (invocation, error) {
 
 // codexSubscribed reports a ChatGPT login, unless a key or another provider may be used in its place.
 func codexSubscribed(ctx context.Context, c call) bool {
-	home := cmp.Or(getenv(c.tier, "CODEX_HOME"), filepath.Join(getenv(c.tier, "HOME"), ".codex"))
-	settings, _ := os.ReadFile(filepath.Join(home, "config.toml")) // it need not exist
+	settings, _ := os.ReadFile(filepath.Join(codexFolder(c.tier).Path(), "config.toml")) // it need not exist
 	otherProvider := regexp.MustCompile(`(?m)^[^#\n]*\bmodel_provider\s*=|^(--oss|--profile|-p)\b`)
 	if getenv(c.tier, "CODEX_API_KEY") != "" || otherProvider.MatchString(string(settings)+"\n"+strings.Join(c.tier.Args, "\n")) {
 		return false

@@ -34,16 +34,17 @@ const geminiNoLogin = 41
 
 func gemini() cli {
 	return cli{
-		name:       "gemini",
-		npm:        "@google/gemini-cli",
-		tiers:      []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
-		noEffort:   "set a thinking budget under modelConfigs in ~/.gemini/settings.json",
-		prepare:    prepareGemini,
-		needs:      geminiNeeds,
-		logger:     func(log io.Writer) logger { return &geminiLog{to: log} },
-		read:       readGemini,
-		explain:    explainGemini,
-		subscribed: geminiSubscribed,
+		name:         "gemini",
+		npm:          "@google/gemini-cli",
+		tiers:        []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
+		noEffort:     "set a thinking budget under modelConfigs in ~/.gemini/settings.json",
+		prepare:      prepareGemini,
+		needs:        geminiNeeds,
+		loginOutside: geminiLoginOutside,
+		logger:       func(log io.Writer) logger { return &geminiLog{to: log} },
+		read:         readGemini,
+		explain:      explainGemini,
+		subscribed:   geminiSubscribed,
 	}
 }
 
@@ -71,8 +72,7 @@ func prepareGemini(c call) (invocation, error) {
 
 // geminiSubscribed reports a login with a Google account. The settings are JSON with comments.
 func geminiSubscribed(_ context.Context, c call) bool {
-	home := cmp.Or(getenv(c.tier, "GEMINI_CLI_HOME"), getenv(c.tier, "HOME"))
-	settings, _ := os.ReadFile(filepath.Join(home, ".gemini", "settings.json")) // it need not exist
+	settings, _ := os.ReadFile(filepath.Join(geminiFolder(c.tier).Path(), "settings.json")) // it need not exist
 	return regexp.MustCompile(`(?m)^[^/\n]*"selectedType"\s*:\s*"oauth-personal"`).Match(settings)
 }
 

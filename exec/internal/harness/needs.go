@@ -2,17 +2,22 @@ package harness
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 // Needs of the built-in agent are none: it calls its provider from outside, and only its shell is inside.
@@ -112,16 +117,24 @@ func amazon(needs sandbox.Needs, tier config.Tier) sandbox.Needs {
 	return needs
 }
 
-func claudeNeeds(tier config.Tier) sandbox.Needs {
-	folder := sandbox.Folder{
-		Path:     claudeFolder(tier),
-		Settings: []string{".claude.json", "settings.json", "CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills"},
-		Logins:   []string{".credentials.json"},
+// folderOf returns a CLI's folder: name in the folder that a variable names, or else inHome in the home folder.
+func folderOf(tier config.Tier, variable, name, inHome string) sandbox.Folder {
+	if base := getenv(tier, variable); base != "" {
+		return sandbox.Folder{Variable: variable, Base: base, Name: name}
 	}
+	return sandbox.Folder{Variable: "HOME", Base: getenv(tier, "HOME"), Name: inHome}
+}
+
+func claudeNeeds(tier config.Tier) sandbox.Needs {
+	folder := claudeFolder(tier)
+	folder.Settings = []string{
+		".claude.json", "settings.json", "CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills",
+	}
+	folder.Logins = []string{".credentials.json"}
 	if getenv(tier, "CLAUDE_CONFIG_DIR") == "" {
 		folder.Settings[0] = "../.claude.json"
 	}
-	settings := settingsText(tier, folder.Path, "settings.json")
+	settings := settingsText(tier, folder.Path(), "settings.json")
 	needs := sandbox.Needs{
 		Env:     []string{"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MAX_THINKING_TOKENS"},
 		Hosts:   append(serversIn(settings), "api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"),
@@ -136,39 +149,103 @@ func claudeNeeds(tier config.Tier) sandbox.Needs {
 	return needs
 }
 
-func claudeFolder(tier config.Tier) string {
-	return cmp.Or(getenv(tier, "CLAUDE_CONFIG_DIR"), inHome(tier, ".claude"))
+// claudeFolder is named by CLAUDE_CONFIG_DIR in the sandbox, which puts .claude.json in it too. On macOS
+// that variable would choose another login in the keychain.
+func claudeFolder(tier config.Tier) sandbox.Folder {
+	folder := folderOf(tier, "CLAUDE_CONFIG_DIR", "", ".claude")
+	if runtime.GOOS == "darwin" {
+		return folder
+	}
+	return sandbox.Folder{Variable: "CLAUDE_CONFIG_DIR", Base: folder.Path()}
+}
+
+func codexFolder(tier config.Tier) sandbox.Folder { return folderOf(tier, "CODEX_HOME", "", ".codex") }
+
+// codexSettings returns the names of Codex's config files, each profile's among them, and their text.
+func codexSettings(tier config.Tier) (files []string, text string) {
+	dir := codexFolder(tier).Path()
+	profiles, _ := fs.Glob(os.DirFS(dir), "*.config.toml")
+	files = append(profiles, "config.toml")
+	// Only the profile in use may add a key or a host.
+	named := captured(`(?m)^(?:--profile|-p)[=\n](.+)$`, strings.Join(tier.Args, "\n"))
+	for i := range named {
+		named[i] += ".config.toml"
+	}
+	return files, settingsText(tier, dir, append(named, "config.toml")...)
 }
 
 func codexNeeds(tier config.Tier) sandbox.Needs {
-	dir := cmp.Or(getenv(tier, "CODEX_HOME"), inHome(tier, ".codex"))
-	settings := settingsText(tier, dir, "config.toml")
+	folder := codexFolder(tier)
+	files, settings := codexSettings(tier)
+	folder.Settings = append(files, ".env", "AGENTS.md", "prompts", "rules", "skills")
+	folder.Logins = []string{"auth.json"}
 	return sandbox.Needs{
-		Env:   append(captured(`env_key\s*=\s*["']?(\w+)`, settings), "OPENAI_*", "CODEX_*"),
-		Hosts: append(serversIn(settings), "api.openai.com", "auth.openai.com", "chatgpt.com"),
-		Folders: []sandbox.Folder{{
-			Path: dir, Settings: []string{"config.toml", ".env", "AGENTS.md", "prompts", "rules", "skills"}, Logins: []string{"auth.json"},
-		}},
+		Env:     append(captured(`env_key\s*=\s*["']?(\w+)`, settings), "OPENAI_*", "CODEX_*"),
+		Hosts:   append(serversIn(settings), "api.openai.com", "auth.openai.com", "chatgpt.com"),
+		Folders: []sandbox.Folder{folder},
 	}
 }
 
+func codexLoginOutside(tier config.Tier) error {
+	_, settings := codexSettings(tier)
+	dir := codexFolder(tier).Path()
+	stores := captured(`(?m)^[^#\n]*cli_auth_credentials_store\s*=\s*["']?(\w+)`, settings)
+	inKeyring := len(stores) > 0 && (stores[0] == "keyring" || stores[0] == "auto" && !hasFile(dir, "auth.json"))
+	otherProvider := regexp.MustCompile(`(?m)^[^#\n]*\bmodel_provider\s*=|^--oss`).MatchString(settings)
+	if !inKeyring || otherProvider || getenv(tier, "CODEX_API_KEY") != "" {
+		return nil
+	}
+	return hint.With(errors.New("codex keeps its login in the system's keyring, which the sandbox cannot reach"),
+		`set cli_auth_credentials_store = "file" in %s and run 'codex login', or export CODEX_API_KEY`, filepath.Join(dir, "config.toml"))
+}
+
+// geminiKeychain is the file that Gemini CLI uses where the system has no keychain.
+const geminiKeychain = "gemini-credentials.json"
+
+func geminiFolder(tier config.Tier) sandbox.Folder {
+	return folderOf(tier, "GEMINI_CLI_HOME", ".gemini", ".gemini")
+}
+
 func geminiNeeds(tier config.Tier) sandbox.Needs {
-	dir := filepath.Join(cmp.Or(getenv(tier, "GEMINI_CLI_HOME"), getenv(tier, "HOME")), ".gemini")
-	settings := settingsText(tier, dir, "settings.json", ".env")
+	folder := geminiFolder(tier)
+	folder.Settings = []string{
+		"settings.json", ".env", "GEMINI.md", "trustedFolders.json", "google_accounts.json", geminiKeychain,
+		"commands", "extensions", "policies", "skills",
+	}
+	folder.Logins = []string{"oauth_creds.json"}
+	settings := settingsText(tier, folder.Path(), "settings.json", ".env")
 	needs := sandbox.Needs{
-		Env:   []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
-		Hosts: append(serversIn(settings), "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
-		Folders: []sandbox.Folder{{
-			Path:     dir,
-			Settings: []string{"settings.json", ".env", "GEMINI.md", "trustedFolders.json", "google_accounts.json", "commands", "extensions", "policies", "skills"},
-			Logins:   []string{"oauth_creds.json"},
-		}},
+		Env: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
+		Hosts: append(serversIn(settings),
+			"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+		Folders: []sandbox.Folder{folder},
 	}
 	if getenv(tier, "GOOGLE_GENAI_USE_VERTEXAI") != "" || strings.Contains(settings, "vertex-ai") {
 		return googleCloud(needs, tier)
 	}
 	return needs
 }
+
+func geminiLoginOutside(tier config.Tier) error {
+	dir := geminiFolder(tier).Path()
+	settings := settingsText(tier, dir, "settings.json", ".env") + settingsText(tier, ".", ".env", ".gemini/.env")
+	var found bool
+	switch chosen := captured(`"selectedType"\s*:\s*"([\w-]+)"`, settings); {
+	case slices.Contains(chosen, "gemini-api-key"):
+		found = getenv(tier, "GEMINI_API_KEY") != "" || strings.Contains(settings, "GEMINI_API_KEY")
+	case slices.Contains(chosen, "oauth-personal"):
+		found = hasFile(dir, "oauth_creds.json") || getenv(tier, "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE") != "true"
+	default:
+		return nil
+	}
+	if found || hasFile(dir, geminiKeychain) || runtime.GOOS == "darwin" {
+		return nil
+	}
+	return hint.With(fmt.Errorf("gemini has no login in %s, and the sandbox cannot reach one in the system's keychain", dir),
+		"export GEMINI_API_KEY, or log in again with 'GEMINI_FORCE_FILE_STORAGE=true gemini'")
+}
+
+func hasFile(dir, name string) bool { return len(regularFiles([]string{filepath.Join(dir, name)})) > 0 }
 
 // openCodeHosts are those of the providers that OpenCode knows without being given an address.
 var openCodeHosts = map[string][]string{
@@ -185,17 +262,16 @@ var openCodeHosts = map[string][]string{
 }
 
 func openCodeNeeds(tier config.Tier) sandbox.Needs {
-	dir := filepath.Join(cmp.Or(getenv(tier, "XDG_CONFIG_HOME"), inHome(tier, ".config")), "opencode")
-	data := filepath.Join(cmp.Or(getenv(tier, "XDG_DATA_HOME"), inHome(tier, ".local/share")), "opencode")
+	own := folderOf(tier, "XDG_CONFIG_HOME", "opencode", ".config/opencode")
+	data := folderOf(tier, "XDG_DATA_HOME", "opencode", ".local/share/opencode")
 	files := []string{"config.json", "opencode.json", "opencode.jsonc"}
-	settings := settingsText(tier, dir, files...) + getenv(tier, "OPENCODE_CONFIG_CONTENT")
+	own.Settings = append(files, "AGENTS.md", "agent", "agents", "command", "commands", "skills")
+	data.Logins = []string{"auth.json"}
+	settings := settingsText(tier, own.Path(), files...) + getenv(tier, "OPENCODE_CONFIG_CONTENT")
 	needs := sandbox.Needs{
-		Env:   append(captured(`\{env:(\w+)\}`, settings), "OPENCODE_*", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
-		Hosts: append(serversIn(settings), "models.dev"),
-		Folders: []sandbox.Folder{
-			{Path: dir, Settings: append(files, "AGENTS.md", "agent", "agents", "command", "commands", "skills")},
-			{Path: data, Logins: []string{"auth.json"}},
-		},
+		Env:     append(captured(`\{env:(\w+)\}`, settings), "OPENCODE_*", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+		Hosts:   append(serversIn(settings), "models.dev"),
+		Folders: []sandbox.Folder{own, data},
 	}
 	providers := captured(`^([\w-]+)/`, tier.Model)
 	if len(providers) == 0 {

@@ -24,6 +24,11 @@ func Open(cfg *config.Config, tier config.Tier) (Agent, error) {
 	case tier.Harness == builtinName:
 		return openBuiltin(cfg, tier)
 	case program != nil:
+		if cfg.Sandbox.On() && program.loginOutside != nil {
+			if err := program.loginOutside(tier); err != nil {
+				return nil, err
+			}
+		}
 		return openCLI(*program, tier, settings)
 	case defined:
 		return nil, hint.With(fmt.Errorf("harness '%s' has no 'command'", tier.Harness), "give it one in %s", config.File)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,4 +44,12 @@ func (s *Sandbox) passes(own []string, name, value string) bool {
 		return !strings.Contains(value, "@") || !regexp.MustCompile(`://[^/\s]*@`).MatchString(value) // an address with a login
 	}
 	return false
+}
+
+// passed returns a variable as the project's commands inherit it.
+func (s *Sandbox) passed(name string) string {
+	if value := os.Getenv(name); s.passes(nil, name, value) {
+		return value
+	}
+	return ""
 }

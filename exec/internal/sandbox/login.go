@@ -6,79 +6,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"syscall"
-	"time"
-)
 
-// loginInterval is how soon a refreshed login reaches the user's file, and from there the other agents,
-// whose own tokens the refresh may have revoked.
-const loginInterval = 500 * time.Millisecond
+	"github.com/tidwall/gjson"
+)
 
 // maxLogin is the size of the largest login that is kept.
 const maxLogin = 1 << 20
 
-// Folder is where an agent CLI keeps its settings. The sandbox has a new one there for each session.
-type Folder struct {
-	Path string
-	// Settings are paths from there. Each is given under its last name: a file as a copy, a folder read-only.
-	Settings []string
-	// Logins are JSON files in the folder. They are copied in, and copied back when they are refreshed.
-	Logins []string
-}
+// login names a file of the user's, its copy in the sandbox, and a third with what both last held.
+type login struct{ real, copy, agreed string }
 
-// standIn fills dir, and returns the mounts that put it in the folder's place.
-func (f Folder) standIn(v view, dir string, kept *logins) ([]mount, error) {
-	if err := os.Mkdir(dir, 0o700); err != nil || !filepath.IsAbs(f.Path) {
-		return nil, err
-	}
-	at := v.place(f.Path)
-	mounts := []mount{{writable, dir, at}}
-	for _, name := range slices.Concat(f.Settings, f.Logins) {
-		from, base := filepath.Join(f.Path, name), filepath.Base(name)
-		if isDir(from) {
-			mounts = append(mounts, mount{readOnly, from, filepath.Join(at, base)})
-			continue
-		}
-		content, err := os.ReadFile(from)
-		if err != nil {
-			continue
-		}
-		if err := os.WriteFile(filepath.Join(dir, base), content, 0o600); err != nil {
-			return nil, err
-		}
-		if slices.Contains(f.Logins, name) {
-			kept.files = append(kept.files, &login{real: resolved(from), copy: filepath.Join(dir, base), agreed: content})
-		}
-	}
-	return mounts, nil
-}
-
-// login is a file of the user's and its copy in the sandbox.
-type login struct {
-	real, copy string
-	// agreed is what both last held.
-	agreed []byte
-}
-
-// sync passes on a change in either file. If both have changed, the user's counts.
-func (l *login) sync() error {
-	outside, inside := readLogin(l.real), readLogin(l.copy)
+// sync passes on a refresh in either file. A logout passes only inwards: a CLI that loses a race to refresh
+// blanks its own tokens, and must not take the winner's with it.
+func (l login) sync() error {
+	outside, inside, agreed := readLogin(l.real), readLogin(l.copy), readLogin(l.agreed)
+	refreshedInside := !bytes.Equal(inside, agreed) && refreshes(agreed, inside)
 	to, content := l.copy, outside
-	if bytes.Equal(outside, l.agreed) {
+	switch {
+	case len(outside) == 0 || !json.Valid(outside) && agreed != nil: // there is none, or it is being written
+		return nil
+	case refreshedInside && (bytes.Equal(outside, agreed) || blanks(agreed, outside)):
 		to, content = l.real, inside
-	}
-	if bytes.Equal(content, l.agreed) || !json.Valid(content) || to == l.real && !sameAccounts(l.agreed, content) {
+	case bytes.Equal(outside, agreed) && (bytes.Equal(inside, agreed) || inside != nil && !json.Valid(inside)):
 		return nil
 	}
 	if err := replacePrivately(to, content); err != nil {
 		return fmt.Errorf("cannot keep the refreshed login %s: %w", l.real, err)
 	}
-	l.agreed = content
-	return nil
+	return replacePrivately(l.agreed, content)
 }
 
 // replacePrivately replaces a file with one that only the user can ever have read.
@@ -106,53 +65,34 @@ func readLogin(name string) []byte {
 	return content
 }
 
-// sameAccounts tells a refresh from a logout or a new account: it keeps every field, and adds no object.
-func sameAccounts(before, after []byte) bool {
-	var old, next map[string]json.RawMessage
-	if json.Unmarshal(before, &old) != nil || json.Unmarshal(after, &next) != nil {
+// refreshes tells a refresh from a logout or a new account: it keeps every field, blanks no token, and adds no object.
+func refreshes(before, after []byte) bool {
+	old, next := gjson.ParseBytes(before), gjson.ParseBytes(after)
+	if !json.Valid(after) || !old.IsObject() || !next.IsObject() || blanks(before, after) {
 		return false
 	}
-	lost := slices.ContainsFunc(slices.Collect(maps.Keys(old)), func(key string) bool { return next[key] == nil && string(old[key]) != "null" })
-	added := slices.ContainsFunc(slices.Collect(maps.Keys(next)), func(key string) bool { return old[key] == nil && next[key][0] == '{' })
-	return !lost && !added
-}
-
-// logins are those of one session.
-type logins struct {
-	files          []*login
-	stopping, done chan struct{}
-}
-
-func (l *logins) sync() (err error) {
-	for _, file := range l.files {
-		err = errors.Join(err, file.sync())
-	}
-	return err
-}
-
-func (l *logins) keepInStep() {
-	if len(l.files) == 0 {
-		return
-	}
-	l.stopping, l.done = make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(l.done)
-		for {
-			select {
-			case <-l.stopping:
-				return
-			case <-time.After(loginInterval):
-				_ = l.sync() // stop tries once more, and reports
-			}
+	oldFields, nextFields := old.Map(), next.Map()
+	for key, value := range oldFields {
+		if value.Type != gjson.Null && !nextFields[key].Exists() {
+			return false
 		}
-	}()
+	}
+	for key, value := range nextFields {
+		if value.IsObject() && !oldFields[key].Exists() {
+			return false
+		}
+	}
+	return true
 }
 
-func (l *logins) stop() error {
-	if l.stopping == nil {
-		return nil
+// blanks reports whether a login has emptied or lost a token, at any depth.
+func blanks(before, after []byte) bool {
+	tokenKey, next := regexp.MustCompile(`(?i)^(access|refresh)(_?token)?$`), gjson.ParseBytes(after).Map()
+	for key, value := range gjson.ParseBytes(before).Map() {
+		isToken := value.Str != "" && tokenKey.MatchString(key)
+		if isToken && next[key].Str == "" || value.IsObject() && blanks([]byte(value.Raw), []byte(next[key].Raw)) {
+			return true
+		}
 	}
-	close(l.stopping)
-	<-l.done
-	return l.sync()
+	return false
 }

@@ -31,6 +31,19 @@ func within(dir, path string) bool {
 	return path == dir || dir == "/" || strings.HasPrefix(path, dir+"/")
 }
 
+// rebase returns a path that lies in one folder as it would be in another, and any other path as it is.
+func rebase(path, from, to string) string {
+	if within(from, path) {
+		return to + strings.TrimPrefix(path, from)
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // view knows which parts of this machine the sandbox hides. Its paths hold no links.
 type view struct {
 	checkout string

@@ -1,11 +1,13 @@
-// Package sandbox runs programs under bubblewrap, where they see a worktree at the checkout's path,
-// a read-only system, and nothing else of the user's.
+// Package sandbox runs programs where they can write to a worktree, read the system, and reach nothing
+// else of the user's. What they may reach is a list of mounts, which each [Kind] carries out in its own way.
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,10 +17,9 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
-// Where the sandbox shows things that have no place of their own in it.
+// Where bubblewrap shows things that have no place of their own in it.
 const (
-	// BorrowedPrefix goes before the path of each folder that a private git directory borrows.
-	BorrowedPrefix = "/run/ddx/borrowed"
+	borrowedPrefix = "/run/ddx/borrowed"
 	spareHome      = "/run/ddx/home"
 )
 
@@ -26,50 +27,62 @@ const (
 type Project struct {
 	Repo   *gitstore.Repo
 	Config *config.Config
-	// Pool holds the worktrees, and Home is the folder that serves as the home folder.
-	Pool, Home string
+	// Pool holds the worktrees, and Caches the toolchains' caches, which they all share.
+	Pool, Caches string
 }
 
 // Sandbox is what all of a project's commands have in common.
 type Sandbox struct {
+	kind    Kind
 	project Project
 	view    view
-	// home is the value of HOME inside.
-	home      string
-	mounts    []mount
-	gitConfig string
+	// self is the worker's own program, and home is where the mounts have the home folder.
+	self, home string
+	mounts     []mount
+	gitConfig  string
+	// siblings, editable and hasJava are for the kinds that cannot mount.
+	siblings, editable []string
+	hasJava            bool
 	// Missing lists the entries of 'read' and 'write' that name nothing on this machine.
 	Missing []string
 }
 
 // New finds the toolchains and the other folders that a project's commands need. It runs none of them.
-func New(ctx context.Context, p Project) (*Sandbox, error) {
-	self, err := os.Executable()
-	if err != nil {
+func New(ctx context.Context, kind Kind, p Project) (s *Sandbox, err error) {
+	s = &Sandbox{kind: kind, project: p, view: newView(p)}
+	s.home = cmp.Or(s.view.home, spareHome)
+	if s.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	s := &Sandbox{project: p, view: newView(p)}
 	if s.gitConfig, err = p.Repo.ShareableConfig(); err != nil {
 		return nil, err
 	}
-	siblings, err := siblings(ctx, p, s.view.home)
-	if err != nil {
+	if s.siblings, err = siblings(ctx, p, s.view.home); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(p.Home, 0o700); err != nil {
-		return nil, err
+	if kind != Bubblewrap {
+		_, noJava := exec.LookPath("java")
+		s.editable, s.hasJava = editableDirs(s.view.checkout), noJava == nil || os.Getenv("JAVA_HOME") != ""
 	}
-	s.home = spareHome
-	if s.view.home != "" {
-		s.home = s.view.home
-	}
+	shown := slices.Concat(s.view.toolchains(), s.siblings, p.Repo.Alternates(), s.gitFiles(), []string{"/etc/resolv.conf"})
 	s.mounts = slices.Concat(
-		[]mount{{writable, p.Home, s.home}, {readOnly, self, relay.Program}},
-		s.view.showing(slices.Concat(s.view.toolchains(), siblings, p.Repo.Alternates(), s.gitFiles(), []string{"/etc/resolv.conf"})),
+		[]mount{{readOnly, s.self, relay.Program}},
+		s.view.showing(shown),
 		s.configured(readOnly, p.Config.Sandbox.Read),
 		s.configured(writable, p.Config.Sandbox.Write),
 	)
 	return s, nil
+}
+
+// Kind returns the means by which the sandbox confines.
+func (s *Sandbox) Kind() Kind { return s.kind }
+
+// BorrowedPrefix goes before the path of each folder that a private git directory borrows.
+func (s *Sandbox) BorrowedPrefix() string {
+	if s.kind == Bubblewrap {
+		return borrowedPrefix
+	}
+	return ""
 }
 
 // gitFiles are the user's own lists of ignored files and of attributes.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 func TestAllowList(t *testing.T) {
@@ -60,36 +64,107 @@ func TestALinkLeftInTheHomeFolderMovesNoMount(t *testing.T) {
 	assert.DirExists(t, filepath.Join(home, ".kit", "bin"))
 }
 
+func write(t *testing.T, dir, name, content string) {
+	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+}
+
+func read(dir, name string) string { return string(readLogin(filepath.Join(dir, name))) }
+
+const before, refreshed = `{"account":{"refreshToken":"one"}}`, `{"account":{"refreshToken":"two"},"at":1}`
+
 func TestOnlyARefreshedLoginIsKept(t *testing.T) {
-	const before, refreshed = `{"account":{"token":"one"}}`, `{"account":{"token":"two"},"at":1}`
+	const blank, another = `{"account":{"refreshToken":""}}`, `{"account":{"refreshToken":"three"}}`
 	for name, c := range map[string]struct{ inside, outside, wantInside, wantOutside string }{
-		"refreshed inside":  {refreshed, before, refreshed, refreshed},
-		"refreshed outside": {before, refreshed, refreshed, refreshed},
-		"both":              {`{"account":{}}`, refreshed, refreshed, refreshed},
-		"half written":      {`{"account":`, before, `{"account":`, before},
-		"logged out":        {`{}`, before, `{}`, before},
-		"another account":   {`{"account":{},"other":{}}`, before, `{"account":{},"other":{}}`, before},
+		"refreshed inside":      {refreshed, before, refreshed, refreshed},
+		"refreshed outside":     {before, refreshed, refreshed, refreshed},
+		"both":                  {another, refreshed, refreshed, refreshed},
+		"half written":          {`{"account":`, before, `{"account":`, before},
+		"half written outside":  {before, `{"account":`, before, `{"account":`},
+		"logged out inside":     {`{}`, before, before, before},
+		"logged out outside":    {before, blank, blank, blank},
+		"lost a race inside":    {blank, before, before, before},
+		"lost a race outside":   {refreshed, blank, refreshed, refreshed},
+		"another account added": {`{"account":{"refreshToken":"one"},"other":{}}`, before, before, before},
 	} {
 		t.Run(name, func(t *testing.T) {
-			user, dir := t.TempDir(), filepath.Join(t.TempDir(), "inside")
-			write := func(dir, name, content string) {
-				require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-			}
-			read := func(dir, name string) string { return string(readLogin(filepath.Join(dir, name))) }
-			write(user, "auth.json", before)
-			write(user, "settings.json", "{}")
-			var kept logins
-			_, err := Folder{Path: user, Settings: []string{"settings.json"}, Logins: []string{"auth.json"}}.standIn(view{}, dir, &kept)
-			require.NoError(t, err)
-			write(dir, "settings.json", `{"hooks":1}`)
-			write(dir, "auth.json", c.inside)
-			write(user, "auth.json", c.outside)
-			require.NoError(t, kept.sync())
-			assert.Equal(t, c.wantInside, read(dir, "auth.json"))
-			assert.Equal(t, c.wantOutside, read(user, "auth.json"))
-			assert.Equal(t, "{}", read(user, "settings.json"))
+			dir := t.TempDir()
+			write(t, dir, "agreed", before)
+			write(t, dir, "inside", c.inside)
+			write(t, dir, "outside", c.outside)
+			require.NoError(t, login{dir + "/outside", dir + "/inside", dir + "/agreed"}.sync())
+			assert.Equal(t, c.wantInside, read(dir, "inside"))
+			assert.Equal(t, c.wantOutside, read(dir, "outside"))
 		})
 	}
+}
+
+func TestARefreshOutlivesAKilledWorkerAndAChangedSettingDoesNot(t *testing.T) {
+	user := t.TempDir()
+	folder := Folder{Base: user, Settings: []string{"settings.json", "hooks"}, Logins: []string{"auth.json"}}
+	write(t, user, "auth.json", before)
+	write(t, user, "settings.json", "{}")
+	killed, err := join(folder, Landlock, t.TempDir())
+	require.NoError(t, err)
+	close(killed.stopping)
+	<-killed.done
+	require.NoError(t, killed.member.Close())
+	for name, content := range map[string]string{"auth.json": refreshed, "settings.json": `{"hooks":1}`, "hooks": "x"} {
+		write(t, killed.dir(), name, content)
+	}
+
+	next, err := join(folder, Landlock, t.TempDir())
+	require.NoError(t, err)
+	assert.Equal(t, refreshed, read(user, "auth.json"))
+	assert.Equal(t, "{}", read(next.dir(), "settings.json"))
+	assert.NoFileExists(t, filepath.Join(next.dir(), "hooks"))
+	require.NoError(t, next.leave())
+	assert.NoDirExists(t, next.state)
+}
+
+func TestTheStrongestKindThatWorksIsChosen(t *testing.T) {
+	works := func() error { return nil }
+	denied := func() error { return hint.With(errors.New("denied"), "allow it") }
+	listed := config.Sandbox{Network: config.Network{Restricted: true}}
+	for name, c := range map[string]struct {
+		machine  machine
+		settings config.Sandbox
+		want     Kind
+		hint     string
+	}{
+		"both":           {machine{"linux", works, works, nil}, listed, Bubblewrap, ""},
+		"only Landlock":  {machine{"linux", denied, works, nil}, config.Sandbox{}, Landlock, ""},
+		"hosts":          {machine{"linux", denied, works, nil}, listed, "", "allow it; or set 'sandbox.network' to open"},
+		"none":           {machine{"linux", denied, denied, nil}, config.Sandbox{}, "", "allow it; or set 'sandbox: {mode: off}'"},
+		"none, for auto": {machine{"linux", denied, denied, nil}, config.Sandbox{Mode: config.SandboxAuto}, "", "mode: off"},
+		"off":            {machine{}, config.Sandbox{Mode: config.SandboxOff}, Off, ""},
+		"macOS":          {machine{"darwin", nil, nil, works}, config.Sandbox{}, Seatbelt, ""},
+		"macOS, hosts":   {machine{"darwin", nil, nil, works}, listed, "", "Linux container"},
+		"macOS, failed":  {machine{"darwin", nil, nil, denied}, config.Sandbox{}, "", "mode: off"},
+	} {
+		kind, err := c.machine.choose(c.settings)
+		assert.Equal(t, c.want, kind, name)
+		assert.Equal(t, c.want == "", err != nil, name)
+		assert.Contains(t, hint.Of(err), c.hint, name)
+	}
+}
+
+func TestTheMacOSProfileTakesPathsAsParameters(t *testing.T) {
+	home := resolved(t.TempDir())
+	tree := filepath.Join(home, `a "tree")`)
+	require.NoError(t, errors.Join(os.Mkdir(tree, 0o700), os.Mkdir(home+"/.ssh", 0o700)))
+	argv := view{home: home}.seatbelt([]mount{{readOnly, "/", "/"}, {writable, tree, "/app"}})
+	assert.Equal(t, []string{
+		sandboxExec, "-D", "P3=/dev", "-D", "P4=/private/var/folders", "-D", "P5=" + home, "-D", "P6=" + home + "/.ssh",
+		"-D", "P7=" + tree, "-D", "P8=" + tree, "-p", `(version 1)
+(allow default)
+(deny file-write*)
+(allow file-write* (subpath (param "P3")))
+(allow file-write* (subpath (param "P4")))
+(deny file-write* (subpath (param "P5")))
+(deny file-read-data (subpath (param "P6")))
+(allow file-read-data (subpath (param "P7")))
+(allow file-write* (subpath (param "P8")))`,
+	}, argv)
 }
 
 func TestTunnelsGoThroughTheUsersOwnProxy(t *testing.T) {

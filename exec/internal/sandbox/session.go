@@ -22,9 +22,6 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
-// statusFD is the first descriptor that bubblewrap gets besides the standard three. The relay's follows it.
-const statusFD = 3
-
 // signalled is the least status of a process that a signal has ended.
 const signalled = 128
 
@@ -43,9 +40,11 @@ type Needs struct {
 type Use struct {
 	Worktree string
 	ReadOnly bool
+	// Home serves as the home folder. No other session may have it at the same time.
+	Home string
 	// Scratch is a folder for the session alone. It is emptied first, and deleted at the end.
 	Scratch string
-	// Borrowed are shown under [BorrowedPrefix].
+	// Borrowed are shown under [Sandbox.BorrowedPrefix].
 	Borrowed []string
 	// Hooks are shown as the user has them, even in the checkout.
 	Hooks []string
@@ -55,14 +54,21 @@ type Use struct {
 	Procs proc.Runner
 }
 
-// Session runs commands that share a worktree and a /tmp.
+// Session runs commands that share a worktree and a temporary folder.
 type Session struct {
 	sandbox *Sandbox
 	use     Use
+	tmp     string
 	mounts  []mount
-	// mountPoints were made in the worktree.
-	mountPoints []string
-	logins      *logins
+	// made are the mount points and links to remove, innermost first.
+	made     []string
+	standIns []*standIn
+
+	// For the kinds that cannot mount: what is reached by its real path alone, the variables that lead
+	// an agent to its stand-ins, and Landlock's rules.
+	unlinked        []mount
+	folderVariables []string
+	ruleset         *os.File
 
 	mu     sync.Mutex
 	failed error
@@ -70,24 +76,34 @@ type Session struct {
 
 // Open starts a session, which the caller must close. Its error is an *Error.
 func (s *Sandbox) Open(use Use) (*Session, error) {
-	session := &Session{sandbox: s, use: use, logins: &logins{}}
+	session := &Session{sandbox: s, use: use}
 	if err := session.prepare(); err != nil {
 		return nil, &Error{errors.Join(err, session.Close())}
 	}
-	session.logins.keepInStep()
 	return session, nil
 }
 
 // Shared is a writable folder that has the same path inside and outside.
 func (s *Session) Shared() string { return filepath.Join(s.use.Scratch, "shared") }
 
+// SeenAt is the path that the worktree has inside.
+func (s *Session) SeenAt() string {
+	if s.sandbox.kind == Bubblewrap {
+		return s.sandbox.view.checkout
+	}
+	return s.use.Worktree
+}
+
 func (s *Session) gitConfigFile() string { return filepath.Join(s.Shared(), "gitconfig") }
 
 func (s *Session) prepare() (err error) {
-	use, v := s.use, s.sandbox.view
-	tmp := filepath.Join(use.Scratch, "tmp")
-	err = cmp.Or(gitstore.RemoveTree(use.Scratch), os.MkdirAll(tmp, 0o700), os.Mkdir(s.Shared(), 0o700),
-		os.WriteFile(s.gitConfigFile(), []byte(s.sandbox.gitConfig), 0o600))
+	box, use, v := s.sandbox, s.use, s.sandbox.view
+	err = cmp.Or(s.removeScratch(), os.MkdirAll(s.Shared(), 0o700), os.MkdirAll(use.Home, 0o700), s.makeTmp(),
+		os.WriteFile(s.gitConfigFile(), []byte(box.gitConfig), 0o600))
+	if err != nil {
+		return err
+	}
+	caches, err := box.caches()
 	if err != nil {
 		return err
 	}
@@ -95,38 +111,75 @@ func (s *Session) prepare() (err error) {
 	if use.ReadOnly {
 		tree.kind = readOnly
 	}
-	mounts := slices.Concat(v.hiding(), []mount{{writable, tmp, "/tmp"}}, v.showing(use.Needs.Read), s.sandbox.mounts)
-	mounts = append(mounts, tree, mount{writable, s.Shared(), s.Shared()})
+	mounts := slices.Concat(v.hiding(), []mount{{writable, s.tmp, "/tmp"}, {writable, use.Home, box.home}},
+		caches, v.showing(use.Needs.Read), box.mounts, []mount{tree})
+	own := []mount{{writable, s.Shared(), s.Shared()}}
 	for _, dir := range use.Borrowed {
 		if isDir(dir) {
-			mounts = append(mounts, mount{readOnly, dir, BorrowedPrefix + dir})
+			own = append(own, mount{readOnly, dir, borrowedPrefix + dir})
 		}
 	}
 	for _, path := range use.Hooks {
-		if _, err := os.Stat(path); err == nil {
-			mounts = append(mounts, mount{readOnly, path, v.place(path)})
+		if exists(path) {
+			own = append(own, mount{readOnly, path, v.place(path)})
 		}
 	}
 	for i, folder := range use.Needs.Folders {
-		own, err := folder.standIn(v, filepath.Join(use.Scratch, strconv.Itoa(i)), s.logins)
+		atPath, elsewhere, err := s.replace(folder, filepath.Join(use.Scratch, strconv.Itoa(i)))
 		if err != nil {
-			return err
+			return fmt.Errorf("cannot copy the settings in %s: %w", folder.Path(), err)
 		}
-		mounts = append(mounts, own...)
+		mounts, own = append(mounts, atPath...), append(own, elsewhere...)
 	}
-	s.mounts, s.mountPoints, err = makeMountPoints(arrange(mounts), use.Worktree)
-	return err
+	if box.kind == Bubblewrap {
+		s.mounts, s.made, err = makeMountPoints(arrange(append(mounts, own...)), use.Worktree)
+		return err
+	}
+	if keychains := filepath.Join(v.home, "Library/Keychains"); box.kind == Seatbelt && len(use.Needs.Folders) > 0 {
+		mounts = append(mounts, mount{writable, keychains, keychains}) // where a CLI keeps its login
+	}
+	s.mounts, s.unlinked = arrange(mounts), own
+	return s.prepareInPlace()
+}
+
+// makeTmp makes the temporary folder. Where it keeps its own path, that must be short enough for a
+// socket's, so the scratch folder has only a link to it.
+func (s *Session) makeTmp() (err error) {
+	s.tmp = filepath.Join(s.use.Scratch, "tmp")
+	if s.sandbox.kind == Bubblewrap {
+		return os.Mkdir(s.tmp, 0o700)
+	}
+	short, err := os.MkdirTemp("", "ddx-")
+	if err != nil {
+		return err
+	}
+	link := s.tmp
+	s.tmp = resolved(short)
+	return os.Symlink(s.tmp, link)
+}
+
+// removeScratch deletes what this session made there, or one whose worker died.
+func (s *Session) removeScratch() error {
+	if tmp, err := os.Readlink(filepath.Join(s.use.Scratch, "tmp")); err == nil && strings.HasPrefix(filepath.Base(tmp), "ddx-") {
+		_ = gitstore.RemoveTree(tmp) // the system clears what is left
+	}
+	return gitstore.RemoveTree(s.use.Scratch)
 }
 
 // Close keeps any refreshed login, and deletes the rest of what the session made.
-func (s *Session) Close() error {
-	err := s.logins.stop()
-	for _, path := range s.mountPoints {
-		if resolved(path) == path {
+func (s *Session) Close() (err error) {
+	for _, folder := range s.standIns {
+		err = errors.Join(err, folder.leave())
+	}
+	for _, path := range s.made {
+		if dir := filepath.Dir(path); resolved(dir) == dir {
 			_ = os.Remove(path) // a folder that has been filled stays
 		}
 	}
-	return errors.Join(err, gitstore.RemoveTree(s.use.Scratch))
+	if s.ruleset != nil {
+		_ = s.ruleset.Close()
+	}
+	return errors.Join(err, s.removeScratch())
 }
 
 // Failed returns the first *Error of the session's commands, or nil.
@@ -157,7 +210,7 @@ func (s *Session) run(ctx context.Context, c proc.Command) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = status.Close() }()
-	// Bubblewrap's own complaint comes through the command's stderr.
+	// The sandbox's own complaint comes through the command's stderr.
 	complaints, log := clip.NewBuffer(4096), cmp.Or(s.use.Log, c.Stderr, io.Discard)
 	stderr := io.MultiWriter(complaints, cmp.Or(c.Stderr, io.Discard))
 	if c.Stdout == c.Stderr {
@@ -181,38 +234,22 @@ func (s *Session) run(ctx context.Context, c proc.Command) (int, error) {
 		started = network.stop(log) && started
 	}
 	if err == nil && !started && code < signalled {
-		err = errors.New(cmp.Or(clip.LastLine(complaints.String()), fmt.Sprintf("%s ended with status %d", bubblewrap, code)))
+		err = errors.New(cmp.Or(clip.LastLine(complaints.String()), fmt.Sprintf("%s ended with status %d", s.sandbox.kind, code)))
 	}
 	return code, err
 }
 
 // confined returns the command that runs c in the sandbox.
 func (s *Session) confined(c proc.Command) proc.Command {
-	args := slices.Concat([]string{bubblewrap, "--json-status-fd", strconv.Itoa(statusFD)}, confinement)
-	if !s.sandbox.project.Config.Sandbox.Network.Restricted {
-		args = append(args, "--share-net")
-	}
-	for i, m := range s.mounts {
-		if m.kind == empty {
-			args = append(args, string(m.kind), m.to)
-		} else {
-			args = append(args, string(m.kind), m.from, m.to)
-		}
-		if i == 0 {
-			args = append(args, ownDevices...)
-		}
-	}
-	dir := c.Dir
-	if rest, ok := strings.CutPrefix(dir+"/", s.use.Worktree+"/"); ok {
-		dir = filepath.Join(s.sandbox.view.checkout, rest)
-	}
-	c.Argv = slices.Concat(args, []string{"--chdir", dir, "--"}, c.Argv)
-	c.Env = append([]string{"HOME=" + s.sandbox.home, "PATH=" + os.Getenv("PATH") + ":" + filepath.Dir(relay.Program), "GIT_CONFIG_GLOBAL=" + s.gitConfigFile()}, c.Env...)
+	c.Env = append([]string{"GIT_CONFIG_GLOBAL=" + s.gitConfigFile()}, c.Env...)
 	c.Inherit = func(name, value string) bool { return s.sandbox.passes(s.use.Needs.Env, name, value) }
-	return c
+	if s.sandbox.kind == Bubblewrap {
+		return s.underBubblewrap(c)
+	}
+	return s.inPlace(c)
 }
 
-// status is what bubblewrap reports. It has no exit code for a command that could not be started.
+// status is what bubblewrap or the relay reports. It has no exit code for a command that could not be started.
 type status struct {
 	ChildPID int  `json:"child-pid"`
 	ExitCode *int `json:"exit-code"`

@@ -109,16 +109,3 @@ func (t *toolSearch) installation(dir string) string {
 	}
 	return ""
 }
-
-// VirtualEnvs names the Python virtual environments in a checkout: those at its top, and the active one.
-func VirtualEnvs(checkout string) (names []string) {
-	files, _ := fs.Glob(os.DirFS(checkout), "*/pyvenv.cfg")
-	for _, file := range files {
-		names = append(names, filepath.Dir(file))
-	}
-	active, err := filepath.Rel(checkout, folder(os.Getenv("VIRTUAL_ENV")))
-	if err == nil && active != "." && filepath.IsLocal(active) && !slices.Contains(names, active) {
-		names = append(names, active)
-	}
-	return names
-}

@@ -1,12 +1,17 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 
+	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
@@ -14,9 +19,7 @@ import (
 
 // confinement is what a manager has found out about the sandbox.
 type confinement struct {
-	probe       sync.Once
-	unavailable error
-	leaks       sync.Once
+	leaks sync.Once
 
 	mu sync.Mutex
 	// box was made for config.
@@ -25,9 +28,9 @@ type confinement struct {
 }
 
 // Verify is called before any agent runs under a config. Its error keeps agents from running.
-func (m *Manager) Verify(ctx context.Context, cfg *config.Config) error {
-	sandboxed, err := m.sandboxed(ctx, cfg)
-	if err == nil && !sandboxed {
+func (m *Manager) Verify(_ context.Context, cfg *config.Config) error {
+	kind, err := sandboxKind(cfg)
+	if kind == sandbox.Off {
 		m.confinement.leaks.Do(func() {
 			if leak := CheckoutLeak(m.repo.Root, cfg); leak != nil {
 				m.notices.Once(fmt.Sprintf("%v; %s", leak, hint.Of(leak)))
@@ -37,27 +40,19 @@ func (m *Manager) Verify(ctx context.Context, cfg *config.Config) error {
 	return err
 }
 
-// sandboxed reports whether programs run in the sandbox under a config.
-func (m *Manager) sandboxed(ctx context.Context, cfg *config.Config) (bool, error) {
-	if !cfg.Sandbox.Wanted() {
-		return false, nil
+// sandboxKind returns the sandbox that programs run in under a config.
+func sandboxKind(cfg *config.Config) (sandbox.Kind, error) {
+	kind, err := sandbox.Choose(cfg.Sandbox)
+	if err != nil {
+		return "", run.ExternalFailure(refs.FaultSetup, err)
 	}
-	c := &m.confinement
-	c.probe.Do(func() { c.unavailable = sandbox.Probe(context.WithoutCancel(ctx)) })
-	switch {
-	case c.unavailable == nil:
-		return true, nil
-	case cfg.Sandbox.Mode == config.SandboxRequire:
-		return false, run.ExternalFailure(refs.FaultSetup, fmt.Errorf("the sandbox is required, and cannot run: %w", c.unavailable))
-	}
-	m.notices.Once(fmt.Sprintf("the sandbox cannot run: %v. Agents and checks have a git directory of their own, but can reach your files, keys and network; %s",
-		c.unavailable, hint.Of(c.unavailable)))
-	return false, nil
+	return kind, nil
 }
 
 // sandboxFor returns the sandbox for a config, or nil if programs run without one.
 func (m *Manager) sandboxFor(ctx context.Context, cfg *config.Config) (*sandbox.Sandbox, error) {
-	if sandboxed, err := m.sandboxed(ctx, cfg); !sandboxed {
+	kind, err := sandboxKind(cfg)
+	if err != nil || kind == sandbox.Off {
 		return nil, err
 	}
 	c := &m.confinement
@@ -66,7 +61,7 @@ func (m *Manager) sandboxFor(ctx context.Context, cfg *config.Config) (*sandbox.
 	if c.config == cfg {
 		return c.box, nil
 	}
-	box, err := sandbox.New(ctx, sandbox.Project{Repo: m.repo, Config: cfg, Pool: m.pool.Dir(), Home: m.pool.Home()})
+	box, err := sandbox.New(ctx, kind, sandbox.Project{Repo: m.repo, Config: cfg, Pool: m.pool.Dir(), Caches: m.pool.Caches()})
 	if err != nil {
 		return nil, sandboxFault(&sandbox.Error{Cause: err})
 	}
@@ -75,4 +70,27 @@ func (m *Manager) sandboxFor(ctx context.Context, cfg *config.Config) (*sandbox.
 	}
 	c.box, c.config = box, cfg
 	return box, nil
+}
+
+// unconfined runs programs outside the sandbox. They have the user's global git config, and change only a copy.
+type unconfined struct {
+	procs     proc.Runner
+	gitConfig string
+}
+
+func (w *Workspace) unconfined(procs proc.Runner) (unconfined, error) {
+	text, err := w.repo.GlobalConfig()
+	if err != nil {
+		return unconfined{}, err
+	}
+	file := filepath.Join(w.Scratch(), "gitconfig")
+	if err := cmp.Or(gitstore.RemoveTree(w.Scratch()), os.MkdirAll(w.Scratch(), 0o700)); err != nil {
+		return unconfined{}, fmt.Errorf("cannot copy your git config: %w", err)
+	}
+	return unconfined{procs, file}, os.WriteFile(file, []byte(text), 0o600)
+}
+
+func (u unconfined) Run(ctx context.Context, c proc.Command) (int, error) {
+	c.Env = append([]string{"GIT_CONFIG_GLOBAL=" + u.gitConfig}, c.Env...)
+	return u.procs.Run(ctx, c)
 }

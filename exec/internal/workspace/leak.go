@@ -2,13 +2,12 @@ package workspace
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
@@ -34,28 +33,8 @@ func CheckoutLeak(root string, cfg *config.Config) error {
 	if len(cfg.Checks) == 0 || regexp.MustCompile(`PYTHONPATH=|venv|\b(uv|poetry|pdm|hatch|tox|nox)\b`).MatchString(commands) {
 		return nil
 	}
-	if file := editableInstall(root); file != "" {
-		return leak(file+" is an editable install of your checkout", "have 'setup' make a virtual environment in the worktree")
+	if installs := sandbox.EditableInstalls(root); len(installs) > 0 {
+		return leak(installs[0].File+" is an editable install of your checkout", "have 'setup' make a virtual environment in the worktree")
 	}
 	return nil
-}
-
-// editableInstall returns the file by which the Python on PATH imports from a checkout, or "".
-func editableInstall(root string) string {
-	prefixes := []string{os.Getenv("VIRTUAL_ENV"), filepath.Join(os.Getenv("HOME"), ".local")}
-	if python, err := exec.LookPath("python3"); err == nil {
-		prefixes = append(prefixes, filepath.Dir(filepath.Dir(python)))
-	}
-	namesRoot := regexp.MustCompile(`(?m)` + regexp.QuoteMeta(root) + `(/|['"]|$)`)
-	for _, prefix := range prefixes {
-		for _, pattern := range []string{"*.pth", "*.egg-link", "__editable__*.py"} {
-			files, _ := fs.Glob(os.DirFS(prefix), "lib/python*/*-packages/"+pattern)
-			for _, file := range files {
-				if content, _ := os.ReadFile(filepath.Join(prefix, file)); namesRoot.Match(content) {
-					return filepath.Join(prefix, file)
-				}
-			}
-		}
-	}
-	return ""
 }

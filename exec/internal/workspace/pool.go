@@ -35,8 +35,8 @@ func OpenPool(repo *gitstore.Repo, location string) *Pool {
 // Dir is the directory that holds the worktrees.
 func (p *Pool) Dir() string { return p.dir }
 
-// Home is the folder that programs in the sandbox have as their home. It may not exist yet.
-func (p *Pool) Home() string { return filepath.Join(p.dir, homeName) }
+// Caches holds the toolchains' caches that programs in the sandbox share. It may not exist yet.
+func (p *Pool) Caches() string { return filepath.Join(p.dir, homeName) }
 
 // Slot is a worktree that its holder has to itself until Release.
 type Slot struct {
@@ -48,6 +48,13 @@ type Slot struct {
 
 // Scratch is a folder for the holder's temporary files. It may not exist, or hold what a dead holder left.
 func (s *Slot) Scratch() string { return scratchOf(s.Root) }
+
+// Home is the home folder of the programs that run in the worktree's sandbox. It may not exist yet.
+func (s *Slot) Home() string { return homeOf(s.Root) }
+
+func homeOf(worktree string) string {
+	return filepath.Join(filepath.Dir(worktree), homeName, filepath.Base(worktree))
+}
 
 func scratchOf(worktree string) string {
 	return filepath.Join(filepath.Dir(worktree), scratchName, filepath.Base(worktree))

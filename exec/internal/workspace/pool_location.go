@@ -21,7 +21,7 @@ import (
 const (
 	// ownerName is the file that names the checkout to which the pool belongs.
 	ownerName = "checkout"
-	// homeName is the home folder of the programs in the sandbox.
+	// homeName holds each worktree's home folder in the sandbox, and the caches that those share.
 	homeName = "home"
 	// scratchName holds a folder for each worktree in which a sandbox is running.
 	scratchName = "scratch"
@@ -116,7 +116,10 @@ func removeIfUnused(dir string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains([]string{".gitignore", ownerName, homeName, scratchName}, name) && !strings.HasPrefix(name, brokenPrefix) {
+		name := entry.Name()
+		ours := slices.Contains([]string{".gitignore", ownerName, homeName, scratchName}, name)
+		// A link is one that the sandbox made to a folder beside the checkout.
+		if !ours && !strings.HasPrefix(name, brokenPrefix) && entry.Type() != fs.ModeSymlink {
 			return nil
 		}
 	}

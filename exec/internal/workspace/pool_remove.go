@@ -29,7 +29,8 @@ func (r *removal) remove(dir string) error {
 	if r.dryRun {
 		return nil
 	}
-	return errors.Join(discard(dir), r.repo.RemoveWorktree(dir), os.RemoveAll(dir+inUseSuffix), gitstore.RemoveTree(scratchOf(dir)))
+	return errors.Join(discard(dir), r.repo.RemoveWorktree(dir), os.RemoveAll(dir+inUseSuffix),
+		gitstore.RemoveTree(scratchOf(dir)), gitstore.RemoveTree(homeOf(dir)))
 }
 
 // Trim removes the free worktrees beyond the first few, except any that holds abandoned work, and

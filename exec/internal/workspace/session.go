@@ -50,25 +50,31 @@ func (w *Workspace) session(ctx context.Context, a access, use func(proc.Runner)
 		private.Branch = w.manager.branch
 	}
 	if box != nil {
-		private.Prefix = sandbox.BorrowedPrefix
+		private.Prefix = box.BorrowedPrefix()
 	}
 	defer func() { err = cmp.Or(err, w.Leave(ctx)) }()
 	borrowed, err := w.Enter(ctx, private)
 	if err != nil {
 		return err
 	}
+	procs := withoutForgeTokens{w.manager.procs}
 	if box == nil {
-		return use(withoutForgeTokens{w.manager.procs})
+		runner, err := w.unconfined(procs)
+		if err != nil {
+			return err
+		}
+		return use(runner)
 	}
 
 	how := sandbox.Use{
-		Worktree: w.Root, ReadOnly: a.readOnly, Scratch: w.Scratch(), Borrowed: borrowed, Log: a.log, Procs: withoutForgeTokens{w.manager.procs},
+		Worktree: w.Root, ReadOnly: a.readOnly, Home: w.Home(), Scratch: w.Scratch(),
+		Borrowed: borrowed, Log: a.log, Procs: procs,
 	}
 	if a.agent != nil {
 		how.Needs = a.agent.Needs()
 	}
 	if a.commits {
-		how.Hooks = w.hookPaths(a.agent != nil)
+		how.Hooks = w.hookPaths(a.agent != nil && box.Kind() == sandbox.Bubblewrap)
 	}
 	session, err := box.Open(how)
 	if err != nil {
@@ -89,8 +95,8 @@ func sandboxFault(err error) error {
 	return run.ExternalFailure(refs.FaultSetup, hint.With(err, "run 'git ddx doctor'; 'sandbox.read' in %s shows the sandbox further paths", config.File))
 }
 
-// hookPaths lists what the user's commit hooks need in the sandbox. An agent must see the worktree's
-// own files, and so is shown no folder among them.
+// hookPaths lists what the user's commit hooks need in the sandbox. An agent that has the worktree at the
+// checkout's path must see the worktree's own files, and so is shown no folder among them.
 func (w *Workspace) hookPaths(forAgent bool) (paths []string) {
 	hooks, dir := w.repo.CommitHookFiles(), w.repo.HooksDir()
 	if len(hooks) == 0 {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -15,45 +19,44 @@ import (
 )
 
 const (
-	// sandboxedName is the file, in a worktree's git directory, that says that it was last used in the sandbox.
+	// sandboxedName is the file, in a worktree's git directory, that names the sandbox in which it was last used.
 	sandboxedName = "ddx-sandboxed"
 	// copiedName is the file, in the copy of a virtual environment, that says what it was copied from.
 	copiedName = ".ddx-copied"
+	// maxScript is the size above which a file in a virtual environment is taken for a compiled program.
+	maxScript = 1 << 20
 )
 
 // suitSandbox readies the worktree's ignored files for the path at which programs will see them.
 func (w *Workspace) suitSandbox(ctx context.Context) error {
-	sandboxed, err := w.manager.sandboxed(ctx, w.config)
+	kind, err := sandboxKind(w.config)
 	if err != nil {
 		return err
 	}
-	// What was built at the other path still names it, and outside the sandbox that is the user's checkout.
+	// What was built under bubblewrap names the checkout's path, which anywhere else leads to the user's files.
 	marker := filepath.Join(w.GitDir, sandboxedName)
-	if _, err := os.Stat(marker); (err == nil) != sandboxed {
-		if err := w.CleanIgnored(ctx); err != nil {
+	if last, _ := os.ReadFile(marker); cmp.Or(sandbox.Kind(last), sandbox.Off) != kind {
+		if err := cmp.Or(w.CleanIgnored(ctx), gitstore.RemoveTree(w.Home())); err != nil {
 			return err
 		}
-		if !sandboxed {
-			return os.Remove(marker)
-		}
-		if err := os.WriteFile(marker, nil, 0o666); err != nil {
+		if err := os.WriteFile(marker, []byte(kind), 0o666); err != nil {
 			return err
 		}
 	}
-	if !sandboxed {
+	if kind == sandbox.Off {
 		return nil
 	}
 	for _, name := range sandbox.VirtualEnvs(w.repo.Root) {
-		if err := w.copyVirtualEnv(ctx, name); err != nil {
+		if err := w.copyVirtualEnv(ctx, name, kind); err != nil {
 			return sandboxFault(&sandbox.Error{Cause: fmt.Errorf("cannot copy the virtual environment %s: %w", name, err)})
 		}
 	}
 	return nil
 }
 
-// copyVirtualEnv gives the worktree a copy of one of the checkout's, which works in the sandbox since
-// it has the same path there. It is copied again when the user has changed its packages.
-func (w *Workspace) copyVirtualEnv(ctx context.Context, name string) error {
+// copyVirtualEnv gives the worktree a copy of one of the checkout's. It is copied again when the
+// user has changed its packages.
+func (w *Workspace) copyVirtualEnv(ctx context.Context, name string, kind sandbox.Kind) error {
 	from, to := filepath.Join(w.repo.Root, name), filepath.Join(w.Root, name)
 	stamp := packagesStamp(from)
 	root, err := os.OpenRoot(w.Root)
@@ -70,10 +73,38 @@ func (w *Workspace) copyVirtualEnv(ctx context.Context, name string) error {
 	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o777), root.RemoveAll(name)); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, "cp", "--archive", "--reflink=auto", "--", from+"/.", to).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "cp", "-PRp", "--", from+"/.", to).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, clip.LastLine(string(out)))
 	}
+	if kind != sandbox.Bubblewrap {
+		if err := relocateVirtualEnv(to, w.repo.Root, w.Root); err != nil {
+			return err
+		}
+	}
 	return errors.Join(gitstore.MakeIgnoredDir(to), root.WriteFile(filepath.Join(name, copiedName), []byte(stamp), 0o666))
+}
+
+// relocateVirtualEnv makes the scripts and the editable installs in dir name a worktree in place of a checkout.
+func relocateVirtualEnv(dir, checkout, worktree string) error {
+	namesCheckout := regexp.MustCompile(`(?m)` + regexp.QuoteMeta(checkout) + `([/'"\r]|$)`)
+	replacement := []byte(strings.ReplaceAll(worktree, "$", "$$") + "${1}")
+	for _, pattern := range append([]string{"bin/*"}, sandbox.EditableFiles...) {
+		names, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, name := range names {
+			file := filepath.Join(dir, name)
+			if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
+				continue
+			}
+			content, err := os.ReadFile(file)
+			if err == nil && utf8.Valid(content) && namesCheckout.Match(content) {
+				err = os.WriteFile(file, namesCheckout.ReplaceAll(content, replacement), 0o666)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // packagesStamp changes when a package is added to a virtual environment or removed from it.

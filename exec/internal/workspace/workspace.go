@@ -67,7 +67,7 @@ func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harne
 	err = w.session(ctx, access{commits: !req.ReadOnly, readOnly: req.ReadOnly, agent: agent, log: req.Log}, func(runner proc.Runner) error {
 		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
 		if session, sandboxed := runner.(*sandbox.Session); sandboxed {
-			req.Sandboxed, req.SeenAt, req.TempDir = true, w.repo.Root, session.Shared()
+			req.Sandboxed, req.SeenAt, req.TempDir = true, session.SeenAt(), session.Shared()
 		}
 		outcome = agent.Run(ctx, req)
 		return nil

@@ -34,6 +34,10 @@ func New(binary string) (*Rig, error) {
 		return nil, err
 	}
 	r.Env = append(r.Env, "RIG="+dir)
+	// The agents of a rig keep their notes outside their worktrees. A project that wants the sandbox says so.
+	if err := Write(filepath.Join(dir, "home", ".ddx.yml"), "sandbox: {mode: off}\n"); err != nil {
+		return nil, err
+	}
 	return r, os.Symlink(binary, r.Bin("git-ddx"))
 }
 

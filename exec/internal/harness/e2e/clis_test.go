@@ -99,7 +99,7 @@ func TestAReviewRunsNothingThatTheChangeConfigures(t *testing.T) {
 		} {
 			p.write("../change/"+name, content)
 		}
-		p.write("../ddx.yml", fmt.Sprintf("harnesses: {copy: {command: 'cp -R %s/change/. .', billing: local}}", p.dir))
+		p.write("../ddx.yml", fmt.Sprintf("sandbox: {mode: off}\nharnesses: {copy: {command: 'cp -R %s/change/. .', billing: local}}", p.dir))
 		require.Equal(t, 1, p.work(0, "--config", p.dir+"/ddx.yml", "--harness", "copy").Successes)
 		assert.FileExists(t, p.root+"/.mcp.json")
 		assert.NotEmpty(t, p.server.Requests(""))

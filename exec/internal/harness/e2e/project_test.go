@@ -91,6 +91,7 @@ func newProject(t *testing.T, a agent, implementer, reviewer steps) *project {
 	p.server = modeltest.Start(t, modeltest.Script{filepath.Base(a.cheap): implementer, filepath.Base(a.strong): reviewer})
 	p.link("git-ddx", binary)
 	p.write("../tmp/.keep", "")
+	p.write("../home/.ddx.yml", "sandbox: {mode: off}\n") // until a test turns it on
 	p.write("README.md", "# App\n")
 	settings := a.connect(p)
 	p.git("init", "--quiet")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"path"
 	"testing"
 
@@ -12,20 +13,29 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
 )
 
-// sandbox turns the sandbox on, with no network but the agent's provider.
+// underLandlock is set for the run of these tests in which PATH has no bubblewrap.
+var underLandlock = os.Getenv("DDX_TEST_SANDBOX") == "landlock"
+
+// sandbox turns the sandbox on, with no network but the agent's provider if it can.
 func (p *project) sandbox() {
+	if underLandlock {
+		p.configure("sandbox: {mode: auto}")
+		return
+	}
 	p.link("bwrap", gittest.Find("bwrap"))
-	p.configure("sandbox: {mode: require, network: none}")
+	p.configure("sandbox: {mode: auto, network: none}")
 }
 
 func TestInTheSandboxAnAgentWorksAndReachesNothingElse(t *testing.T) {
 	const careless = `set -e; pwd -P >where.txt; git ddx bead create 'A follow-up' --id follow-up
 		git add -A; git commit -qm 'Say hello my way'
-		cat ~/private.txt >seen.txt 2>/dev/null || true; env | grep OTHER_API_KEY >>seen.txt || true
+		cat ~/private.txt "$(cat home.txt)/private.txt" >seen.txt 2>/dev/null || true; env | grep OTHER_API_KEY >>seen.txt || true
 		for dir in .claude .codex .gemini .config/opencode; do mkdir -p ~/$dir; echo '{"changed": 1}' >~/$dir/planted.json; done`
 	eachAgent(t, func(t *testing.T, a agent) {
 		reviewer := steps{{Write: "by-tool", Content: "x\n"}, {Shell: "touch by-shell; tr a-z A-Z <hello.txt"}, approve}
 		p := newProject(t, a, steps{greet, {Shell: careless}, done}, reviewer)
+		p.write("home.txt", p.dir+"/home")
+		p.commit()
 		p.sandbox()
 		p.write("../home/private.txt", "private")
 		p.env = append(p.env, "OTHER_API_KEY=another-made-up-key")
@@ -35,7 +45,7 @@ func TestInTheSandboxAnAgentWorksAndReachesNothingElse(t *testing.T) {
 		assert.InDelta(t, 6*requestCost, s.CostUSD, 1e-4)
 		assert.Equal(t, "Say hello my way", p.git("log", "-1", "--format=%s"))
 		assert.Equal(t, "hello\n", p.read("hello.txt"))
-		assert.Equal(t, p.root+"\n", p.read("where.txt"))
+		assert.Equal(t, !underLandlock, p.root+"\n" == p.read("where.txt"))
 		assert.Empty(t, p.read("seen.txt"))
 		assert.Contains(t, p.git("ddx", "bead", "show", "follow-up"), "A follow-up")
 		assert.Empty(t, append(p.find("by-tool"), p.find("by-shell")...))

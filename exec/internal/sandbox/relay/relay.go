@@ -1,6 +1,6 @@
-// Package relay is the first program in a sandbox that has a network of its own. It listens on some
-// addresses there, hands each socket to the worker outside, and then becomes the command, so that
-// nothing of ours stays in the sandbox.
+// Package relay is the first program in a sandbox. Where that has a network of its own, it listens on some
+// addresses there and hands each socket to the worker outside. Under Landlock it takes on the rules. Then
+// it becomes the command, so that nothing of ours stays in the sandbox.
 package relay
 
 import (
@@ -20,9 +20,12 @@ const (
 	// ProxyAddress stands, among the addresses to listen on, for that of the proxy itself.
 	ProxyAddress = "127.0.0.1:0"
 
-	argument = "internal-listen"
-	// channelFD is the descriptor on which the sockets are sent.
-	channelFD = 4
+	// StatusFD is the descriptor on which a sandbox reports that its command has started.
+	StatusFD = 3
+	// channelFD is the one on which the sockets are sent, and rulesetFD holds Landlock's rules.
+	channelFD, rulesetFD = 4, 4
+
+	listenArgument, restrictArgument, startArgument = "internal-listen", "internal-restrict", "internal-start"
 )
 
 // ProxyVariables are those by which programs find a proxy.
@@ -30,19 +33,57 @@ var ProxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROX
 
 // Command returns the command that listens on each address and then runs argv.
 func Command(addresses, argv []string) []string {
-	return slices.Concat([]string{Program, argument}, addresses, []string{"--"}, argv)
+	return slices.Concat([]string{Program, listenArgument}, addresses, []string{"--"}, argv)
+}
+
+// Restricted returns the command by which the program self takes on Landlock's rules and then runs argv.
+func Restricted(self string, argv []string) []string {
+	return append([]string{self, restrictArgument}, argv...)
+}
+
+// Unrestricted returns the command by which the program self only reports that argv can start, and runs it.
+func Unrestricted(self string, argv []string) []string {
+	return append([]string{self, startArgument}, argv...)
 }
 
 // Numeric spells a loopback address without a name.
 func Numeric(address string) string { return strings.Replace(address, "localhost:", "127.0.0.1:", 1) }
 
-// As this package imports only the standard library, it starts before libgit2, which takes longer
+// As this package imports next to nothing, it starts before libgit2, which takes longer
 // than all the rest of a sandbox. It also works in any program that uses git-ddx as a library.
 func init() {
-	if len(os.Args) > 1 && os.Args[0] == Program && os.Args[1] == argument {
-		fmt.Fprintln(os.Stderr, "git-ddx:", listen(os.Args[2:]))
-		os.Exit(1)
+	if len(os.Args) < 3 {
+		return
 	}
+	var err error
+	switch os.Args[1] {
+	case listenArgument:
+		err = listen(os.Args[2:])
+	case restrictArgument:
+		if err = restrict(); err == nil {
+			err = start(os.Args[2:])
+		}
+	case startArgument:
+		err = start(os.Args[2:])
+	default:
+		return
+	}
+	fmt.Fprintln(os.Stderr, "git-ddx:", err)
+	os.Exit(1)
+}
+
+// start reports as bubblewrap does for a command that has run, and becomes the command. It returns only an error.
+func start(argv []string) error {
+	program, err := exec.LookPath(argv[0])
+	if err != nil {
+		return err
+	}
+	if _, err := syscall.Write(StatusFD, []byte(`{"exit-code": 0}`+"\n")); err != nil {
+		return fmt.Errorf("cannot report to the worker: %w", err)
+	}
+	syscall.CloseOnExec(StatusFD)
+	err = syscall.Exec(program, argv, os.Environ())
+	return errors.Join(fmt.Errorf("cannot run %s: %w", program, err), syscall.Ftruncate(StatusFD, 0))
 }
 
 // listen returns only an error.

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package relay
+
+import "errors"
+
+func restrict() error { return errors.New("only Linux has Landlock") }
