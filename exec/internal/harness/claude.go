@@ -28,6 +28,7 @@ func claude() cli {
 		needs:      claudeNeeds,
 		read:       readClaude,
 		subscribed: claudeSubscribed,
+		ownLimit:   true,
 	}
 }
 
@@ -75,12 +76,12 @@ type claudeEvent struct {
 	Type, Subtype string
 	APIKeySource  string
 	Message       struct {
-		ID      string
-		Content []claudeBlock
-		Usage   struct {
-			Input      int `json:"input_tokens"`
-			CacheRead  int `json:"cache_read_input_tokens"`
-			CacheWrite int `json:"cache_creation_input_tokens"`
+		ID, Model string
+		Content   []claudeBlock
+		Usage     struct {
+			Input      amount `json:"input_tokens"`
+			CacheRead  amount `json:"cache_read_input_tokens"`
+			CacheWrite amount `json:"cache_creation_input_tokens"`
 		}
 	}
 	Error        string
@@ -97,14 +98,14 @@ type claudeEvent struct {
 	Structured     json.RawMessage `json:"structured_output"`
 	IsError        bool            `json:"is_error"`
 	Errors         []string
-	APIErrorStatus int     `json:"api_error_status"`
-	TerminalReason string  `json:"terminal_reason"`
-	CostUSD        float64 `json:"total_cost_usd"`
+	APIErrorStatus int    `json:"api_error_status"`
+	TerminalReason string `json:"terminal_reason"`
+	CostUSD        amount `json:"total_cost_usd"`
 	Denials        []struct {
 		Tool  string    `json:"tool_name"`
 		Input toolInput `json:"tool_input"`
 	} `json:"permission_denials"`
-	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int }
+	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens amount }
 }
 
 type claudeBlock struct {
@@ -131,7 +132,7 @@ func readClaude(r *report, line []byte) {
 	case event.Subtype == "thinking_tokens":
 		r.worked, r.retrying = true, nil
 	case event.Type == "rate_limit_event":
-		r.paid = r.paid || event.Limit.IsUsingOverage
+		r.overage = r.overage || event.Limit.IsUsingOverage
 		if event.Limit.Status == "rejected" && event.Limit.ResetsAt > 0 {
 			r.failure = &Failure{Cause: RateLimit, ResetAt: time.Unix(event.Limit.ResetsAt, 0)}
 		}
@@ -150,7 +151,7 @@ func readClaudeMessage(r *report, event claudeEvent) {
 	// Only the input is known this early. It is all there will be if the run is killed.
 	if usage := event.Message.Usage; event.Type == "assistant" && event.Message.ID != r.lastMessage {
 		r.lastMessage = event.Message.ID
-		r.tokens.add(tokens{input: usage.Input + usage.CacheRead + usage.CacheWrite, cached: usage.CacheRead})
+		r.use(event.Message.Model, tokens{usage.Input + usage.CacheRead + usage.CacheWrite, usage.CacheRead, usage.CacheWrite, 0})
 	}
 	for _, block := range event.Message.Content {
 		switch block.Type {
@@ -170,9 +171,13 @@ func readClaudeMessage(r *report, event claudeEvent) {
 }
 
 func readClaudeResult(r *report, event claudeEvent) {
-	r.tokens, r.costUSD, r.counted = tokens{}, event.CostUSD, true
-	for _, usage := range event.ModelUsage { // unlike "usage", this includes subagents
-		r.tokens.add(tokens{usage.InputTokens + usage.CacheReadInputTokens + usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens})
+	r.costUSD, r.counted = float64(event.CostUSD), true
+	if len(event.ModelUsage) > 0 { // unlike "usage", this includes subagents
+		r.tokens, r.byModel = tokens{}, nil
+	}
+	for model, usage := range event.ModelUsage {
+		read, written := usage.CacheReadInputTokens, usage.CacheCreationInputTokens
+		r.use(model, tokens{usage.InputTokens + read + written, read, written, usage.OutputTokens})
 	}
 	for _, denial := range event.Denials {
 		r.deny(denial.Input.describe(denial.Tool))

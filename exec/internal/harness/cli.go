@@ -41,6 +41,10 @@ type cli struct {
 	needs func(config.Tier) sandbox.Needs
 	// loginOutside, which may be nil, says why a tier would not be logged in there.
 	loginOutside func(config.Tier) error
+	// model, which may be nil, returns the model that the CLI's settings choose for a tier, or "".
+	model func(config.Tier) string
+	// ownLimit is set if the CLI itself stops a metered run at Request.BudgetUSD.
+	ownLimit bool
 	// noEffort, for a CLI that takes no effort level, says what to do instead.
 	noEffort string
 	// manyProviders is set if models are named "provider/model", each provider with limits of its own.
@@ -173,6 +177,9 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	w := &watcher{agent: a, req: req, log: verbatim{req.Log}, billing: billing, stop: stop}
+	if a.model != nil {
+		w.model = a.model(a.tier)
+	}
 	if a.logger != nil {
 		w.log = a.logger(req.Log)
 	}

@@ -120,6 +120,7 @@ func TestReadsEachCLI(t *testing.T) {
 				assert.Empty(t, outcome.Usage.Unpriced)
 			} else {
 				assert.Contains(t, outcome.Usage.Unpriced, "under harnesses."+name)
+				assert.InDelta(t, dearest("m", nil).of(tokens{1000, 400, 0, 50}), outcome.Usage.CostUSD, 1e-9)
 			}
 			assert.Contains(t, b.activities[len(b.activities)-1], "make test")
 			assert.True(t, strings.HasPrefix(b.read("prompt"), preamble))

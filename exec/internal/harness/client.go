@@ -107,7 +107,9 @@ func (c client) refusal(status int, header http.Header, body []byte) *Failure {
 // usageOf reads the usage of either API, and the cost that OpenRouter adds to it. With the user's own
 // key for the model's vendor, that cost is only a fee, and the vendor's charge comes on top.
 func usageOf(usage gjson.Result) (used tokens, costUSD *float64) {
-	count := func(chat, responses string) int { return int(max(usage.Get(chat).Int(), usage.Get(responses).Int())) }
+	count := func(chat, responses string) amount {
+		return amount(max(usage.Get(chat).Int(), usage.Get(responses).Int(), 0))
+	}
 	used = tokens{
 		input:  count("prompt_tokens", "input_tokens"),
 		cached: count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),

@@ -27,6 +27,7 @@ func codex() cli {
 		loginOutside: codexLoginOutside,
 		read:         readCodex,
 		readStderr:   readCodexLog,
+		model:        codexModel,
 		subscribed:   codexSubscribed,
 	}
 }
@@ -69,6 +70,16 @@ func prepareCodex(c call) (invocation, error) {
 	return invocation{args: append(args, "-"), env: env, prompt: c.Prompt}, nil
 }
 
+// codexModel is needed because its stream names no model.
+func codexModel(tier config.Tier) string {
+	_, settings := codexSettings(tier)
+	named := captured(`(?m)^(?:model\s*=\s*["']?|(?:--model|-m)[=\n])([^\s"']+)`, settings)
+	if tier.Model != "" || len(named) == 0 {
+		return tier.Model
+	}
+	return named[0]
+}
+
 // codexSubscribed reports a ChatGPT login, unless a key or another provider may be used in its place.
 func codexSubscribed(ctx context.Context, c call) bool {
 	settings, _ := os.ReadFile(filepath.Join(codexFolder(c.tier).Path(), "config.toml")) // it need not exist
@@ -89,9 +100,10 @@ type codexEvent struct {
 		Changes                           []struct{ Path, Kind string }
 	}
 	Usage struct {
-		Input  int `json:"input_tokens"`
-		Cached int `json:"cached_input_tokens"`
-		Output int `json:"output_tokens"`
+		Input   amount `json:"input_tokens"`
+		Cached  amount `json:"cached_input_tokens"`
+		Written amount `json:"cache_write_input_tokens"`
+		Output  amount `json:"output_tokens"`
 	}
 }
 
@@ -124,7 +136,8 @@ func readCodex(r *report, line []byte) {
 			}
 		}
 	case "turn.completed ":
-		r.tokens, r.counted = tokens{event.Usage.Input, event.Usage.Cached, event.Usage.Output}, true
+		r.use("", tokens{event.Usage.Input, event.Usage.Cached, event.Usage.Written, event.Usage.Output})
+		r.counted = true
 		r.finish(nil)
 	case "turn.failed ":
 		r.finish(codexFailure(event.Error.Message, time.Now()))

@@ -3,6 +3,8 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
@@ -10,16 +12,38 @@ import (
 // anyModel is the entry of a price list that applies to models without one of their own.
 const anyModel = "default"
 
+// maxAmount is more than any report can mean, in tokens or in dollars.
+const maxAmount = 1e12
+
+// amount is a number in a usage report. It may be written as text, as in "$0.25". One that cannot be read is 0,
+// so that the rest of the report still counts.
+type amount float64
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (a *amount) UnmarshalJSON(data []byte) error {
+	*a, _ = parseAmount(string(data))
+	return nil
+}
+
+func parseAmount(text string) (_ amount, ok bool) {
+	number, err := strconv.ParseFloat(strings.Trim(text, `"$ `), 64)
+	if err == nil && number >= 0 && number <= maxAmount {
+		return amount(number), true
+	}
+	return 0, false
+}
+
 // tokens counts in one way what every agent counts in its own.
 type tokens struct {
-	input  int // including cached
-	cached int
-	output int // including reasoning
+	input           amount // including the next two
+	cached, written amount // read from the provider's cache, and written to it
+	output          amount // including reasoning
 }
 
 func (t *tokens) add(more tokens) {
 	t.input += more.input
 	t.cached += more.cached
+	t.written += more.written
 	t.output += more.output
 }
 
@@ -30,25 +54,37 @@ type priceList struct {
 	key    string // where the list is in the config, such as "harnesses.codex"
 }
 
-// cost returns what tokens cost, if the model has a price.
-func (t priceList) cost(used tokens) (usd float64, known bool) {
-	price, known := t.prices[t.model]
-	if !known {
-		price, known = t.prices[anyModel]
+// configured returns the price that the config gives the tier's model, if any.
+func (l priceList) configured() (_ price, ok bool) {
+	for _, name := range []string{l.model, anyModel} {
+		if p, ok := l.prices[name]; ok {
+			return configuredPrice(p), true
+		}
 	}
-	if !known {
-		return 0, false
-	}
-	fresh := float64(max(0, used.input-used.cached)) * *price.Input
-	cached := float64(used.cached) * *cmp.Or(price.CachedInput, price.Input)
-	return (fresh + cached + float64(used.output)**price.Output) / 1e6, true
+	return price{}, false
 }
 
-// missing says that there is no price, and how to set one.
-func (t priceList) missing() string {
-	model := cmp.Or(t.model, anyModel)
-	return fmt.Sprintf("the price of model '%s' is unknown, so --max-cost does not count it: under %s in %s, set 'prices: {%q: {input: …, output: …}}' "+
-		"in dollars for a million tokens, or 'billing: subscription' or 'billing: local'", model, t.key, config.File, model)
+// cost returns what tokens cost. model is the name that the agent gave, or "" for the tier's. If it is metered
+// and its price is unknown, the cost is at the dearest known one, and guessed says so.
+func (l priceList) cost(model string, used tokens, billing config.Billing) (usd float64, guessed string) {
+	if p, ok := l.configured(); ok {
+		return p.of(used), ""
+	}
+	model = cmp.Or(model, l.model)
+	if p, ok := l.prices[model]; ok {
+		return configuredPrice(p).of(used), ""
+	}
+	if p, ok := builtinPrices()[plainName(model)]; ok && billing != config.Local {
+		return p.of(used), ""
+	}
+	if billing != config.Metered || used == (tokens{}) {
+		return 0, ""
+	}
+	p := dearest(model, l.prices)
+	return p.of(used), fmt.Sprintf("the price of model '%s' is unknown, so it counts at the dearest known price as of %s "+
+		"($%g in and $%g out for a million tokens): name a known model in the tier, or under %s in %s set "+
+		"'prices: {%q: {input: …, output: …}}', 'billing: subscription' or 'billing: local'",
+		cmp.Or(model, anyModel), pricesDate(), p.input, p.output, l.key, config.File, cmp.Or(l.model, anyModel))
 }
 
 func overBudget(usage Usage, budgetUSD float64) *Failure {

@@ -84,10 +84,20 @@ type geminiEvent struct {
 	Parameters toolInput
 	Error      struct{ Type, Message string }
 	Stats      struct {
-		Total  int `json:"total_tokens"`
-		Input  int `json:"input_tokens"`
-		Cached int
+		geminiUsage
+		Models map[string]geminiUsage
 	}
+}
+
+type geminiUsage struct {
+	Total  amount `json:"total_tokens"`
+	Input  amount `json:"input_tokens"`
+	Output amount `json:"output_tokens"` // which leaves out reasoning
+	Cached amount
+}
+
+func (u geminiUsage) tokens() tokens {
+	return tokens{input: u.Input, cached: u.Cached, output: max(u.Total-u.Input, u.Output)}
 }
 
 func readGemini(r *report, line []byte) {
@@ -113,8 +123,13 @@ func readGemini(r *report, line []byte) {
 	case "error":
 		r.show(step{troubled, event.Message})
 	case "result":
-		// Its output_tokens leaves out reasoning.
-		r.tokens, r.counted = tokens{event.Stats.Input, event.Stats.Cached, event.Stats.Total - event.Stats.Input}, true
+		for model, usage := range event.Stats.Models {
+			r.use(model, usage.tokens())
+		}
+		if r.tokens == (tokens{}) {
+			r.use("", event.Stats.tokens())
+		}
+		r.counted = true
 		if event.Status == "success" {
 			r.finish(nil)
 		} else {

@@ -32,7 +32,7 @@ type Request struct {
 	// Sandboxed says that the agent runs inside our sandbox, and so needs no limits of its own.
 	Sandboxed bool
 	// SeenAt is the path that Dir has in the sandbox, and TempDir a folder that has the same path there.
-	// Both are empty outside it.
+	// Outside it, SeenAt is empty, and TempDir may be.
 	SeenAt, TempDir string
 	// Schema is the JSON Schema of the answer, for agents that can be held to one, or "".
 	Schema string
@@ -70,9 +70,14 @@ type Usage struct {
 	InputTokens  int // including cached ones
 	OutputTokens int // including reasoning
 	CostUSD      float64
-	Billing      config.Billing
-	// Unpriced is set when a metered run's cost is unknown. It says so, and how to set the price.
+	// Billing is empty for a command that has said nothing of it.
+	Billing config.Billing
+	// CoveredUSD is what a subscription covered before the run went over to paid usage. CostUSD leaves it out.
+	CoveredUSD float64
+	// Unpriced is set when the cost of a run that may be metered is a guess. It says so, and how to make it exact.
 	Unpriced string
+	// Unreported is set when a metered run has reported nothing for some of its work.
+	Unreported bool
 }
 
 // Cause is a kind of failure. It comes from an agent's structured errors, never from its prose.

@@ -115,12 +115,13 @@ func (r *builtinRun) measure(ctx context.Context, got reply) *Failure {
 		switch {
 		case w.byOllama && r.talk.size()/looseToken > w.tokens:
 			return w.tooSmall(r.agent.provider)
-		case !roomy && w.lostInput(r.talk, got.tokens.input):
-			return ollamaTooSmall(fmt.Sprintf("Ollama read only %d tokens of about %d, so its context is too small", got.tokens.input, r.talk.size()/looseToken))
+		case !roomy && w.lostInput(r.talk, int(got.tokens.input)):
+			return ollamaTooSmall(fmt.Sprintf("Ollama read only %d tokens of about %d, so its context is too small",
+				int(got.tokens.input), r.talk.size()/looseToken))
 		}
 	}
 	if got.tokens.input > 0 {
-		w.counted, w.countedSize = got.tokens.input, r.talk.size()
+		w.counted, w.countedSize = int(got.tokens.input), r.talk.size()
 	}
 	return nil
 }
@@ -148,20 +149,19 @@ func (r *builtinRun) useTools(ctx context.Context, calls []*toolCall) {
 
 // charge prefers what the provider says that it charged to any price list.
 func (r *builtinRun) charge(reply reply) {
-	r.usage.InputTokens += reply.tokens.input
-	r.usage.OutputTokens += reply.tokens.output
-	usd, known := r.agent.priceList().cost(reply.tokens)
-	unknown := r.agent.priceList().missing()
-	if reply.tokens == (tokens{}) {
-		known, unknown = false, fmt.Sprintf("provider '%s' does not report usage, so --max-cost does not count it", r.agent.provider.name)
-	}
+	r.usage.InputTokens += int(reply.tokens.input)
+	r.usage.OutputTokens += int(reply.tokens.output)
 	if reply.costUSD != nil {
-		usd, known = *reply.costUSD, true
+		r.usage.CostUSD += *reply.costUSD
+		r.usage.Billing = r.agent.billing(r.usage.CostUSD > 0)
+		return
 	}
+	usd, guessed := r.agent.priceList().cost("", reply.tokens, r.usage.Billing)
 	r.usage.CostUSD += usd
-	r.usage.Billing = r.agent.billing(r.usage.CostUSD > 0)
-	if !known && r.usage.Billing == config.Metered {
-		r.usage.Unpriced = unknown
+	r.usage.Unpriced = cmp.Or(r.usage.Unpriced, guessed)
+	if reply.tokens == (tokens{}) && r.usage.Billing == config.Metered {
+		r.usage.Unreported = true
+		r.usage.Unpriced = fmt.Sprintf("provider '%s' does not report usage", r.agent.provider.name)
 	}
 }
 

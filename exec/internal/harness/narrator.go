@@ -28,11 +28,13 @@ func (n *narrator) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// narrate tells progress, which may be nil, of each new line, a few times a second at most, until stop returns.
-func (n *narrator) narrate(progress func(string, float64)) (stop func()) {
+// narrate tells progress, which may be nil, of each new line or cost, a few times a second at most, until stop returns.
+func (n *narrator) narrate(progress func(string, float64), usage func() Usage) (stop func()) {
 	done := make(chan struct{})
 	go func() {
-		for told := ""; ; {
+		var told string
+		var charged Usage
+		for {
 			select {
 			case <-done:
 				return
@@ -41,9 +43,9 @@ func (n *narrator) narrate(progress func(string, float64)) (stop func()) {
 			n.mu.Lock()
 			line := n.line
 			n.mu.Unlock()
-			if line != told && progress != nil {
-				told = line
-				progress(line, 0)
+			if used := usage(); (line != told || used.CostUSD != charged.CostUSD) && progress != nil {
+				told, charged = line, used
+				progress(line, used.CostUSD)
 			}
 		}
 	}()

@@ -53,10 +53,10 @@ type openCodeEvent struct {
 			Input         toolInput
 			Output, Error string
 		}
-		Cost   float64
+		Cost   amount
 		Tokens struct {
-			Input, Output, Reasoning int
-			Cache                    struct{ Read, Write int }
+			Input, Output, Reasoning amount
+			Cache                    struct{ Read, Write amount }
 		}
 	}
 	Error struct {
@@ -86,8 +86,8 @@ func readOpenCode(r *report, line []byte) {
 		}
 	case "step_finish":
 		used := part.Tokens
-		r.tokens.add(tokens{used.Input + used.Cache.Read + used.Cache.Write, used.Cache.Read, used.Output + used.Reasoning})
-		r.costUSD, r.counted = r.costUSD+part.Cost, true
+		r.use("", tokens{used.Input + used.Cache.Read + used.Cache.Write, used.Cache.Read, used.Cache.Write, used.Output + used.Reasoning})
+		r.costUSD, r.counted = r.costUSD+float64(part.Cost), true
 		if part.Reason == "stop" {
 			r.finish(nil)
 		}

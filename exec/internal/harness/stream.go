@@ -16,13 +16,17 @@ type report struct {
 	// show is given each step, for the progress line or a transcript.
 	show func(step)
 
-	answer  string
-	tokens  tokens
+	answer string
+	tokens tokens
+	// byModel divides tokens by the names that the CLI gives its models.
+	byModel map[string]tokens
 	costUSD float64 // the CLI's own estimate, or 0
 	// counted is set once tokens and costUSD cover every request so far.
 	counted bool
 	// paid is set by evidence that the run is charged for, whatever the login suggested.
 	paid bool
+	// overage is set once a subscription has gone over to paid usage.
+	overage bool
 	// worked is set once the model has answered a request.
 	worked bool
 	// finished is set by the event that ends a run, and failure with it if that run failed.
@@ -54,6 +58,17 @@ const (
 	returned
 	troubled
 )
+
+// use records what a model has used. Its name may be empty.
+func (r *report) use(model string, used tokens) {
+	if r.byModel == nil {
+		r.byModel = map[string]tokens{}
+	}
+	sum := r.byModel[model]
+	sum.add(used)
+	r.byModel[model] = sum
+	r.tokens.add(used)
+}
 
 // progress records a step that shows the model to be answering.
 func (r *report) progress(kind stepKind, text string) {

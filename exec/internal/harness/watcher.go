@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -31,11 +32,15 @@ type watcher struct {
 	req     Request
 	log     logger
 	billing config.Billing
-	stop    context.CancelCauseFunc
+	// model is the one in use, where the CLI's stream names none.
+	model string
+	stop  context.CancelCauseFunc
 
 	mu sync.Mutex
 	report
 	activity string
+	// covered is what the models had used when a subscription went over to paid usage.
+	covered map[string]tokens
 	// waitingSince is when the CLI began to wait out errors, with no reply since.
 	waitingSince time.Time
 	timer        *time.Timer
@@ -53,11 +58,17 @@ func (w *watcher) take(line []byte, read func(*report, []byte)) {
 	}
 	wasRetrying, wasFinished := w.retrying, w.finished
 	read(&w.report, line)
+	if !w.overage {
+		w.covered = maps.Clone(w.byModel)
+	}
 	usage := w.usage()
 	if w.req.Progress != nil {
 		w.req.Progress(cmp.Or(w.activity, "thinking"), usage.CostUSD)
 	}
-	if spent := overBudget(usage, w.req.BudgetUSD); spent != nil && !w.finished {
+	// A CLI that has been given the limit is not stopped for a price that we have only guessed.
+	_, guessed := w.estimate(w.byModel, usage.Billing)
+	limitsItself := w.agent.ownLimit && w.billing == config.Metered && guessed != ""
+	if spent := overBudget(usage, w.req.BudgetUSD); spent != nil && !w.finished && !limitsItself {
 		w.stop(spent)
 	}
 	switch {
@@ -124,23 +135,41 @@ func (w *watcher) verdict(ctx context.Context, status int, err error, stderr str
 	return fail(cause, strings.TrimSuffix(fmt.Sprintf("%s exited with status %d before it finished: %s", w.agent.name, status, clip.LastLine(stderr)), ": "))
 }
 
+func (w *watcher) priceList() priceList {
+	return priceList{w.agent.settings.Prices, w.agent.tier.Model, "harnesses." + w.agent.name}
+}
+
+// estimate prices what the models have used.
+func (w *watcher) estimate(used map[string]tokens, billing config.Billing) (usd float64, guessed string) {
+	for model, tokens := range used {
+		part, guess := w.priceList().cost(cmp.Or(model, w.model), tokens, billing)
+		usd, guessed = usd+part, max(guessed, guess)
+	}
+	return usd, guessed
+}
+
+// usage prefers the config's prices to the CLI's own estimate, and that to the built-in prices.
 func (w *watcher) usage() Usage {
-	a := w.agent
-	usage := Usage{InputTokens: w.tokens.input, OutputTokens: w.tokens.output, CostUSD: w.costUSD, Billing: w.billing}
-	if w.paid && a.settings.Billing == "" {
+	usage := Usage{InputTokens: int(w.tokens.input), OutputTokens: int(w.tokens.output), Billing: w.billing}
+	if w.paid && w.agent.settings.Billing == "" || w.overage && w.billing == config.Subscription {
 		usage.Billing = config.Metered
 	}
-	list := priceList{a.settings.Prices, a.tier.Model, "harnesses." + a.name}
-	usd, priced := list.cost(w.tokens)
-	if priced {
-		usage.CostUSD = usd
+	estimate, guessed := w.estimate(w.byModel, usage.Billing)
+	usage.CostUSD, usage.Unpriced = estimate, guessed
+	if _, configured := w.priceList().configured(); w.costUSD > 0 && (!configured || w.tokens == tokens{}) {
+		usage.CostUSD, usage.Unpriced = w.costUSD, ""
 	}
-	switch {
-	case usage.Billing != config.Metered:
-	case w.worked && !w.counted:
-		usage.Unpriced = fmt.Sprintf("%s ended without reporting all that it had used, so --max-cost does not count that part", a.name)
-	case !priced && w.costUSD == 0 && w.tokens != tokens{}:
-		usage.Unpriced = list.missing()
+	if usage.Billing != config.Metered {
+		return usage
+	}
+	if w.overage && w.billing == config.Subscription && estimate > 0 {
+		covered, _ := w.estimate(w.covered, usage.Billing)
+		usage.CoveredUSD = usage.CostUSD * min(covered/estimate, 1)
+		usage.CostUSD -= usage.CoveredUSD
+	}
+	usage.Unreported = w.tokens == tokens{} && w.costUSD == 0 && (w.worked || w.finished && w.failure == nil)
+	if usage.Unpriced == "" && (usage.Unreported || w.worked && !w.counted) {
+		usage.Unpriced = w.agent.name + " ended without reporting all that it had used"
 	}
 	return usage
 }
