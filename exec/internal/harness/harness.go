@@ -70,8 +70,7 @@ type Usage struct {
 	InputTokens  int // including cached ones
 	OutputTokens int // including reasoning
 	CostUSD      float64
-	// Billing is empty for a command that has said nothing of it.
-	Billing config.Billing
+	Billing      config.Billing
 	// CoveredUSD is what a subscription covered before the run went over to paid usage. CostUSD leaves it out.
 	CoveredUSD float64
 	// Unpriced is set when the cost of a run that may be metered is a guess. It says so, and how to make it exact.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -63,25 +64,23 @@ func readUsage(name string) (report usageReport) {
 	return report
 }
 
-// usage says what a report means. A command is metered if its settings say so, or if it reports any usage.
+// usage says what a report means. A command that reports nothing is charged only if its settings say that it is metered.
 func (c command) usage(report usageReport) Usage {
-	usage := Usage{InputTokens: int(report.tokens.input), OutputTokens: int(report.tokens.output), Billing: c.Billing}
-	reported := report.hasCost || report.tokens != tokens{}
-	if usage.Billing == "" && (reported || report.odd != "") {
-		usage.Billing = config.Metered
+	usage := Usage{
+		InputTokens: int(report.tokens.input), OutputTokens: int(report.tokens.output), Billing: cmp.Or(c.Billing, config.Metered),
 	}
 	unknown := fmt.Sprintf("the cost of harness '%s' is unknown: ", c.tier.Harness)
 	switch {
 	case report.hasCost:
 		usage.CostUSD = float64(report.costUSD)
-	case reported:
+	case report.tokens != tokens{}:
 		list := priceList{c.Prices, c.tier.Model, "harnesses." + c.tier.Harness}
 		usage.CostUSD, usage.Unpriced = list.cost("", report.tokens, usage.Billing)
-	case usage.Billing == config.Local || usage.Billing == config.Subscription:
+	case usage.Billing != config.Metered:
 	case report.odd != "":
 		usage.Unreported, usage.Unpriced = true, unknown+report.odd+" in its $DDX_USAGE_FILE is unreadable"
 	default:
-		usage.Unreported = usage.Billing == config.Metered
+		usage.Unreported = c.Billing == config.Metered
 		usage.Unpriced = unknown + `have it write {"cost_usd":…} to $DDX_USAGE_FILE, or set 'billing: local'`
 	}
 	return usage
