@@ -183,7 +183,11 @@ func (m move) updateFiles(ctx context.Context) error {
 	if err := m.spareUntracked(ctx); err != nil {
 		return err
 	}
-	readTree := m.checkout.call("read-tree", "-m", "-u", "--no-recurse-submodules", string(m.old), string(m.next))
+	from, err := m.spareIgnored(ctx)
+	if err != nil {
+		return err
+	}
+	readTree := m.checkout.call("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(m.next))
 	if _, err := readTree.run(ctx); !printed(err, "not uptodate") {
 		return err
 	}
@@ -191,7 +195,7 @@ func (m move) updateFiles(ctx context.Context) error {
 	if _, err := m.checkout.git(ctx, "update-index", "--refresh"); err != nil && !saidNo(err) {
 		return err
 	}
-	_, err := readTree.run(ctx)
+	_, err = readTree.run(ctx)
 	return err
 }
 
@@ -203,7 +207,7 @@ func inTheWay(err error) bool {
 // untouched reports a refusal that comes before any file is changed.
 func untouched(err error) bool { return inTheWay(err) || printed(err, "resolve your current index") }
 
-func (m move) changes() ([]Change, error) { return m.repo.changesBetween(m.old, m.next) }
+func (m move) changes() ([]Change, error) { return m.repo.ChangesBetween(m.old, m.next) }
 
 // busy explains a move that git refused. Git itself names only the first file in the way.
 func (m move) busy(ctx context.Context, err error) error {

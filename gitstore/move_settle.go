@@ -140,7 +140,7 @@ func (m move) undo(ctx context.Context, lock *indexLock, lockedThroughout bool) 
 		head = m.old
 	}
 	changes, changesErr := m.changes()
-	since, sinceErr := m.repo.changesBetween(m.next, head)
+	since, sinceErr := m.repo.ChangesBetween(m.next, head)
 	built, builtErr := m.repo.Contains(head, m.next)
 	backward, backwardErr := m.repo.Contains(m.old, m.next)
 	if err := errors.Join(changesErr, sinceErr, builtErr, backwardErr); err != nil || built && !backward {

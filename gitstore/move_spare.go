@@ -52,6 +52,48 @@ func (m move) spareUntracked(ctx context.Context) error {
 	return nil
 }
 
+// spareIgnored takes the files that the move stops tracking, and that are then ignored, out of the
+// index, so that the user's copies stay. It returns the old tree without them.
+func (m move) spareIgnored(ctx context.Context) (OID, error) {
+	changes, changesErr := m.changes()
+	old, oldErr := m.repo.ReadCommit(m.old)
+	next, nextErr := m.repo.ReadCommit(m.next)
+	if err := cmp.Or(changesErr, oldErr, nextErr); err != nil {
+		return "", err
+	}
+	find := m.repo.Finder(next.Tree)
+	var deleted []string
+	for _, change := range changes {
+		if change.New.ID != "" || change.Old.Mode == ModeSubmodule {
+			continue
+		}
+		entry, err := find(change.Path)
+		if err != nil {
+			return "", err
+		}
+		replaced := entry.ID != ""
+		for dir := path.Dir(change.Path); dir != "."; dir = path.Dir(dir) {
+			replaced = replaced || changed(changes, dir)
+		}
+		if !replaced {
+			deleted = append(deleted, change.Path)
+		}
+	}
+	ignored, err := m.repo.IgnoredIn(ctx, next.Tree, deleted)
+	if err != nil || len(ignored) == 0 {
+		return m.old, err
+	}
+	w := Worktree{Checkout: m.checkout}
+	if err := w.withPaths(ctx, ignored, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	without := map[string]Entry{}
+	for _, name := range ignored {
+		without[name] = Entry{}
+	}
+	return m.repo.EditTree(old.Tree, without)
+}
+
 // occupant returns what stands at a path, or in the place of one of its folders. The info is nil if nothing does.
 func (m move) occupant(file string) (name string, info fs.FileInfo) {
 	for part := range strings.SplitSeq(file, "/") {

@@ -75,7 +75,7 @@ func (w *Worktree) leave(ctx context.Context, repos []innerRepo) error {
 			left.Messages = append(left.Messages, strings.TrimRight(message, "\n"))
 		}
 	}
-	forced, dropped := w.ignoredInPrivateIndex(ctx)
+	staged := w.readPrivateIndex(ctx)
 	repos = slices.DeleteFunc(append(slices.Clone(repos), w.addedSubmodules(ctx, repos)...), func(repo innerRepo) bool {
 		return resolvedPath(filepath.Join(w.Root, repo.Path)) != filepath.Join(w.Root, repo.Path) || !exists(filepath.Join(w.Root, repo.Path)+"/")
 	})
@@ -91,40 +91,13 @@ func (w *Worktree) leave(ctx context.Context, repos []innerRepo) error {
 			return err
 		}
 	}
-	// A path that git refuses must not cost the rest of the work.
-	_ = errors.Join(w.Stage(ctx, forced), w.withPaths(ctx, dropped, "update-index", "--force-remove", "-z", "--stdin"))
+	_ = w.adopt(ctx, root, staged) // a path that git refuses must not cost the rest of the work
 	for i, repo := range repos {
 		if repo.Path != "." && heads[i] != "" && heads[i] != repo.Head && w.moveSubmodule(ctx, repo, heads[i]) != nil {
 			left.Unpublished = append(left.Unpublished, repo.Path)
 		}
 	}
 	return w.noteLeft(left)
-}
-
-// ignoredInPrivateIndex returns the ignored files that were added with 'git add -f', and those that
-// were dropped with 'git rm --cached'. The files themselves show neither.
-func (w *Worktree) ignoredInPrivateIndex(ctx context.Context) (forced, dropped []string) {
-	index := filepath.Join(w.Root, ".git", "index")
-	theirs, theirErr := os.Lstat(index)
-	ours, ourErr := os.Stat(filepath.Join(w.GitDir, "index"))
-	if theirErr != nil || ourErr != nil || !theirs.Mode().IsRegular() || theirs.ModTime().Equal(ours.ModTime()) && theirs.Size() == ours.Size() {
-		return nil, nil
-	}
-	list := []string{"ls-files", "-z", "--cached", "--ignored", "--exclude-standard"}
-	now, theirErr := w.WithEnv("GIT_INDEX_FILE="+index).git(ctx, list...)
-	before, ourErr := w.git(ctx, list...)
-	if theirErr != nil || ourErr != nil {
-		return nil, nil
-	}
-	return missingFrom(splitNUL(before), splitNUL(now)), missingFrom(splitNUL(now), splitNUL(before))
-}
-
-// missingFrom returns the names that a sorted list lacks.
-func missingFrom(sorted, names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, found := slices.BinarySearch(sorted, name)
-		return found
-	})
 }
 
 func resolvedPath(path string) string {

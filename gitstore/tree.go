@@ -3,6 +3,7 @@ package gitstore
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/hex"
 	"fmt"
 	"maps"
@@ -16,10 +17,11 @@ type Mode string
 
 // The modes that git-ddx tells apart.
 const (
-	ModeFile      Mode = "100644"
-	ModeSymlink   Mode = "120000"
-	ModeTree      Mode = "40000"
-	ModeSubmodule Mode = "160000"
+	ModeFile       Mode = "100644"
+	ModeExecutable Mode = "100755"
+	ModeSymlink    Mode = "120000"
+	ModeTree       Mode = "40000"
+	ModeSubmodule  Mode = "160000"
 )
 
 // Entry is a member of a tree. The zero Entry means "absent".
@@ -128,6 +130,12 @@ func (r *Repo) ReadFile(commit OID, file string) ([]byte, error) {
 	return r.ReadObject(entry.ID)
 }
 
+// ReadFiltered returns the content of a file in a commit as git would check it out.
+func (r *Repo) ReadFiltered(ctx context.Context, commit OID, file string) ([]byte, error) {
+	out, err := r.git(ctx, "cat-file", "--filters", string(commit)+":"+file)
+	return []byte(out + "\n"), err
+}
+
 // Change is one file that differs between two trees.
 type Change struct {
 	Path     string
@@ -142,8 +150,8 @@ func (r *Repo) Changes(old, next OID) ([]Change, error) {
 	return changes, err
 }
 
-// changesBetween lists the files that differ between two commits.
-func (r *Repo) changesBetween(old, next OID) ([]Change, error) {
+// ChangesBetween lists the files that differ between two commits.
+func (r *Repo) ChangesBetween(old, next OID) ([]Change, error) {
 	before, oldErr := r.ReadCommit(old)
 	after, nextErr := r.ReadCommit(next)
 	if err := cmp.Or(oldErr, nextErr); err != nil {

@@ -40,6 +40,11 @@ func (r *Repo) FindWorktree(dir string) *Worktree {
 			}
 		}
 		c.config = append(r.withoutHooks(), "rerere.enabled=false", "submodule.recurse=false")
+		// What an agent wrote is stored as it would be under git's defaults for these.
+		c.config = append(c.config, "core.safecrlf=false", "core.ignoreStat=false", "core.checkStat=default")
+		if set, _ := r.Setting("core.filemode"); set != "" && set != "true" && keepsModes(filepath.Dir(dir)) {
+			c.config = append(c.config, "core.fileMode=true")
+		}
 		return &Worktree{Checkout: c, repo: r, sources: &sync.Map{}}
 	}
 	return nil
@@ -172,17 +177,6 @@ func (w *Worktree) Reset(ctx context.Context, commit OID) error {
 	return w.overwrite(ctx, "checkout", "--quiet", "--force", "--detach", string(commit))
 }
 
-// Clean deletes untracked files. Ignored ones, such as build caches, stay.
-func (w *Worktree) Clean(ctx context.Context) error {
-	w.sources.Clear()
-	return w.overwrite(ctx, "clean", "--quiet", "-ffd")
-}
-
-// CleanIgnored deletes the files that git ignores.
-func (w *Worktree) CleanIgnored(ctx context.Context) error {
-	return w.overwrite(ctx, "clean", "--quiet", "-ffdX")
-}
-
 // overwrite runs a command that replaces or deletes files, again if read-only folders were in its way.
 func (w *Worktree) overwrite(ctx context.Context, args ...string) error {
 	_, err := w.git(ctx, args...)
@@ -197,10 +191,12 @@ func (w *Worktree) FillSubmodules(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(w.Root, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	if _, err := w.git(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout"); err != nil {
+	update := w.call("submodule", "--quiet", "update", "--recursive", "--force", "--checkout")
+	update.config = append([]string{"submodule.active=."}, update.config...) // --init would write to the user's config
+	if _, err := update.run(ctx); err != nil {
 		return err
 	}
-	_, err := w.git(ctx, "submodule", "--quiet", "foreach", "--recursive", "git clean --quiet -ffd")
+	_, err := w.git(ctx, "submodule", "--quiet", "foreach", "--recursive", "git clean --quiet -ffdx")
 	return err
 }
 

@@ -53,6 +53,15 @@ type Retry struct {
 	Diff string
 	// Conflict is set if the last result is in the worktree with conflicts marked.
 	Conflict *Conflict
+	// Setup is how far the worktree has been set up.
+	Setup Setup
+}
+
+// Setup is what the project's 'setup' has not done in an implementer's worktree.
+type Setup struct {
+	// Failure is the output of the command that failed, and Left are those that have not succeeded.
+	Failure string
+	Left    []string
 }
 
 // Conflict is a result that other work has got in the way of.
@@ -79,7 +88,8 @@ func (e Envelope) Implement(retry Retry) string {
 	p.add("You are working on one task, called a bead, in a git worktree of your own: the current directory. Nobody is watching, and nobody reads a question in your answer.")
 	e.describe(&p)
 	if checks := e.commands(); checks != "" {
-		p.section("Checks", "Your change lands only if each of these succeeds. Run them yourself first.\n\n"+checks, maxField)
+		p.section("Checks", "Your change lands only if each of these succeeds in a fresh clone, without the files that git ignores. "+
+			"Run them yourself first.\n\n"+checks, maxField)
 	}
 	retry.describe(&p)
 	p.section("Rules", "- "+strings.Join(e.rules(), "\n- "), maxField)
@@ -213,6 +223,14 @@ func (e Envelope) commands() string {
 }
 
 func (r Retry) describe(p *prompt) {
+	if r.Setup.Failure != "" {
+		p.add("# The project's setup fails\n\nNo change that needs it can land until it works. " +
+			"If mending it is part of this bead, mend it.\n\n" + fence("text", truncate(r.Setup.Failure, maxField)))
+	}
+	if len(r.Setup.Left) > 0 {
+		p.section("Setup that has not been done here", "Run what you need of it. It is run before the checks that need it.\n\n"+
+			fence("sh", strings.Join(r.Setup.Left, "\n")), maxNote)
+	}
 	if r.Setback != "" {
 		p.add("# The last attempt did not land\n\n" + fence("text", truncate(r.Setback, maxField)))
 	}

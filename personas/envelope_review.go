@@ -35,14 +35,14 @@ func (e Envelope) Review(diff string, ignored []string, earlier []refs.Finding) 
 	if len(guides) > 0 {
 		p.section("The project's instructions to implementers", "Hold the change to these. They are as they were before it.\n\n"+strings.Join(guides, "\n\n"), maxFindings)
 	}
-	if checks := e.commands(); checks != "" {
-		p.section("Checks that have passed on this tree", checks, maxField)
+	if len(e.Checks) > 0 {
+		p.section("Checks that have passed on this tree", fence("sh", strings.Join(e.Checks, "\n")), maxField)
 	}
 	p.list("Checks that failed at first", "These failed, and passed when they were run again on the same tree. They may be flaky by themselves. "+
 		"Request changes only if this change is what makes them so.", e.Flaky)
 	p.section("Findings of the last review, which this change should settle", listFindings(earlier), maxFindings)
 	e.describeChange(&p, diff)
-	p.list("Files that will not land", "The implementer also wrote these, which git ignores. The checks could see them. "+
+	p.list("Files that will not land", "The implementer also wrote these, which git ignores. The checks passed without them. "+
 		"If the change needs one of them, and no build makes it, request changes.", ignored)
 	p.add("# Your answer\n\nAnswer with one JSON object and nothing else. Its keys are:\n\n" +
 		"- `verdict`: `APPROVE` if every criterion is met and the change is fit to land. `REQUEST_CHANGES` if more work on this change can put it right. " +

@@ -153,6 +153,8 @@ type Kept struct {
 	Concern string `json:"concern,omitempty"`
 	// Approval is the summary with which a model approved it, before it came to wait for a person.
 	Approval string `json:"approval,omitempty"`
+	// NoReview is set if it was approved under rules that asked for no reviewer.
+	NoReview bool `json:"no_review,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }

@@ -70,6 +70,7 @@ const (
 	FaultOffline      Fault = "offline"     // the result's branch cannot be pushed for now
 	FaultBusy         Fault = "busy"        // the user's uncommitted work is in the landing's way
 	FaultOutpaced     Fault = "outpaced"    // others pushed to the branch faster than the checks ran
+	FaultRules        Fault = "rules"       // the branch's rules changed after the result was judged
 	FaultClaimLost    Fault = "claim_lost"  // another worker took the bead over
 	FaultSuperseded   Fault = "superseded"  // the bead was closed, blocked or rewritten meanwhile
 	FaultEnvironment  Fault = "environment" // git or the file system failed

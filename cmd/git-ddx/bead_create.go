@@ -3,12 +3,16 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 type createFlags struct {
@@ -43,7 +47,7 @@ becomes dependencies. --dry-run shows what would become of each line.`,
 	flags.SetNormalizeFunc(beadFlagAliases)
 	f.texts = addLongTexts(flags)
 	flags.StringVar((*string)(&f.id), "id", "", "use this `ID` and not a random one")
-	flags.StringVar(&f.fields.Verify, "verify", "", "a shell `command` that succeeds only when it is done")
+	flags.StringVar(&f.fields.Verify, "verify", "", "a shell `command` that succeeds only when it is done, run at the top of the repository")
 	flags.StringVar(&f.fields.Role, "role", "", "the role that should work it (default implementer)")
 	flags.StringVarP(&f.fields.Assignee, "assignee", "a", "", "the `person` responsible")
 	f.fields.Priority = flags.StringP("priority", "p", fmt.Sprint(int(bead.DefaultPriority)), "0, the most urgent, to 4")
@@ -70,6 +74,7 @@ becomes dependencies. --dry-run shows what would become of each line.`,
 		if err != nil {
 			return err
 		}
+		c.noteWhereVerifyRuns(t, f.fields.Verify)
 		if f.plan != "" {
 			return c.createPlan(ctx, t, template, f, *asJSON)
 		}
@@ -93,6 +98,17 @@ becomes dependencies. --dry-run shows what would become of each line.`,
 		return nil
 	})
 	return cmd
+}
+
+// noteWhereVerifyRuns is for somebody who writes a --verify in a subfolder, and may expect it to run there.
+func (c *cli) noteWhereVerifyRuns(t app.Tracker, verify string) {
+	here, _ := os.Getwd()
+	here, _ = filepath.EvalSymlinks(here)
+	dir, err := filepath.Rel(t.Project.Repo.Root, here)
+	if verify != "" && err == nil && dir != "." && filepath.IsLocal(dir) && !strings.HasPrefix(verify, "cd ") {
+		c.notef("--verify runs at the top of the repository; to run it in this folder, use --verify %s",
+			hint.Word("cd "+hint.Word(dir)+" && "+verify))
+	}
 }
 
 // draft reads the long texts last, so that nobody types one on stdin for a bead that is then refused.

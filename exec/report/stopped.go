@@ -22,6 +22,8 @@ func (s *Status) addStop(p run.Project) {
 		s.NeedsYou = append(s.NeedsYou, Need{Stopped, Entry{Title: title, Why: why}, []string{"git ddx work"}})
 	}
 	if red := gate.ReadRedBase(p.Repo, s.Branch); red != nil {
+		repeats := func(n Need) bool { return n.Kind == Stopped && strings.Contains(n.Why, red.Cause) }
+		s.NeedsYou = slices.DeleteFunc(s.NeedsYou, repeats)
 		s.NeedsYou = append(s.NeedsYou, Need{
 			Stopped,
 			Entry{Title: s.Branch + " fails without any change", Why: red.Cause + "; mend the branch, or write a bead that does"},

@@ -33,10 +33,14 @@ type Failure struct {
 	Collides []string
 }
 
-// RedBase is a base on which a check or a commit hook fails.
+// RedBase is a base on which 'setup', a check or a commit hook fails.
 type RedBase struct {
 	Commit gitstore.OID `json:"commit"`
 	Cause  string       `json:"cause"`
+	// Setup is set if it is an entry of 'setup' that fails.
+	Setup bool `json:"setup,omitempty"`
+	// Paths are the patterns of the files whose changes cannot land. Without any, no change can.
+	Paths []string `json:"paths,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Cause.Error() }

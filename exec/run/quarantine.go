@@ -30,7 +30,7 @@ const (
 )
 
 // ownFile holds a person's settings for one checkout. Git-ddx never commits it.
-const ownFile = ".ddx.yml"
+const ownFile = config.RootFile
 
 // version is a settings file at one moment. The zero value is a file that does not exist.
 type version struct {

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"os"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
 )
@@ -28,6 +29,8 @@ type Settings struct {
 
 	// keyVariables name the variables that these or any earlier settings have said hold a key.
 	keyVariables []string
+	// files are the config files that the checkout had.
+	files config.Files
 }
 
 // Bare returns the settings that are enough to call a tier which the caller has chosen.
@@ -66,26 +69,41 @@ type Source struct {
 	project Project
 	options Options
 	limits  *route.Limits
-	current atomic.Pointer[Settings]
+
+	mu      sync.Mutex
+	current ruled
+	// blobs are the config files that commits have had.
+	blobs map[gitstore.OID][]byte
 }
 
 // NewSource returns a Source with no settings in force yet. limits outlast any one reading.
 func NewSource(p Project, o Options, limits *route.Limits) *Source {
-	return &Source{project: p, options: o, limits: limits}
+	return &Source{project: p, options: o, limits: limits, blobs: map[gitstore.OID][]byte{}}
 }
-
-// Current returns the settings in force.
-func (src *Source) Current() *Settings { return src.current.Load() }
-
-// Use puts settings in force.
-func (src *Source) Use(s *Settings) { src.current.Store(s) }
 
 // Read returns the settings that the files below root give.
 func (src *Source) Read(root string) (*Settings, error) {
-	cfg, err := config.Load(root, src.project.ConfigFile)
+	files, err := config.ReadFiles(root, src.project.ConfigFile)
 	if err != nil {
 		return nil, err
 	}
+	cfg, err := files.Parse()
+	if err != nil {
+		return nil, err
+	}
+	library, err := personas.Open(root, src.project.LibraryPath)
+	if err != nil {
+		return nil, err
+	}
+	s, err := src.derive(cfg, library, src.keyVariables(cfg))
+	if s != nil {
+		s.files = files
+	}
+	return s, err
+}
+
+// derive returns the settings that follow from a config and the run's options.
+func (src *Source) derive(cfg *config.Config, library *personas.Library, keyVariables []string) (_ *Settings, err error) {
 	o := src.options
 	if o.NoReview {
 		cfg.Review = config.ReviewNone
@@ -93,11 +111,8 @@ func (src *Source) Read(root string) (*Settings, error) {
 	if o.Unconfined {
 		cfg.Sandbox.Mode = config.SandboxOff
 	}
-	s := &Settings{Config: cfg, keyVariables: src.keyVariables(cfg)}
+	s := &Settings{Config: cfg, Library: library, keyVariables: keyVariables}
 	s.Masker = newMasker(cfg, s.keyVariables)
-	if s.Library, err = personas.Open(root, src.project.LibraryPath); err != nil {
-		return nil, err
-	}
 	if _, err := s.Library.ForRole(config.Implementer, cfg.PersonaBindings); err != nil {
 		return nil, err
 	}

@@ -89,6 +89,9 @@ func (d *doctor) config(ctx context.Context) (err error) {
 	for _, warning := range d.cfg.Warnings {
 		d.say(Warning, "correct or remove the key, which has no effect", "%s", warning)
 	}
+	if err := d.findIdlePaths(ctx); err != nil {
+		return err
+	}
 	advice, err := d.adviseOnChecks(ctx)
 	if err != nil {
 		return err
@@ -101,6 +104,20 @@ func (d *doctor) config(ctx context.Context) (err error) {
 		d.say(OK, advice, "%s, review: %s, land: %s", count(len(d.cfg.Checks), "check"), d.cfg.Review, d.cfg.Land)
 	}
 	return nil
+}
+
+// findIdlePaths warns of patterns that match no file, since a mistyped one keeps its check from ever running.
+func (d *doctor) findIdlePaths(ctx context.Context) error {
+	files, err := gitstore.ListFiles(ctx, d.repo.Root)
+	for _, command := range slices.Concat(d.cfg.Setup, d.cfg.Checks) {
+		for _, pattern := range command.Paths {
+			if err == nil && !config.CoversAny([]string{pattern}, files) {
+				d.say(Warning, "correct it; 'paths' start at the top of the repository, whatever 'dir' is",
+					"'%s' in the paths of '%s' matches no file", pattern, command.Run)
+			}
+		}
+	}
+	return err
 }
 
 // adviseOnChecks suggests the settings that 'init' would write today and the config lacks, or returns "".
@@ -223,7 +240,7 @@ func (d *doctor) missingProgram(command string) string {
 	}
 	program := match[1]
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
-		if d.cfg.Setup != "" { // which may make it
+		if len(d.cfg.Setup) > 0 { // which may make it
 			return ""
 		}
 		program = filepath.Join(d.repo.Root, program)

@@ -20,18 +20,21 @@ import (
 // maxManifest is how much of a project's file is read.
 const maxManifest = 1 << 20
 
-// topFolder is the top of a project, less what git ignores: a worktree would not have that.
-type topFolder struct {
+// manifests are the files that mark a project.
+var manifests = []string{"go.mod", "package.json", "Cargo.toml", "pyproject.toml"}
+
+// folder is one folder of a project, less what git ignores: a worktree would not have that.
+type folder struct {
 	root  string
 	names []string
 }
 
-func (t topFolder) has(names ...string) bool {
+func (t folder) has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(t.names, name) })
 }
 
 // text returns the first of the files that is there. One that cannot be read suggests nothing.
-func (t topFolder) text(names ...string) string {
+func (t folder) text(names ...string) string {
 	i := slices.IndexFunc(names, func(name string) bool { return t.has(name) })
 	if i < 0 {
 		return ""
@@ -45,27 +48,19 @@ func (t topFolder) text(names ...string) string {
 	return string(text)
 }
 
-// propose returns the commands that the files at the top of a project suggest. It runs none of them.
+// propose returns the commands that the files of a project suggest. It runs none of them.
 func propose(ctx context.Context, repo *gitstore.Repo) (config.Proposal, error) {
-	entries, err := os.ReadDir(repo.Root)
-	if err != nil {
-		return config.Proposal{}, err
+	files, err := gitstore.ListFiles(ctx, repo.Root)
+	if info, statErr := os.Stat(filepath.Join(repo.Root, ".dun")); statErr == nil && info.IsDir() {
+		files = append(files, ".dun") // git lists no empty folder
 	}
-	var names []string
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ":") { // git would read that as a pattern
-			names = append(names, entry.Name())
-		}
-	}
-	ignored, err := repo.Ignored(ctx, names)
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(ignored, name) })
-	return topFolder{repo.Root, names}.proposal(), err
+	return foldersOf(repo.Root, files).proposal(), err
 }
 
 // toolchain is how one language's tools prepare and test a project. Either may be empty.
 type toolchain struct{ setup, test string }
 
-func (t topFolder) proposal() config.Proposal {
+func (t folder) proposal() config.Proposal {
 	var setups, checks []string
 	for _, tools := range []toolchain{t.golang(), t.node(), t.rust(), t.python()} {
 		if tools.setup != "" {
@@ -81,24 +76,31 @@ func (t topFolder) proposal() config.Proposal {
 	if t.has(".dun") { // beside the tests, since it can report a failure and still exit with 0
 		checks = append(checks, "dun check")
 	}
-	return config.Proposal{Setup: strings.Join(setups, " && "), Checks: checks}
+	var p config.Proposal
+	if len(setups) > 0 {
+		p.Setup = config.Commands{{Run: strings.Join(setups, " && ")}}
+	}
+	for _, check := range checks {
+		p.Checks = append(p.Checks, config.Command{Run: check})
+	}
+	return p
 }
 
-func (t topFolder) golang() toolchain {
+func (t folder) golang() toolchain {
 	if !t.has("go.mod") {
 		return toolchain{}
 	}
 	return toolchain{test: "go test ./..."}
 }
 
-func (t topFolder) rust() toolchain {
+func (t folder) rust() toolchain {
 	if !t.has("Cargo.toml") {
 		return toolchain{}
 	}
 	return toolchain{test: "cargo test --workspace"}
 }
 
-func (t topFolder) node() toolchain {
+func (t folder) node() toolchain {
 	var manifest struct {
 		PackageManager string
 		Scripts        struct{ Test string }
@@ -115,7 +117,7 @@ func (t topFolder) node() toolchain {
 }
 
 // nodeTools chooses by the manifest's "packageManager", such as "pnpm@9.1.0", and then by the lock file.
-func (t topFolder) nodeTools(packageManager string) toolchain {
+func (t folder) nodeTools(packageManager string) toolchain {
 	type manager struct {
 		name  string
 		locks []string
@@ -142,7 +144,7 @@ func (t topFolder) nodeTools(packageManager string) toolchain {
 	return toolchain{"npm install", "npm test"}
 }
 
-func (t topFolder) python() toolchain {
+func (t folder) python() toolchain {
 	switch {
 	case !t.has("pyproject.toml"):
 		return toolchain{}
@@ -156,7 +158,7 @@ func (t topFolder) python() toolchain {
 	return toolchain{test: "python3 -m pytest"}
 }
 
-func (t topFolder) testTarget() string {
+func (t folder) testTarget() string {
 	// A rule may have several targets. "test := x" and "test: CC = x" set variables.
 	rule := regexp.MustCompile(`(?m)^(?:[\w./-]+ +)*test(?: +[\w./-]+)*[ \t]*::?(?:[^=:;#\n][^=;#\n]*)?(?:[;#].*)?$`)
 	if rule.MatchString(t.text("GNUmakefile", "makefile", "Makefile")) {

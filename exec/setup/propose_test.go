@@ -1,13 +1,18 @@
 package setup
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 func TestProposal(t *testing.T) {
@@ -41,13 +46,49 @@ func TestProposal(t *testing.T) {
 		{files{"justfile": "test := 'x'\n"}, "", ""},
 		{files{".dun": "", "go.mod": ""}, "", "go test ./...; dun check"},
 	} {
-		top := topFolder{root: t.TempDir()}
+		top := folder{root: t.TempDir()}
 		for name, content := range c.files {
 			require.NoError(t, os.WriteFile(filepath.Join(top.root, name), []byte(content), 0o666))
 			top.names = append(top.names, name)
 		}
 		got := top.proposal()
-		assert.Equal(t, c.setup, got.Setup, c.files)
-		assert.Equal(t, c.checks, strings.Join(got.Checks, "; "), c.files)
+		assert.Equal(t, c.setup, strings.Join(got.Setup.Lines(), "; "), c.files)
+		assert.Equal(t, c.checks, strings.Join(got.Checks.Lines(), "; "), c.files)
+	}
+}
+
+func TestProposalForNestedProjects(t *testing.T) {
+	type files map[string]string
+	const tested = `{"scripts": {"test": "jest"}}`
+	for _, c := range []struct {
+		files         files
+		setup, checks string
+	}{
+		{
+			files{"api/go.mod": "replace x => ../proto", "proto/x.proto": "", "web/package.json": tested, "web/package-lock.json": ""},
+			"(cd web && npm ci) # for changes to web/",
+			"(cd api && go test ./...) # for changes to api/, proto/; (cd web && npm test) # for changes to web/",
+		},
+		{files{"go.mod": "", "tools/go.mod": "replace x => ../"}, "", "go test ./...; (cd tools && go test ./...)"},
+		{files{"vendor/a/go.mod": "", "a/testdata/go.mod": "", ".github/package.json": tested, "docs/Makefile": "test:"}, "", ""},
+		{files{"Cargo.toml": "[workspace]", "a/Cargo.toml": ""}, "", "cargo test --workspace"},
+		{files{"package.json": `{"workspaces": [], "scripts": {"test": "turbo"}}`, "a/package.json": tested}, "npm install", "npm test"},
+		{
+			files{"package.json": "{}", "pnpm-workspace.yaml": "", "pnpm-lock.yaml": "", "a/package.json": tested},
+			"pnpm install --frozen-lockfile", "(cd a && pnpm test)",
+		},
+		{files{"Makefile": "test:", "my app/package.json": tested}, "(cd 'my app' && npm install)", "make test"},
+	} {
+		root := t.TempDir()
+		for name, content := range c.files {
+			require.NoError(t, gitstore.ReplaceFile(filepath.Join(root, name), []byte(content)))
+		}
+		got := foldersOf(root, slices.Collect(maps.Keys(c.files))).proposal()
+		assert.Equal(t, c.setup, strings.Join(got.Setup.Lines(), "; "), c.files)
+		assert.Equal(t, c.checks, strings.Join(got.Checks.Lines(), "; "), c.files)
+
+		read, err := config.Files{Project: map[string][]byte{config.File: []byte(strings.Join(got.Lines(), "\n"))}}.Parse()
+		require.NoError(t, err)
+		assert.Equal(t, got, config.Proposal{Setup: read.Setup, Checks: read.Checks})
 	}
 }

@@ -164,7 +164,7 @@ func (t *trial) review(ctx context.Context, before, after gitstore.OID) error {
 }
 
 func (t *trial) ask(ctx context.Context, commit gitstore.OID, request harness.Request) (string, error) {
-	if _, err := t.workspace.Prepare(ctx, commit, t.call.Settings.Masker); err != nil {
+	if _, _, err := t.workspace.Prepare(ctx, commit, t.call.Settings); err != nil {
 		return "", err
 	}
 	request.Log, request.Progress = io.Discard, func(string, float64) {}

@@ -11,8 +11,8 @@ import (
 )
 
 // TestBase tries 'setup', the commit hooks and the checks on a commit, in a workspace and with no
-// agent, and records for the clone whether they pass. What they print goes to output. If the hooks
-// or the checks fail, the error is a *failure.Failure with RedBase set.
+// agent, and records for the clone whether they pass. What they print goes to output. If one of
+// them fails, the error is a *run.Failure with RedBase set.
 func (w *Worker) TestBase(ctx context.Context, commit gitstore.OID, output io.Writer) error {
 	s, repo := w.Settings.Current(), w.Project.Repo
 	ws, err := w.Store.TakeWorkspace(ctx, s, commit)
@@ -23,8 +23,7 @@ func (w *Worker) TestBase(ctx context.Context, commit gitstore.OID, output io.Wr
 	runner := gate.Runner{Repo: repo, Settings: s, Memory: w.Checks, Workspace: ws, Output: output, Doing: func(string) {}}
 	err = runner.TestBase(ctx, commit)
 	if f := run.FailureIn(err); f != nil && f.RedBase != nil {
-		_, reportErr := gate.ReportRedBase(ctx, repo, w.Base.Branch, *f.RedBase)
-		return cmp.Or(reportErr, err)
+		return cmp.Or(gate.ReplaceRedBase(ctx, repo, w.Base.Branch, *f.RedBase), err)
 	} else if err != nil {
 		return err
 	}

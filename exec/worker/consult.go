@@ -47,7 +47,7 @@ func (w *Worker) Consultant(ctx context.Context, role config.Role) (_ *Consultan
 		w.Stop()
 		return nil, err
 	}
-	if _, err := c.workspace.Prepare(ctx, commit, s.Masker); err != nil {
+	if _, _, err := c.workspace.Prepare(ctx, commit, s); err != nil {
 		c.Close()
 		return nil, err
 	}

@@ -50,7 +50,8 @@ func (l *loop) dispatch(ctx context.Context) error {
 	return cmp.Or(err, locked)
 }
 
-// startIfBasePasses starts beads from the list or, while the base fails, only one that may mend it.
+// startIfBasePasses starts beads from the list. While the base fails, it starts one that may mend it, and
+// those that are not known to touch what fails.
 func (l *loop) startIfBasePasses(ctx context.Context, view *queue.View, items []*queue.Item) error {
 	open, err := view.Unfinished()
 	if err != nil {
@@ -62,7 +63,7 @@ func (l *loop) startIfBasePasses(ctx context.Context, view *queue.View, items []
 		return err
 	}
 	if red == nil {
-		return l.startSome(ctx, view, items, false)
+		return l.startSome(ctx, view, items, func(*queue.Item) bool { return false })
 	}
 	then, err := l.w.Project.Queue.ViewAt(red.Commit)
 	isNew := func(id bead.ID) bool {
@@ -72,13 +73,23 @@ func (l *loop) startIfBasePasses(ctx context.Context, view *queue.View, items []
 		_, missing := then.Load(id)
 		return errors.Is(missing, bead.ErrNotFound)
 	}
-	if item := mender(open, items, cfg.MaxAttempts, isNew); item != nil {
-		return l.startSome(ctx, view, []*queue.Item{item}, true)
+	var free, held []*queue.Item
+	for _, item := range items {
+		if l.gate.holds(*red, item) {
+			held = append(held, item)
+		} else {
+			free = append(free, item)
+		}
 	}
-	if len(l.running) > 0 {
-		return nil
+	mending := mender(open, held, cfg.MaxAttempts, isNew)
+	if mending != nil {
+		free = slices.Insert(free, 0, mending)
 	}
-	return gate.ExplainRedBase(l.w.Base.Branch, red.Cause)
+	err = l.startSome(ctx, view, free, func(item *queue.Item) bool { return item == mending || isNew(item.ID) })
+	if err != nil || len(l.running) > 0 || len(held) == 0 || mending != nil {
+		return err
+	}
+	return gate.ExplainRedBase(l.w.Base.Branch, *red)
 }
 
 // workable returns the beads to try now, in order.
@@ -122,13 +133,13 @@ func (l *loop) checkoutState(ctx context.Context) string {
 // startSome claims beads from the front of the list. A limit or the cost cap holds up only the beads
 // that need an agent, so its error is returned once the rest have had their chance. If other
 // workers took every bead that could be started, the error is attempt.ErrTaken.
-func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase bool) error {
+func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase func(*queue.Item) bool) error {
 	var held, taken error
 	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
 		if l.full() && !l.started[items[i].ID] {
 			continue
 		}
-		err := l.start(ctx, view, items[i], mayMendBase)
+		err := l.start(ctx, view, items[i], mayMendBase(items[i]))
 		switch f := run.FailureIn(err); {
 		case err == nil:
 		case errors.Is(err, attempt.ErrTaken):

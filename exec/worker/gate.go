@@ -28,10 +28,10 @@ type baseGate struct {
 }
 
 type redTest struct {
-	key    string // the base's files and the commands
-	cause  string
-	count  int // of tests in a row that failed with this key
-	repeat time.Time
+	run.RedBase
+	commands string
+	count    int // of tests in a row that failed on these files and commands
+	repeat   time.Time
 }
 
 // errRestored reports that claims have changed, so that the queue must be read again.
@@ -42,7 +42,7 @@ var errRestored = errors.New("the base passes again")
 func (g *baseGate) check(ctx context.Context, tip land.Tip, open []*queue.Item, preflight bool) (*run.RedBase, error) {
 	repo, cfg := g.w.Project.Repo, g.w.Settings.Current().Config
 	marked := slices.DeleteFunc(slices.Clone(open), func(item *queue.Item) bool { return item.Claim.Mending == nil || item.Claim.Live })
-	commands := queue.Fingerprint(append([]string{cfg.Setup}, cfg.Checks...)...)
+	commands := queue.Fingerprint(slices.Concat(cfg.Setup.Lines(), cfg.Checks.Lines())...)
 	if len(marked) == 0 && gate.ReadRedBase(repo, g.w.Base.Branch) == nil && (!preflight || g.passed == commands) {
 		return nil, nil
 	}
@@ -50,7 +50,7 @@ func (g *baseGate) check(ctx context.Context, tip land.Tip, open []*queue.Item, 
 		return nil, err
 	}
 	if g.red != nil {
-		red := cmp.Or(gate.ReadRedBase(repo, g.w.Base.Branch), &run.RedBase{Commit: tip.Commit, Cause: g.red.cause})
+		red := cmp.Or(gate.ReadRedBase(repo, g.w.Base.Branch), new(g.red.RedBase))
 		if len(marked) > 0 && repo.Has(marked[0].Claim.Mending.Base) { // another clone may have found out first
 			red.Commit = marked[0].Claim.Mending.Base
 		}
@@ -72,12 +72,8 @@ func (g *baseGate) check(ctx context.Context, tip land.Tip, open []*queue.Item, 
 // test brings g.red up to date. A base that has failed is tested again when it changes and, since
 // the cause may lie outside the tree, at growing intervals.
 func (g *baseGate) test(ctx context.Context, commit gitstore.OID, commands string) error {
-	code, err := gate.CodeOf(g.w.Project.Repo, commit)
-	if err != nil {
-		return err
-	}
-	next := redTest{key: code + commands, count: 1}
-	if last := g.red; last != nil && last.key == next.key {
+	next := redTest{commands: commands, count: 1}
+	if last := g.red; last != nil && last.commands == commands && !gate.Touches(g.w.Project.Repo, last.RedBase, last.Commit, commit) {
 		if time.Now().Before(last.repeat) && gate.ReadRedBase(g.w.Project.Repo, g.w.Base.Branch) != nil {
 			return nil
 		}
@@ -85,14 +81,27 @@ func (g *baseGate) test(ctx context.Context, commit gitstore.OID, commands strin
 		g.w.Checks.ForgetBase()
 	}
 	g.red = nil
-	err = g.w.TestBase(ctx, commit, io.Discard)
+	err := g.w.TestBase(ctx, commit, io.Discard)
 	if f := run.FailureIn(err); f != nil && f.RedBase != nil {
 		intervals := retry.Policy{First: 2 * cmp.Or(g.w.Options.PollInterval, maxPause), Max: 2 * maxPause}
-		next.cause, next.repeat = f.RedBase.Cause, time.Now().Add(intervals.Delay(next.count))
+		next.RedBase, next.repeat = *f.RedBase, time.Now().Add(intervals.Delay(next.count))
 		g.red = &next
 		return nil
 	}
 	return err
+}
+
+// holds reports whether a failing base keeps a bead back. If only some paths fail, that is known once the
+// bead has a result that touches them.
+func (g *baseGate) holds(red run.RedBase, item *queue.Item) bool {
+	repo, kept := g.w.Project.Repo, item.Claim.Kept
+	if len(red.Paths) == 0 || item.Claim.Mending != nil {
+		return true
+	} else if kept == nil {
+		return false
+	}
+	result, err := repo.ReadCommit(kept.Commit)
+	return err == nil && gate.Touches(repo, red, result.Parents[0], result.ID)
 }
 
 // mender returns the one bead that may have an agent while the base fails, or nil. That is the bead

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -59,7 +60,7 @@ func (s *setbacks) untilNextPoll() time.Duration {
 // afterDispatch takes what kept beads from being handed out, or nil, and reports whether to stop.
 func (s *setbacks) afterDispatch(obstacle *run.Failure) (stop bool) {
 	if obstacle == nil || obstacle.Fault == refs.FaultBusy || obstacle.Fault == refs.FaultBase ||
-		errors.As(obstacle, new(*route.Limit)) || errors.Is(obstacle, budget.ErrDaySpent) {
+		errors.Is(obstacle, gate.ErrRedBase) || errors.As(obstacle, new(*route.Limit)) || errors.Is(obstacle, budget.ErrDaySpent) {
 		s.failedPolls = 0
 		return false
 	}
@@ -88,8 +89,10 @@ func (s *setbacks) afterAttempt(id bead.ID, f *run.Failure, now time.Time, check
 	switch f.Fault {
 	case "", refs.FaultClaimLost, refs.FaultSuperseded:
 		return false
-	case refs.FaultBase:
+	case refs.FaultBase, refs.FaultRules:
 		return s.once
+	case refs.FaultSetup: // a bead may yet mend it
+		return s.once || !errors.Is(f, gate.ErrRedBase)
 	case refs.FaultCostCap:
 		return s.once || !errors.Is(f, budget.ErrDaySpent)
 	case refs.FaultOffline:

@@ -69,6 +69,9 @@ func runOne(ctx context.Context, w *Worker, id bead.ID, onlyLand bool) (Outcome,
 		return Outcome{}, err
 	}
 	report := claimed.Run(ctx, func() {})
+	if report.Err == nil && report.Result.Fault == refs.FaultRules {
+		return runOne(ctx, w, id, onlyLand)
+	}
 	if report.Err == nil && report.Result.Fault != "" {
 		report.Err = report.Failure.Cause
 	}

@@ -55,8 +55,7 @@ func Open(ctx context.Context, p run.Project, o run.Options, observer run.Observ
 	if err != nil {
 		return nil, err
 	}
-	w.Settings.Use(s)
-	if err := w.Base.FindUpstream(); err != nil {
+	if err := cmp.Or(w.Settings.Use(s), w.Base.FindUpstream()); err != nil {
 		return nil, err
 	}
 	w.Store.Workspaces = workspace.Open(p.Repo, s.Config, branch, notices)
@@ -166,7 +165,9 @@ func (w *Worker) PickUpChanges(ctx context.Context) error {
 	}
 	// 'git switch' writes the files before it moves HEAD, so these may be another branch's settings.
 	if !w.Project.Repo.IndexLocked() && w.Base.CheckedOut(ctx) {
-		w.Settings.Use(s)
+		if err := w.Settings.Use(s); err != nil {
+			w.Notices.Condition("keeping the last good settings: " + err.Error())
+		}
 	}
 	_, err = w.CommitPending(ctx)
 	return err
@@ -188,9 +189,16 @@ func (w *Worker) look(ctx context.Context) (land.Tip, *queue.View, error) {
 	if err := w.Base.Reload(ctx); err != nil {
 		return land.Tip{}, nil, err
 	}
-	tip, _, err := w.Base.Refresh(ctx, land.Refresh{Settings: w.Settings.Current()})
+	before := w.Settings.Current()
+	tip, _, err := w.Base.Refresh(ctx, land.Refresh{Settings: before})
+	if err == nil {
+		err = w.Settings.Follow(ctx, tip.Rules)
+	}
 	if err != nil {
 		return land.Tip{}, nil, err
+	}
+	if w.Settings.Current().Config.Land != before.Config.Land { // which decides what the tip is
+		return w.look(ctx)
 	}
 	if err := w.Project.Ledger.FetchKept(ctx); err != nil {
 		return land.Tip{}, nil, err

@@ -10,6 +10,7 @@ const Version = 1
 const (
 	Dir           = ".ddx"
 	File          = ".ddx/config.yaml"
+	RootFile      = ".ddx.yml"
 	ExecutionsDir = ".ddx/executions"
 )
 
@@ -112,8 +113,9 @@ type Config struct {
 	Tiers           []Tier              `yaml:"tiers"` // weakest first
 	Harnesses       map[string]Harness  `yaml:"harnesses"`
 	Providers       map[string]Provider `yaml:"providers"`
-	Setup           string              `yaml:"setup"`
-	Checks          List                `yaml:"checks"`
+	Setup           Commands            `yaml:"setup"`
+	Checks          Commands            `yaml:"checks"`
+	Cache           List                `yaml:"cache"`
 	CheckRetries    int                 `yaml:"check_retries"`
 	CheckJobs       int                 `yaml:"check_jobs"`
 	Preflight       bool                `yaml:"preflight"`

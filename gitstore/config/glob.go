@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -16,7 +17,14 @@ func Covers(glob, file string) bool {
 		glob = "**/" + glob
 	}
 	glob, file = path.Clean("/" + glob)[1:], path.Clean("/" + file)[1:]
-	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+	return glob == "" || doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+}
+
+// CoversAny reports whether one of the globs covers one of the files.
+func CoversAny(globs, files []string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		return slices.ContainsFunc(files, func(file string) bool { return Covers(glob, file) })
+	})
 }
 
 func validGlobs(key string, globs []string) error {

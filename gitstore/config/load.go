@@ -11,17 +11,20 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
 const maxFileSize = 1 << 20
+
+var errTooLarge = errors.New("larger than the limit of 1 MiB")
 
 // ErrNotInitialised reports a working tree that has no .ddx folder.
 var ErrNotInitialised = errors.New("this repository has no .ddx folder")
@@ -37,29 +40,51 @@ func Initialised(root string) error {
 // Load reads .ddx/config.yaml over .ddx.yml over the user's file. An empty userFile means
 // $HOME/.ddx.yml, which need not exist.
 func Load(root, userFile string) (*Config, error) {
-	type layer struct {
-		path, label string
-		optional    bool
+	files, err := ReadFiles(root, userFile)
+	if err != nil {
+		return nil, err
 	}
-	layers := []layer{
-		{userFile, userFile, false},
-		{filepath.Join(root, ".ddx.yml"), ".ddx.yml", true},
-		{filepath.Join(root, File), File, true},
+	return files.Parse()
+}
+
+// Files is what the config files held at one moment.
+type Files struct {
+	userLabel string
+	user      []byte
+	// Project has the content of [RootFile] and [File], if they exist.
+	Project map[string][]byte
+}
+
+// ReadFiles is the first half of [Load].
+func ReadFiles(root, userFile string) (files Files, err error) {
+	files = Files{userLabel: userFile, Project: map[string][]byte{}}
+	if userFile != "" {
+		files.user, err = readLimited(userFile)
+	} else if home := os.Getenv("HOME"); home != "" {
+		files.userLabel = "~/" + RootFile
+		files.user, err = readLimited(filepath.Join(home, RootFile))
 	}
-	if home := os.Getenv("HOME"); userFile == "" && home != "" {
-		layers[0] = layer{filepath.Join(home, ".ddx.yml"), "~/.ddx.yml", true}
+	if err != nil && (userFile != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return files, fileError(files.userLabel, nil, err)
 	}
-	c := defaults()
-	for _, l := range layers {
-		data, err := readLimited(l.path)
-		if l.path == "" || (l.optional && errors.Is(err, fs.ErrNotExist)) {
-			continue
-		}
+	for _, name := range []string{RootFile, File} {
+		data, err := readLimited(filepath.Join(root, name))
 		if err == nil {
-			err = c.merge(l.label, data)
+			files.Project[name] = data
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return files, fileError(name, nil, err)
 		}
-		if err != nil {
-			return nil, hint.With(fmt.Errorf("%s: %w", l.label, err), "%s", cmp.Or(hint.Of(err), invisibleMistake(data), "correct the file, then run 'git ddx doctor'"))
+	}
+	return files, nil
+}
+
+// Parse is the second half of [Load].
+func (f Files) Parse() (*Config, error) {
+	c := defaults()
+	contents := [][]byte{f.user, f.Project[RootFile], f.Project[File]}
+	for i, label := range []string{f.userLabel, RootFile, File} {
+		if err := c.merge(label, contents[i]); err != nil {
+			return nil, fileError(label, contents[i], err)
 		}
 	}
 	c.IDPrefix = cmp.Or(c.IDPrefix, c.DDxBead.IDPrefix)
@@ -67,22 +92,9 @@ func Load(root, userFile string) (*Config, error) {
 	return &c, nil
 }
 
-// invisibleMistake names what a file that does not parse has picked up from an editor or a web page,
-// since the parser's own message would not. It returns "" if there is nothing of the kind.
-func invisibleMistake(data []byte) string {
-	for i, line := range strings.Split(string(data), "\n") {
-		switch {
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return fmt.Sprintf("line %d is indented with a tab, and YAML takes only spaces", i+1)
-		case strings.Contains(line, "\u00a0"):
-			return fmt.Sprintf("line %d has a no-break space; type an ordinary one", i+1)
-		case regexp.MustCompile(`^[^#"']*[\[, ]\*\.`).MatchString(line):
-			return fmt.Sprintf("line %d has a value that begins with '*'; put quotes around it", i+1)
-		case strings.HasPrefix(line, "```"):
-			return fmt.Sprintf("line %d is a Markdown fence; delete it", i+1)
-		}
-	}
-	return ""
+func fileError(label string, data []byte, err error) error {
+	next := cmp.Or(hint.Of(err), invisibleMistake(data), "correct the file, then run 'git ddx doctor'")
+	return hint.With(fmt.Errorf("%s: %w", label, err), "%s", next)
 }
 
 func readLimited(path string) ([]byte, error) {
@@ -93,13 +105,20 @@ func readLimited(path string) ([]byte, error) {
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if len(data) > maxFileSize {
-		return nil, errors.New("larger than the limit of 1 MiB")
+		return nil, errTooLarge
 	}
 	return data, err
 }
 
 // merge lays one file over c. Maps gain keys; lists and other values are replaced.
 func (c *Config) merge(label string, data []byte) error {
+	if len(data) > maxFileSize {
+		return errTooLarge
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
@@ -109,7 +128,7 @@ func (c *Config) merge(label string, data []byte) error {
 			return plainYAMLError(err)
 		}
 		top := document.Content[0]
-		if err := checkVersion(top); err != nil {
+		if err := cmp.Or(checkVersion(top), refuseTags(string(data), &document)); err != nil {
 			return err
 		}
 		if err := c.checkShape(label, "the file", top, reflect.TypeFor[Config]()); err != nil {
@@ -146,6 +165,9 @@ func checkVersion(top *yaml.Node) error {
 // checkShape compares a node with the type that it will be decoded into, so that mistakes are
 // reported by the user's key and not by a Go type. Unknown keys become warnings.
 func (c *Config) checkShape(label, name string, node *yaml.Node, want reflect.Type) error {
+	if want == reflect.TypeFor[Commands]() {
+		return checkCommands(name, node)
+	}
 	if want == reflect.TypeFor[List]() && node.Kind == yaml.MappingNode {
 		return fmt.Errorf("line %d: %s must be a list", node.Line, name)
 	}
@@ -160,7 +182,7 @@ func (c *Config) checkShape(label, name string, node *yaml.Node, want reflect.Ty
 		if node.Kind != yaml.MappingNode {
 			return wrong("a set of 'key: value' pairs")
 		}
-		return c.checkKeys(label, node, want)
+		return c.checkKeys(label, name, node, want)
 	case reflect.Slice:
 		if node.Kind != yaml.SequenceNode {
 			return wrong("a list")
@@ -183,7 +205,11 @@ func (c *Config) checkShape(label, name string, node *yaml.Node, want reflect.Ty
 	return nil
 }
 
-func (c *Config) checkKeys(label string, node *yaml.Node, want reflect.Type) error {
+func (c *Config) checkKeys(label, name string, node *yaml.Node, want reflect.Type) error {
+	parent := strings.Trim(strings.TrimPrefix(name, "each item of "), "'")
+	if want == reflect.TypeFor[Config]() {
+		parent = ""
+	}
 	fields := map[string]reflect.Type{}
 	for i := 0; want.Kind() == reflect.Struct && i < want.NumField(); i++ {
 		fields[want.Field(i).Tag.Get("yaml")] = want.Field(i).Type
@@ -197,6 +223,9 @@ func (c *Config) checkKeys(label string, node *yaml.Node, want reflect.Type) err
 		switch {
 		case key.Tag == "!!merge":
 		case valueType == nil:
+			if err := refuseLostGuard(parent, key, node.Content[i+1]); err != nil {
+				return err
+			}
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: line %d: unknown key '%s'%s",
 				label, key.Line, key.Value, Suggest(key.Value, slices.Sorted(maps.Keys(fields)))))
 		default:

@@ -33,7 +33,7 @@ func TestLoadLayers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Duration(time.Hour), c.Timeout)
 	assert.Equal(t, ReviewHuman, c.Review)
-	assert.Equal(t, List{"project"}, c.Checks)
+	assert.Equal(t, Commands{{Run: "project"}}, c.Checks)
 	assert.Equal(t, map[Role]string{Implementer: "cheap-implementer", "architect": "mine"}, c.PersonaBindings)
 	assert.Len(t, c.Harnesses, 2)
 	assert.Equal(t, Power(3), c.Tiers[0].Power)
@@ -99,4 +99,56 @@ func TestLoadWarnsOfUnknownKeys(t *testing.T) {
 		File + ": line 1: unknown key 'colour_scheme'",
 		File + ": line 3: unknown key 'modle' (did you mean 'model'?)",
 	}, c.Warnings)
+}
+
+func TestLoadRefusesWhatWouldDropAGuard(t *testing.T) {
+	for content, want := range map[string]string{
+		"check: [make]":                              "line 1: unknown key 'check' (did you mean 'checks'?)",
+		"\nReviews: human":                           "line 2: unknown key 'Reviews' (did you mean 'review'?)",
+		"protected_paths: [ci/]":                     "did you mean 'protect'",
+		"setpu: npm ci":                              "did you mean 'setup'",
+		"budget: {per-day: 5}":                       "did you mean 'per_day'",
+		"per_day: 5":                                 "'per_day' has no effect there",
+		"sandbox.network: none":                      "'sandbox.network' has no effect there",
+		"sandbox:\n  mode: auto\n  checks: [make]":   "line 3: 'checks' has no effect under 'sandbox'",
+		"checks:\n- ! grep -q TODO a":                "line 2: YAML drops a '!'",
+		"\ufeffchecks: [é, !grep a]\r\n":             "line 1: YAML drops a '!'",
+		"setup: &a ! test -e a":                      "line 1: YAML drops a '!'",
+		"checks:\n- run: ! test -e a":                "line 2: YAML drops a '!'",
+		"checks: [{run: make, path: [a]}]":           "no 'path' (did you mean 'paths'?)",
+		"checks: [{run: echo a, b}]":                 "no 'b'",
+		"checks: [{dir: a}]":                         "the entry needs a 'run'",
+		"checks: [{run: make, dir: ../a}]":           "'dir' must be a folder in the repository",
+		"checks: [{run: make, paths: ['!a', 'b/']}]": "'paths' has '!a'",
+		"checks:\n- [ -e a ]":                        "put quotes around",
+	} {
+		_, err := loadFiles(t, map[string]string{File: content})
+		assert.ErrorContains(t, err, want, content)
+	}
+}
+
+func TestLoadCommands(t *testing.T) {
+	c, err := loadFiles(t, map[string]string{File: `
+server: {addr: x}
+review_max_retries: 3
+setup: {run: npm ci, dir: ./web/}
+checks:
+  - "! grep a"
+  - test ! -e a
+  - ""
+  - |
+    ! grep b
+    true
+  - &api {run: make, paths: api/}
+  - {<<: *api, dir: api}
+`})
+	require.NoError(t, err)
+	assert.Equal(t, Commands{{Run: "npm ci", Dir: "web"}}, c.Setup)
+	assert.Equal(t, Commands{
+		{Run: "! grep a"},
+		{Run: "test ! -e a"},
+		{Run: "! grep b\ntrue"},
+		{Run: "make", Paths: List{"api/"}},
+		{Run: "make", Dir: "api", Paths: List{"api/"}},
+	}, c.Checks)
 }

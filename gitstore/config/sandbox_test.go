@@ -50,7 +50,7 @@ func TestAStarterHasItsGatesHoweverItCameByItsTiers(t *testing.T) {
 		"found on PATH": {nil, found}, "in ~/.ddx.yml": {found, found}, "none yet": {},
 	} {
 		cfg := defaults()
-		starter := Proposal{Checks: []string{"make test"}}.Starter(&Config{Tiers: c.personal}, "app", c.found)
+		starter := Proposal{Checks: Commands{{Run: "make test"}}}.Starter(&Config{Tiers: c.personal}, "app", c.found)
 		require.NoError(t, cfg.merge(File, starter))
 		assert.True(t, cfg.Sandbox.On(), name)
 		assert.True(t, cfg.Preflight, name)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,8 +11,7 @@ import (
 
 // Proposal is the 'setup' and 'checks' that suit a project. Either may be empty.
 type Proposal struct {
-	Setup  string
-	Checks []string
+	Setup, Checks Commands
 }
 
 // Beyond returns the part of the proposal that a config leaves open. One with checks of its own needs none of it.
@@ -19,25 +19,46 @@ func (p Proposal) Beyond(c *Config) Proposal {
 	if len(c.Checks) > 0 {
 		return Proposal{}
 	}
-	if c.Setup != "" {
-		p.Setup = ""
+	if len(c.Setup) > 0 {
+		p.Setup = nil
 	}
 	return p
 }
 
-// Lines returns the proposal as lines of YAML.
-func (p Proposal) Lines() []string {
-	var lines, checks []string
-	if p.Setup != "" {
-		lines = append(lines, "setup: "+scalar(p.Setup))
+// Lines returns the proposal's keys as YAML. Only one that has a map takes several lines.
+func (p Proposal) Lines() (lines []string) {
+	if len(p.Setup) == 1 && p.Setup[0].Dir == "" {
+		lines = append(lines, "setup: "+scalar(p.Setup[0].Run))
+	} else if len(p.Setup) > 0 {
+		lines = append(lines, "setup:"+p.Setup.asYAML())
 	}
-	for _, check := range p.Checks {
-		checks = append(checks, strconv.Quote(check))
-	}
-	if len(checks) > 0 {
-		lines = append(lines, "checks: ["+strings.Join(checks, ", ")+"]")
+	if len(p.Checks) > 0 {
+		lines = append(lines, "checks:"+p.Checks.asYAML())
 	}
 	return lines
+}
+
+func (cs Commands) asYAML() string {
+	var items []string
+	for _, c := range cs {
+		if c.Dir == "" {
+			items = append(items, strconv.Quote(c.Run))
+			continue
+		}
+		item := fmt.Sprintf("{run: %s, dir: %s", scalar(c.Run), scalar(c.Dir))
+		var paths []string
+		for _, pattern := range c.Paths {
+			paths = append(paths, scalar(pattern))
+		}
+		if c.Scoped() {
+			item += ", paths: [" + strings.Join(paths, ", ") + "]"
+		}
+		items = append(items, item+"}")
+	}
+	if slices.ContainsFunc(cs, func(c Command) bool { return c.Dir != "" }) {
+		return "\n  - " + strings.Join(items, "\n  - ")
+	}
+	return " [" + strings.Join(items, ", ") + "]"
 }
 
 // Starter is [Proposal.Starter] for a project about which nothing is known.

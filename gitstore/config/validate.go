@@ -15,6 +15,7 @@ func (c *Config) validate() error {
 	if err := cmp.Or(
 		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone, ReviewBoth),
 		validGlobs("protect", c.Protect),
+		validGlobs("cache", c.Cache),
 		oneOf("follow_ups", &c.FollowUps, FollowUpsWork, FollowUpsPropose),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),

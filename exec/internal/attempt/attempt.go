@@ -17,9 +17,13 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
 )
+
+// maxIgnoredNames is how much of a list of ignored files reaches the next agent, in bytes.
+const maxIgnoredNames = 2000
 
 // Attempt is a claimed bead, and what has come of it so far.
 type Attempt struct {
@@ -101,18 +105,19 @@ func (a *Attempt) steps(ctx context.Context) (_ land.Landing, err error) {
 	if err := a.split(); err != nil {
 		return land.Landing{}, err
 	}
-	staged := done.start.Base == a.tip.Onto && len(a.filings.Filings) == 0 // the index lacks their stamps
-	candidate, err := a.runner.Base.Build(ctx, a.change(), a.tip, staged)
+	candidate, judgement, err := a.check(ctx, done)
+	if err != nil && a.passedOnOlderCode() {
+		err = a.asConflict(err)
+	}
 	if err != nil {
 		return land.Landing{}, err
 	}
-	if err := a.check(ctx, candidate); err != nil {
-		return land.Landing{}, err
-	}
+	done.passed = judgement
 	if err := a.review(ctx, candidate, done); err != nil {
 		return land.Landing{}, err
 	}
-	return a.land(ctx, candidate, done)
+	landing, err := a.land(ctx, candidate, judgement)
+	return landing, a.asConflict(err)
 }
 
 // begin takes a workspace, and starts the journal beside it.
@@ -153,21 +158,28 @@ func (a *Attempt) change() land.Change {
 	return change
 }
 
-func (a *Attempt) check(ctx context.Context, candidate land.Candidate) error {
-	if len(a.checks.Commands()) == 0 {
-		return nil
+// check builds the commit that would land, and takes it through the gate.
+func (a *Attempt) check(ctx context.Context, done work) (candidate land.Candidate, judgement gate.Judgement, err error) {
+	if a.checks.HasCommands() {
+		a.journal.Enter(run.Checking)
 	}
-	a.journal.Enter(run.Checking)
-	return a.checks.Check(ctx, candidate.Commit, candidate.Onto)
+	if candidate, err = a.runner.Base.Build(ctx, a.change(), a.tip); err == nil {
+		judgement, err = a.change().Judge(ctx, candidate)
+	}
+	if f := run.FailureIn(err); f != nil && f.Status == refs.CheckFailed && len(done.ignored) > 0 {
+		f.Output = "Git ignores these, which the last attempt wrote. So the checks did not see them, and they are gone. " +
+			"If the change needs one, write it again, and use `git add -f` or change .gitignore:\n" +
+			clip.Text(strings.Join(done.ignored, "\n"), maxIgnoredNames) + "\n\n" + f.Output
+	}
+	return candidate, judgement, err
 }
 
-func (a *Attempt) land(ctx context.Context, candidate land.Candidate, done work) (land.Landing, error) {
+func (a *Attempt) land(ctx context.Context, candidate land.Candidate, passed gate.Judgement) (land.Landing, error) {
 	a.settleMoney()
 	a.journal.Enter(run.Landing)
 	return a.runner.Base.Land(ctx, land.Request{
-		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID, Round: a.round(),
-		// Included files must stay until the evidence is written: after a crash they tell what to mask.
-		RenewAhead: a.runner.Options.Jobs <= 1 && len(done.start.Included) == 0,
+		Change: a.change(), Candidate: candidate, Tip: a.tip, Worker: a.runner.identity.ID, Round: a.round(passed),
+		RenewAhead: a.runner.Options.Jobs <= 1,
 		Waiting: func(why string) {
 			a.waiting()
 			if why != "" && a.journal.Activity().Doing != why {

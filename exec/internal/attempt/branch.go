@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
@@ -63,7 +64,7 @@ func admission(plan Plan, tip land.Tip) func(*refs.Claim) error {
 }
 
 // round is what a pull request is told of the attempt.
-func (a *Attempt) round() refs.Round {
+func (a *Attempt) round(passed gate.Judgement) refs.Round {
 	result, mask := a.journal.Result(), a.settings.Masker.Mask
 	round := refs.Round{
 		Model: cmp.Or(result.Model, result.Harness), Power: result.Power, Failures: a.plan.Claim.Attempts, SpentUSD: a.plan.Claim.SpentUSD + result.CostUSD,
@@ -71,8 +72,8 @@ func (a *Attempt) round() refs.Round {
 	if a.kept != nil && a.tip.Target != nil && a.tip.Target.Revises {
 		round.Reply = mask(a.kept.Notes)
 	}
-	for _, command := range a.checks.Commands() {
-		round.Checks = append(round.Checks, clip.Text(mask(command), 200))
+	for _, check := range passed {
+		round.Checks = append(round.Checks, clip.Text(check.Command, 200))
 	}
 	switch review := result.Review; {
 	case review != nil && review.Summary != "":

@@ -24,6 +24,7 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	defer log.Close()
 	before := a.journal.Activity().CostUSD
 	req.BeadID, req.AttemptID, req.Log = string(a.plan.Bead.ID), string(a.id), log
+	req.Env = append(req.Env, "DDX_BASE="+string(a.journal.Result().BaseRev))
 	req.Progress = func(doing string, cost float64) {
 		a.journal.Show(func(now *run.Activity) { now.Doing, now.CostUSD = mask(doing), before+cost })
 	}

@@ -79,7 +79,7 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *run.
 
 // onRedBase decides whether a failure that the base has too counts against the bead. It does for
 // the one bead that finds out, since mending the base may be its job. That is never so for a result
-// which has passed the checks before.
+// which has passed the checks before, and a failing 'setup' counts only for a bead that was let in to mend it.
 func (a *Attempt) onRedBase(ctx context.Context, f *run.Failure) *run.Failure {
 	if f.RedBase == nil {
 		return f
@@ -89,8 +89,8 @@ func (a *Attempt) onRedBase(ctx context.Context, f *run.Failure) *run.Failure {
 	if err != nil {
 		return run.ExternalFailure(refs.FaultEnvironment, err)
 	}
-	if passedBefore := a.kept != nil && a.kept.Stage == refs.Approved; passedBefore || !news && !a.plan.MayMendBase {
-		uncounted := gate.ExplainRedBase(branch, f.RedBase.Cause)
+	if passedBefore := a.kept != nil && a.kept.Stage == refs.Approved; passedBefore || (!news || f.RedBase.Setup) && !a.plan.MayMendBase {
+		uncounted := gate.ExplainRedBase(branch, *f.RedBase)
 		uncounted.Output = f.Output
 		return uncounted
 	}
@@ -107,7 +107,7 @@ func (a *Attempt) refine(f *run.Failure) *run.Failure {
 		return run.BeadFailure(refs.NeedsInput, "", "asks: %s", a.journal.Result().Question)
 	case a.kept == nil && idle != "" && f.Fault == "" && f.Status != refs.NoChanges:
 		return run.BeadFailure(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
-	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded:
+	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded && f.Fault != refs.FaultRules:
 		waiting := *f
 		waiting.Status = refs.AwaitingReview
 		return &waiting

@@ -13,6 +13,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
@@ -28,12 +29,12 @@ const clockGrain = 10 * time.Millisecond
 
 // work is what an implementer left besides its snapshot. It is the zero value if none ran.
 type work struct {
-	// start is what the implementer started from. The workspace's index holds the result on top of start.Base.
-	start workspace.Start
 	// violations are reasons to refuse the result that its snapshot does not show.
 	violations []string
 	// ignored are the files that the implementer wrote and git ignores.
 	ignored []string
+	// passed are the checks that the result has passed.
+	passed gate.Judgement
 }
 
 // handover is what an implementer leaves for the next one, should its result not land.
@@ -62,7 +63,7 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 		return work{}, fmt.Errorf("cannot save the agent's work, which is still in %s: %w", a.workspace.Root, err)
 	}
 	result := a.journal.Result()
-	done := work{start: start}
+	var done work
 	changes, err := a.readFilings(result.ResultRev)
 	if err == nil {
 		done.violations, err = a.workspace.Violations(context.WithoutCancel(ctx), snapshot, changes)
@@ -86,7 +87,7 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 		account.Notes = strings.TrimSpace(account.Body + "\n\n" + account.Notes)
 	}
 	a.kept.Notes = clip.Text(account.Notes, evidence.MaxAccount)
-	if a.settings.Config.Review.ByAgent() {
+	if a.checks.HasCommands() || a.settings.Config.Review.ByAgent() {
 		done.ignored, err = a.workspace.NewlyIgnored(ctx, start, began)
 	}
 	return done, err
@@ -123,12 +124,12 @@ func (a *Attempt) cutShort(why *run.Failure, changes []gitstore.Change, startedF
 func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry, error) {
 	progress := a.plan.Claim.Progress
 	for {
-		start, err := a.prepareBase(ctx)
+		start, setup, err := a.prepareBase(ctx)
 		if err != nil {
 			return start, personas.Retry{}, err
 		}
 		earlier, err := retryOf(ctx, a.runner.Project, a.plan.Bead, progress)
-		if err != nil || !earlier.Applied {
+		if earlier.Setup = setup; err != nil || !earlier.Applied {
 			return start, earlier, err
 		}
 		kept, err := change.KeptWork(a.runner.Project.Repo, progress.Kept, a.plan.Bead.ID)
@@ -149,13 +150,28 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 	}
 }
 
-func (a *Attempt) prepareBase(ctx context.Context) (start workspace.Start, err error) {
-	start.Base = a.journal.Result().BaseRev
-	if start.Included, err = a.checks.Prepare(ctx, start.Base); err != nil || a.settings.Config.Setup == "" {
-		return start, err
+// prepareBase runs the entries of 'setup' that the bead is likely to need. If one fails, only an agent that
+// may mend it, or may not need it, is paid.
+func (a *Attempt) prepareBase(ctx context.Context) (workspace.Start, personas.Setup, error) {
+	files := mentionedPaths(a.plan.Bead)
+	if kept := a.plan.Claim.Kept; kept != nil {
+		changes, _ := change.ChangesIn(a.runner.Project.Repo, kept.Commit) // it may be in another clone
+		for _, c := range changes {
+			files = append(files, c.Path)
+		}
 	}
-	err = a.workspace.MarkSetUp(ctx, &start)
-	return start, err
+	p, err := a.checks.Prepare(ctx, a.journal.Result().BaseRev, files)
+	setup := personas.Setup{Left: p.Left.Lines()}
+	switch {
+	case err != nil || p.Broken == nil:
+	case a.plan.MayMendBase || len(p.Broken.RedBase.Paths) > 0:
+		setup.Failure = p.Broken.Error() + "\n\n" + p.Broken.Output
+	case p.Start.Base != a.tip.Commit: // which says nothing of the branch
+		err = run.ExternalFailure(refs.FaultSetup, p.Broken.Cause)
+	default:
+		err = p.Broken
+	}
+	return p.Start, setup, err
 }
 
 // changedNothing ends the attempt, unless this has happened before and something other than the

@@ -53,6 +53,9 @@ func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item) (p Pl
 		return p, err
 	}
 	p.Resumed = r.resumable(p.Bead, item.Claim.Kept)
+	if kept := p.Resumed; kept != nil && kept.NoReview && kept.ApprovedBy == "" && s.Config.Review.ByAgent() {
+		kept.Stage = refs.Unreviewed
+	}
 	p.Confirms = p.Resumed == nil && item.Claim.Split != nil && item.Claim.Split.Confirm && view.ChildrenClosed(item.ID)
 	switch {
 	case p.Confirms && !s.Config.Review.ByAgent():

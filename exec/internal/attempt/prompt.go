@@ -26,7 +26,7 @@ func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (strin
 func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.Envelope, reverted []gitstore.OID) {
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
-		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks, MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
+		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks.Lines(), MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
 		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {

@@ -28,8 +28,9 @@ const maxApproval = 2000
 func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done work) error {
 	mode, verified := a.settings.Config.Review, a.plan.Bead.Text(bead.KeyVerify) != ""
 	switch {
-	case a.kept != nil && a.kept.Stage == refs.Approved:
+	case a.kept != nil && a.kept.Stage == refs.Approved && a.kept.ApprovedBy != "":
 		return nil
+	case a.kept != nil && a.kept.Stage == refs.Approved: // today's rules may want a person too
 	case a.kept == nil && verified && !a.plan.Confirms: // already satisfied, as 'verify' has confirmed
 		return nil
 	case a.kept == nil && mode == config.ReviewHuman && !verified:
@@ -53,7 +54,10 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 		}
 		return run.BeadFailure(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
 	}
-	a.kept.Stage = refs.Approved
+	if a.kept.Stage == refs.Approved {
+		return nil
+	}
+	a.kept.Stage, a.kept.NoReview = refs.Approved, !mode.ByAgent()
 	if !mode.ByAgent() {
 		return nil
 	}

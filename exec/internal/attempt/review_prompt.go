@@ -39,7 +39,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 	if err != nil {
 		return "", err
 	}
-	submitted.CheckFiles, submitted.DeletedTests = CheckFiles(a.checks.Commands(), changes), DeletedTests(changes, diff)
+	submitted.CheckFiles, submitted.DeletedTests = CheckFiles(done.passed.Commands(), changes), DeletedTests(changes, diff)
 	if submitted.Guides, err = Guides(repo, candidate.Onto, shown); err != nil {
 		return "", err
 	}
@@ -47,7 +47,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 		return "", err
 	}
 	envelope := a.envelope
-	envelope.Bead = a.beadNow()
+	envelope.Bead, envelope.Checks = a.beadNow(), done.passed.Commands()
 	envelope.Flaky, envelope.Submitted = a.checks.Flaky(), submitted
 	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
 	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), nil

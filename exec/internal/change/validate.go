@@ -64,6 +64,11 @@ func inspect(repo *gitstore.Repo, change gitstore.Change, rules Limits) (string,
 			return fmt.Sprintf("is not a valid bead (%v); use 'git ddx bead create'", err), nil
 		}
 	}
+	if (change.Path == config.File || change.Path == config.RootFile) && change.New.Mode != gitstore.ModeSymlink {
+		if _, err := (config.Files{Project: map[string][]byte{config.File: content}}).Parse(); err != nil {
+			return fmt.Sprintf("would stop all work (%v)", err), nil
+		}
+	}
 	if conflictMarkers(content) == 0 && !rules.Leaks("", string(content)) {
 		return "", nil
 	}

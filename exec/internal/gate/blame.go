@@ -18,6 +18,8 @@ const (
 type experiment struct {
 	// own is set for the bead's own 'verify', which is meant to fail on the base.
 	own bool
+	// mendable is set for a command that a bead may mend or do without: 'setup', or a check with paths.
+	mendable bool
 	// reruns counts the further runs with the change, of which last is the latest.
 	reruns, allowed int
 	last            outcome
@@ -47,7 +49,7 @@ func judge(e experiment) verdict {
 		return blameChange
 	case e.onBase == untried:
 		return runOnBase
-	case e.onBase == notFound && e.last == notFound:
+	case !e.mendable && e.onBase == notFound && e.last == notFound:
 		return blameSetup
 	}
 	return blameBase

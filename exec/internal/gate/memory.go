@@ -22,6 +22,8 @@ type Memory struct {
 	mu     sync.Mutex
 	flaky  map[string]bool
 	onBase map[baseKey]*baseResult
+	// passed has the latest commits on which each scoped step has passed.
+	passed map[string][]gitstore.OID
 }
 
 // baseKey names a command on a tree, apart from that tree's beads.
@@ -34,7 +36,9 @@ type baseResult struct {
 }
 
 // NewMemory returns a Memory that knows nothing yet.
-func NewMemory() *Memory { return &Memory{flaky: map[string]bool{}, onBase: map[baseKey]*baseResult{}} }
+func NewMemory() *Memory {
+	return &Memory{flaky: map[string]bool{}, onBase: map[baseKey]*baseResult{}, passed: map[string][]gitstore.OID{}}
+}
 
 // Learn takes in the flaky checks that earlier attempts met.
 func (m *Memory) Learn(results []refs.Result) {
@@ -55,6 +59,20 @@ func (m *Memory) isFlaky(name string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.flaky[name]
+}
+
+func (m *Memory) notePassed(key string, commit gitstore.OID) {
+	const remembered = 32
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := m.passed[key]
+	m.passed[key] = append([]gitstore.OID{commit}, known[:min(len(known), remembered)]...)
+}
+
+func (m *Memory) passedOn(key string) []gitstore.OID {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.passed[key]
 }
 
 // ForgetBase has the next question about the base answered by a new run.

@@ -44,17 +44,20 @@ type Candidate struct {
 	Commit, Onto gitstore.OID
 }
 
+// Judge takes a candidate for the change through the gate.
+func (c Change) Judge(ctx context.Context, candidate Candidate) (gate.Judgement, error) {
+	return c.Checks.Judge(ctx, gate.Subject{Commit: candidate.Commit, Base: candidate.Onto})
+}
+
 // Build makes a change into a candidate on tip.Onto: with the bead's closing line, the user's hooks
-// and their signature. staged says that the workspace's index holds the change on that commit already.
-func (b *Base) Build(ctx context.Context, c Change, tip Tip, staged bool) (Candidate, error) {
+// and their signature.
+func (b *Base) Build(ctx context.Context, c Change, tip Tip) (Candidate, error) {
 	text, reason, err := b.describe(c)
 	if err != nil {
 		return Candidate{}, err
 	}
-	if !staged {
-		if err := b.restage(ctx, c, tip); err != nil {
-			return Candidate{}, err
-		}
+	if err := b.restage(ctx, c, tip); err != nil {
+		return Candidate{}, err
 	}
 	if err := b.stageClosing(ctx, c, tip, reason); err != nil {
 		return Candidate{}, err
@@ -91,7 +94,7 @@ func (b *Base) describe(c Change) (text, reason string, err error) {
 	return change.WithoutTrailers(snapshot.Message, c.Bead.ID), "landed", err
 }
 
-// restage applies the change to a commit, in a workspace that is set up for the two together.
+// restage applies the change to a commit, in a workspace that is otherwise clean.
 func (b *Base) restage(ctx context.Context, c Change, tip Tip) (err error) {
 	onto, applied := tip.Onto, c.Snapshot
 	if tip.Target != nil {
@@ -100,17 +103,15 @@ func (b *Base) restage(ctx context.Context, c Change, tip Tip) (err error) {
 		}
 	}
 	var conflict *gitstore.ConflictError
-	if err := c.Checks.Workspace.Restage(ctx, onto, applied); errors.As(err, &conflict) {
+	if err = c.Checks.Workspace.Restage(ctx, onto, applied); errors.As(err, &conflict) {
 		f := run.BeadFailure(refs.LandConflict, "", "it does not apply to %s: %s", b.Branch, clip.LastLine(conflict.Error()))
 		changes, err := change.ChangesIn(b.repo, c.Snapshot)
 		others := slices.DeleteFunc(codePaths(changes), func(path string) bool { return slices.Contains(conflict.Paths, path) })
 		f.Collides = append(conflict.Paths, others...)
 		f.Collides = f.Collides[:min(len(f.Collides), maxReserved)]
 		return cmp.Or(err, error(f))
-	} else if err != nil {
-		return err
 	}
-	return c.Checks.PrepareChange(ctx, onto)
+	return err
 }
 
 func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason string) (err error) {

@@ -41,9 +41,8 @@ type entry struct {
 	// wantedAt is the latest tip at which the bead was found to want the change.
 	wantedAt gitstore.OID
 	passed   []trial
-	// suspect is the latest trial, if it failed behind other results. failed is nil if no check got to run.
+	// suspect is the latest trial, if it failed behind other results.
 	suspect *trial
-	failed  *gate.Failed
 	job     *job
 	// judged counts its checks at the head of the queue, of which the first began at firstJudged.
 	judged      int
@@ -81,7 +80,7 @@ func newStacked(repo *gitstore.Repo, below, tree gitstore.OID) (stacked, error) 
 
 // covers reports whether a trial's success would let the change land as it is stacked now.
 func (e *entry) covers(repo *gitstore.Repo, t trial, now stacked) bool {
-	if t.code == now.code || len(e.Change.Checks.Commands()) == 0 {
+	if t.code == now.code || !e.Change.Checks.HasCommands() {
 		return true
 	}
 	if e.Change.Checks.Settings.Config.Recheck != config.RecheckOverlap {

@@ -18,7 +18,6 @@ type job struct {
 	// The rest may be read once done is closed.
 	done    chan struct{}
 	err     error
-	failed  *gate.Failed
 	rebuilt Candidate
 }
 
@@ -34,7 +33,7 @@ func (j *job) finished() bool {
 func (l *lander) startJob(e *entry, j *job, run func(context.Context) error) {
 	ctx, cancel := context.WithCancel(e.ctx)
 	j.cancel, j.done = cancel, make(chan struct{})
-	e.job, e.suspect, e.failed = j, nil, nil
+	e.job, e.suspect = j, nil
 	go func() {
 		defer l.wakeUp()
 		defer close(j.done)
@@ -46,31 +45,25 @@ func (l *lander) startJob(e *entry, j *job, run func(context.Context) error) {
 func (l *lander) startRebuild(e *entry, tip Tip) {
 	j := &job{action: mergequeue.Rebuild}
 	l.startJob(e, j, func(ctx context.Context) (err error) {
-		j.rebuilt, err = l.base.Build(ctx, e.Change, tip, false)
+		j.rebuilt, err = l.base.Build(ctx, e.Change, tip)
 		return err
 	})
 }
 
 // startCheck has a stacked change tried or judged.
 func (l *lander) startCheck(e *entry, action mergequeue.Action, now stacked, tip gitstore.Commit) (err error) {
-	runner, j := e.Change.Checks, &job{action: action}
-	if failed := e.failed; action == mergequeue.Judge && failed != nil && e.suspect.code == now.code {
+	j := &job{action: action}
+	if e.suspect != nil && e.suspect.code == now.code { // the gate carries on from its failure
 		j.trial = *e.suspect
-		l.startJob(e, j, func(ctx context.Context) error { return runner.Judge(ctx, j.trial.Commit, tip.ID, failed) })
-		return nil
-	}
-	if j.trial, err = l.commitForChecks(e, now, tip); err != nil {
+	} else if j.trial, err = l.commitForChecks(e, now, tip); err != nil {
 		return err
 	}
 	l.startJob(e, j, func(ctx context.Context) error {
-		err := runner.PrepareCommit(ctx, j.trial.Commit, j.trial.Onto)
-		switch {
-		case err != nil:
-		case action == mergequeue.Judge:
-			err = runner.Check(ctx, j.trial.Commit, j.trial.Onto)
-		default:
-			j.failed, err = runner.Try(ctx, j.trial.Commit)
+		subject := gate.Subject{Commit: j.trial.Commit, Base: j.trial.Onto, Speculative: action == mergequeue.Try}
+		if action == mergequeue.Judge {
+			subject.Base = tip.ID
 		}
+		_, err := e.Change.Checks.Judge(ctx, subject)
 		return err
 	})
 	return nil
@@ -92,10 +85,10 @@ func (l *lander) commitForChecks(e *entry, now stacked, tip gitstore.Commit) (t 
 func (e *entry) collect(repo *gitstore.Repo) (err error) {
 	j := e.job
 	e.job = nil
-	switch failed := j.err != nil || j.failed != nil; {
+	switch failed := j.err != nil; {
 	case failed && j.cancelled:
 	case failed && j.action == mergequeue.Try:
-		e.suspect, e.failed = &j.trial, j.failed
+		e.suspect = &j.trial
 	case failed:
 		return j.err
 	case j.action == mergequeue.Rebuild:

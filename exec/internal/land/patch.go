@@ -79,11 +79,23 @@ func codePaths(changes []gitstore.Change) (paths []string) {
 	return paths
 }
 
-// overlap reports whether two lists of paths share one.
-func overlap(a, b []string) bool {
-	inA := make(map[string]bool, len(a))
-	for _, path := range a {
-		inA[path] = true
+// Everything is the folder that holds all the others, as a reservation names it.
+const Everything = "./"
+
+// overlap reports whether two lists of paths share one. A path that ends in a slash stands for all below it.
+func overlap(a, b []string) bool { return covers(a, b) || covers(b, a) }
+
+func covers(reserved, paths []string) bool {
+	has := make(map[string]bool, len(reserved))
+	for _, name := range reserved {
+		has[name] = true
 	}
-	return slices.ContainsFunc(b, func(path string) bool { return inA[path] })
+	return slices.ContainsFunc(paths, func(name string) bool {
+		for i, c := range name {
+			if c == '/' && has[name[:i+1]] {
+				return true
+			}
+		}
+		return has[name] || has[Everything]
+	})
 }

@@ -38,7 +38,7 @@ func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err err
 	err = retry.Races().Limit(20).Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() error {
 		tip, _, err := b.Refresh(ctx, Refresh{Settings: r.Change.Checks.Settings})
 		if err == nil {
-			err = b.confirm(r.Change, r.Tip.Target.base, tip.Commit)
+			err = b.confirm(ctx, r.Change, r.Tip.Target.base, tip)
 		}
 		if err != nil {
 			return err
@@ -83,8 +83,8 @@ func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (refs.Add
 		return refs.Addition{}, run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
 	}
 	if err == nil && r.Candidate.Onto != tip.Onto {
-		if r.Candidate, err = b.Build(ctx, c, tip, false); err == nil {
-			err = c.Checks.Check(ctx, r.Candidate.Commit, r.Candidate.Onto)
+		if r.Candidate, err = b.Build(ctx, c, tip); err == nil {
+			_, err = c.Judge(ctx, r.Candidate)
 		}
 	}
 	if err != nil {
@@ -146,10 +146,8 @@ func (b *Base) finishRevision(ctx context.Context, r *Request, _ Tip) (refs.Addi
 	if next.Round.Commit, err = b.repo.Rewrite(ctx, candidate, tree, parents...); err != nil || tree == candidate.Tree {
 		return next, err
 	}
-	if err := r.Change.Checks.PrepareCommit(ctx, next.Round.Commit, r.Candidate.Onto); err != nil {
-		return next, err
-	}
-	return next, r.Change.Checks.Check(ctx, next.Round.Commit, r.Candidate.Onto)
+	_, err = r.Change.Judge(ctx, Candidate{next.Round.Commit, r.Candidate.Onto})
+	return next, err
 }
 
 // revisionSubject begins the subject of a revision whose implementer gave it none of its own.

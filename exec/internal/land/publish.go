@@ -29,6 +29,11 @@ func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration
 			return 0, nil
 		}
 		results[i], parent = refs.Lander{Lease: p.entry.Change.Lease, Landed: landings[i].Landed}, landings[i].Commit
+		// Those behind a result that changes the rules are judged again.
+		if l.base.settings.Unchanged(ctx, p.entry.Change.Checks.Settings, parent) != nil {
+			batch, results = batch[:i+1], results[:i+1]
+			break
+		}
 	}
 	if last := batch[len(batch)-1].entry; last.RenewAhead {
 		last.Change.Checks.Workspace.RenewAhead(last.ctx, parent)
@@ -51,7 +56,7 @@ func (l *lander) finalCommit(p place, tip Tip, parent gitstore.OID) (landing Lan
 	if tip.Push {
 		landing.Upstream = &tip.Upstream
 	}
-	if proof := e.proof(l.base.repo, p.now); proof.code != p.now.code && len(e.Change.Checks.Commands()) > 0 {
+	if proof := e.proof(l.base.repo, p.now); proof.code != p.now.code && e.Change.Checks.HasCommands() {
 		landing.PassedOn = proof.Onto
 	}
 	if e.commit.Tree != p.now.tree || !slices.Equal(e.commit.Parents, []gitstore.OID{parent}) {

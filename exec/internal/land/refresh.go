@@ -23,6 +23,8 @@ type Tip struct {
 	// Onto is the parent of the next landing. It is Commit, except that a branch for a pull request
 	// builds on the upstream alone, without the user's commits and the pending beads.
 	Onto gitstore.OID
+	// Rules is the commit whose config a landing must meet: Onto, before [Base.Aim] has moved that.
+	Rules gitstore.OID
 	// Remote is the tip of Upstream as just fetched, or empty. Commit may lack some of it.
 	Remote   gitstore.OID
 	Upstream gitstore.Upstream
@@ -128,6 +130,7 @@ func (b *Base) lastFetch() fetchTime { return *cmp.Or(b.fetched.Load(), &fetchTi
 func (b *Base) refreshLocked(ctx context.Context, r Refresh) (tip Tip, report Report, err error) {
 	err = retry.Races().Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() (err error) {
 		tip, err = b.refresh(ctx, r, &report)
+		tip.Rules = tip.Onto
 		return err
 	})
 	for _, dropped := range report.Dropped {

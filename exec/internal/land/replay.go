@@ -1,12 +1,15 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
@@ -166,7 +169,7 @@ func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *landingCo
 	case err != nil || next == "":
 		return outcome{}, err
 	case landing != nil:
-		if failed, err := r.recheck(ctx, next, landing.Bead); err != nil || failed != "" {
+		if failed, err := r.recheck(ctx, next, landing); err != nil || failed != "" {
 			return outcome{status: refs.CheckFailed, reason: failed}, err
 		}
 		r.moved[landing.Bead.ID] = refs.Landed{Key: string(landing.Attempt), Commit: next, Branch: r.base.Branch}
@@ -233,19 +236,28 @@ func (r *replay) renameLandings(ctx context.Context) error {
 	return nil
 }
 
-// recheck runs the checks on a landing that has just been rebased. It returns what failed, or "".
-func (r *replay) recheck(ctx context.Context, commit gitstore.OID, b *bead.Bead) (string, error) {
-	runner := gate.Runner{Repo: r.base.repo, Memory: r.base.checks, Settings: r.settings, Workspace: r.workspace, Bead: b, Doing: func(string) {}}
-	if len(runner.Commands()) == 0 {
+// recheck judges a landing that has just been rebased by the rules of the new tip. It returns what failed, or "".
+func (r *replay) recheck(ctx context.Context, commit gitstore.OID, landing *landingCommit) (string, error) {
+	then, thenErr := r.base.settings.At(ctx, landing.Parents[0])
+	now, nowErr := r.base.settings.At(ctx, r.onto)
+	changes, changesErr := change.ChangesIn(r.base.repo, commit)
+	if err := cmp.Or(thenErr, nowErr, changesErr); err != nil {
+		return "", &obstacleError{err.Error()}
+	}
+	if now.Config.AsksMoreReview(then.Config, codePaths(changes)) {
+		return "the branch's rules now ask for a review that it has not had", nil
+	}
+	runner := gate.Runner{
+		Repo: r.base.repo, Memory: r.base.checks, Settings: now, Workspace: r.workspace, Bead: landing.Bead,
+		Output: io.Discard, Doing: func(string) {},
+	}
+	if !runner.HasCommands() {
 		return "", nil
 	}
 	if !r.base.store.Workspaces.Started() { // in a hook, which must run nothing that the repository configures
-		return "", &obstacleError{"the landing of " + string(b.ID) + " must pass its checks again"}
+		return "", &obstacleError{"the landing of " + string(landing.Bead.ID) + " must pass its checks again"}
 	}
-	err := runner.PrepareChange(ctx, r.onto)
-	if err == nil {
-		err = runner.Check(ctx, commit, r.onto)
-	}
+	_, err := runner.Judge(ctx, gate.Subject{Commit: commit, Base: r.onto})
 	if f := run.FailureIn(err); f != nil && f.RedBase != nil {
 		return "", &obstacleError{"the checks fail there: " + f.RedBase.Cause}
 	} else if f != nil && f.Fault == "" {

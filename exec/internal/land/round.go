@@ -35,7 +35,7 @@ func (l *lander) round(ctx context.Context) (time.Duration, error) {
 	}
 	l.endIf(func(e *entry) error {
 		defer func() { e.wantedAt = v.tip.Commit }()
-		return l.base.confirm(e.Change, e.wantedAt, v.tip.Commit)
+		return l.base.confirm(ctx, e.Change, e.wantedAt, v.tip)
 	})
 	if len(l.entries) == 0 {
 		return 0, nil

@@ -24,12 +24,17 @@ func (b *Base) commitEdits(ctx context.Context, claimed *bead.Bead) error {
 	return err
 }
 
-// confirm returns an error if a change has lost its claim or, now that the base has moved, its purpose.
-func (b *Base) confirm(c Change, was, now gitstore.OID) error {
-	if err := c.Lease.Held(); err != nil || was == now {
+// confirm returns an error if a change has lost its claim or, now that the base has moved, its purpose or
+// the rules that it was judged by.
+func (b *Base) confirm(ctx context.Context, c Change, was gitstore.OID, now Tip) error {
+	err := c.Lease.Held()
+	if err == nil && was != now.Commit {
+		err = b.StillWanted(c.Bead, now.Commit)
+	}
+	if err != nil {
 		return err
 	}
-	return b.StillWanted(c.Bead, now)
+	return b.settings.Unchanged(ctx, c.Checks.Settings, now.Rules)
 }
 
 // StillWanted returns a failure if a bead, as a commit has it, no longer wants the result that was

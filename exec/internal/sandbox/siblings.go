@@ -20,7 +20,7 @@ var manifests = []string{
 // 'setup', its checks or a shell script that those name. It reads the user's checkout, so no attempt can add to the list.
 func siblings(ctx context.Context, p Project, home string) ([]string, error) {
 	root := p.Repo.Root
-	commands := p.Config.Setup + "\n" + strings.Join(p.Config.Checks, "\n")
+	commands := p.Config.Script()
 	found := outside(root, root, commands)
 	for _, script := range regexp.MustCompile(`[\w./-]+\.sh\b`).FindAllString(commands, -1) {
 		content, _ := os.ReadFile(filepath.Join(root, script))

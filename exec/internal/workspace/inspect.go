@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -20,6 +21,16 @@ func (w *Workspace) Violations(ctx context.Context, snapshot Snapshot, changes [
 		if change.New.Mode == gitstore.ModeSubmodule && !w.SubmodulePublished(ctx, change.Path) {
 			unpublished = append(unpublished, change.Path)
 		}
+		if change.New.Mode != gitstore.ModeSymlink {
+			continue
+		}
+		target, err := w.repo.ReadObject(change.New.ID)
+		if err != nil {
+			return nil, err
+		}
+		if to := string(target) + "/"; strings.HasPrefix(to, w.Root+"/") || strings.HasPrefix(to, w.repo.Root+"/") {
+			violations = append(violations, change.Path+" is a link to a path that no other clone has; make it relative")
+		}
 	}
 	for _, path := range unpublished {
 		violations = append(violations, path+" is a submodule at a commit that its remote does not have")
@@ -30,8 +41,8 @@ func (w *Workspace) Violations(ctx context.Context, snapshot Snapshot, changes [
 	return violations, nil
 }
 
-// NewlyIgnored lists the ignored files and folders that were written since a time. The checks can
-// see them, but they will not land, and only the reviewer can tell a cache from a source file.
+// NewlyIgnored lists the ignored files and folders that were written since a time. They will not
+// land, and the checks do not see them.
 func (w *Workspace) NewlyIgnored(ctx context.Context, start Start, since time.Time) ([]string, error) {
 	ignored, err := w.Ignored(ctx)
 	return slices.DeleteFunc(ignored, func(name string) bool {

@@ -18,7 +18,7 @@ var searchPaths = []string{"PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CL
 // CheckoutLeak returns what would make checks outside the sandbox test the user's checkout in place of
 // their worktree, or nil.
 func CheckoutLeak(root string, cfg *config.Config) error {
-	commands := cfg.Setup + "\n" + strings.Join(cfg.Checks, "\n")
+	commands := cfg.Script()
 	leak := func(cause, remedy string) error {
 		return hint.With(fmt.Errorf("%s, so checks may test your checkout and not the change", cause), "turn on 'sandbox' in %s, or %s", config.File, remedy)
 	}

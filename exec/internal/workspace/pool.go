@@ -44,6 +44,10 @@ type Slot struct {
 	repo     *gitstore.Repo
 	unlock   gitstore.Unlock
 	renewing sync.WaitGroup
+	// used is set if anything has been put in the worktree since it was cleaned.
+	used bool
+	// lent is the cache, while the checks have it.
+	lent *Cache
 }
 
 // Scratch is a folder for the holder's temporary files. It may not exist, or hold what a dead holder left.
@@ -60,9 +64,13 @@ func scratchOf(worktree string) string {
 	return filepath.Join(filepath.Dir(worktree), scratchName, filepath.Base(worktree))
 }
 
-// Release returns the worktree to the pool.
+// Release returns the worktree to the pool. Unless it has work to be saved, what was put in it is deleted.
 func (s *Slot) Release() {
 	s.renewing.Wait()
+	if s.used && s.Journal() == nil {
+		s.storeCache(context.Background())
+		_ = s.clean(context.Background()) // it only frees space: the next user cleans again
+	}
 	s.unlock()
 }
 

@@ -74,13 +74,17 @@ func isInnerLink(source, name string) bool {
 	return err == nil && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
 }
 
-// ReadIncluded shows seen the files that an earlier Include copied, as far as they are still there.
+// ReadIncluded shows seen the files that an earlier Include copied, or else their originals.
 func (s *Slot) ReadIncluded(names []string, seen func(name string, content []byte)) error {
 	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(s.Root, name)); err != nil || !info.Mode().IsRegular() {
+		file := filepath.Join(s.Root, name)
+		if _, err := os.Stat(file); err != nil {
+			file = filepath.Join(s.repo.Root, name)
+		}
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		content, err := os.ReadFile(filepath.Join(s.Root, name))
+		content, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}

@@ -25,6 +25,8 @@ const (
 	homeName = "home"
 	// scratchName holds a folder for each worktree in which a sandbox is running.
 	scratchName = "scratch"
+	// cacheName holds the paths that 'cache' names, for each worktree.
+	cacheName = "cache"
 	// brokenPrefix begins the name of a worktree that was set aside because it could not be deleted.
 	brokenPrefix = "broken-"
 )
@@ -117,7 +119,7 @@ func removeIfUnused(dir string) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		ours := slices.Contains([]string{".gitignore", ownerName, homeName, scratchName}, name)
+		ours := slices.Contains([]string{".gitignore", ownerName, homeName, scratchName, cacheName}, name)
 		// A link is one that the sandbox made to a folder beside the checkout.
 		if !ours && !strings.HasPrefix(name, brokenPrefix) && entry.Type() != fs.ModeSymlink {
 			return nil

@@ -30,7 +30,7 @@ func (r *removal) remove(dir string) error {
 		return nil
 	}
 	return errors.Join(discard(dir), r.repo.RemoveWorktree(dir), os.RemoveAll(dir+inUseSuffix),
-		gitstore.RemoveTree(scratchOf(dir)), gitstore.RemoveTree(homeOf(dir)))
+		gitstore.RemoveTree(scratchOf(dir)), gitstore.RemoveTree(homeOf(dir)), gitstore.RemoveTree(cacheOf(dir)))
 }
 
 // Trim removes the free worktrees beyond the first few, except any that holds abandoned work, and

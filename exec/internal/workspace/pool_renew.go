@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -16,7 +17,7 @@ const (
 	renewedFor = 5 * time.Second
 )
 
-// Renew puts the worktree at a commit, with no untracked files but ignored ones. Every use of a
+// Renew puts the worktree at a commit, with nothing else in it or in its home folder. Every use of a
 // worktree begins with it. A worktree that cannot be reset is replaced.
 func (s *Slot) Renew(ctx context.Context, commit gitstore.OID) error {
 	if s.takeRenewed() == commit {
@@ -47,10 +48,16 @@ func (s *Slot) replace(ctx context.Context, commit gitstore.OID) error {
 }
 
 func (s *Slot) renew(ctx context.Context, commit gitstore.OID) error {
+	s.storeCache(ctx)
 	if err := s.Reset(ctx, commit); err != nil {
 		return err
 	}
-	return s.Clean(ctx)
+	return s.clean(ctx)
+}
+
+func (s *Slot) clean(ctx context.Context) error {
+	s.used = false
+	return errors.Join(s.Clean(ctx), gitstore.RemoveTree(s.Home()))
 }
 
 // RenewAhead starts the Renew that the worktree's next user will probably ask for. Until the next

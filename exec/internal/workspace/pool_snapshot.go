@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -31,9 +32,14 @@ type Snapshot struct {
 	SubmodulePatch string
 }
 
-// MarkSetUp notes what 'setup' has changed, and leaves the index as it was.
-func (s *Slot) MarkSetUp(ctx context.Context, start *Start) (err error) {
-	if start.SetUp, _, err = s.stage(ctx, *start, false); err != nil {
+// MarkSetUp notes what 'setup' has changed. It takes back the edits to tracked files, which could not be
+// told from the agent's own edits to them.
+func (s *Slot) MarkSetUp(ctx context.Context, start *Start) error {
+	err := s.KeepingIndex(func() (err error) {
+		start.SetUp, _, err = s.stage(ctx, *start, false)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	changes, err := s.changes(start.Base, start.SetUp)
@@ -41,27 +47,30 @@ func (s *Slot) MarkSetUp(ctx context.Context, start *Start) (err error) {
 		return err
 	}
 	patch, err := s.SubmoduleEdits(ctx)
-	if err != nil {
+	start.Submodules = queue.Fingerprint(patch)
+	if err != nil || !slices.ContainsFunc(changes, func(c gitstore.Change) bool { return c.Old.ID != "" }) {
 		return err
 	}
-	start.Submodules = queue.Fingerprint(patch)
-	return s.Unstage(ctx, start.Base, paths(changes))
+	return s.Reset(ctx, start.Base)
 }
 
-// Snapshot stores the worktree's files as a tree. It leaves that tree in the index.
+// Snapshot stores the worktree's files as a tree.
 func (s *Slot) Snapshot(ctx context.Context, start Start) (snapshot Snapshot, err error) {
 	if err := s.Repair(); err != nil {
 		return Snapshot{}, err
 	}
 	snapshot.Left = s.Left()
-	if snapshot.Tree, snapshot.Nested, err = s.stage(ctx, start, true); err != nil {
-		return Snapshot{}, err
-	}
-	// An agent can leave .gitmodules in a state that git refuses, which must not cost it its work.
-	if patch, _ := s.SubmoduleEdits(ctx); queue.Fingerprint(patch) != start.Submodules {
-		snapshot.SubmodulePatch = patch
-	}
-	return snapshot, nil
+	err = s.KeepingIndex(func() (err error) {
+		if snapshot.Tree, snapshot.Nested, err = s.stage(ctx, start, true); err != nil {
+			return err
+		}
+		// An agent can leave .gitmodules in a state that git refuses, which must not cost it its work.
+		if patch, _ := s.SubmoduleEdits(ctx); queue.Fingerprint(patch) != start.Submodules {
+			snapshot.SubmodulePatch = patch
+		}
+		return nil
+	})
+	return snapshot, err
 }
 
 // stage stages all that belongs in a snapshot. With flatten, nested repositories become plain
@@ -92,7 +101,7 @@ func (s *Slot) stage(ctx context.Context, start Start, flatten bool) (tree gitst
 // prune unstages what is not the agent's work, and returns the tree that is left.
 func (s *Slot) prune(ctx context.Context, start Start) (gitstore.OID, error) {
 	tree, err := s.IndexTree(ctx)
-	if err != nil || len(start.Included) == 0 && start.SetUp == "" {
+	if err != nil {
 		return tree, err
 	}
 	foreign := map[gitstore.Change]bool{}
@@ -109,7 +118,11 @@ func (s *Slot) prune(ctx context.Context, start Start) (gitstore.OID, error) {
 	if err != nil {
 		return "", err
 	}
-	included := slices.Sorted(slices.Values(start.Included))
+	links, err := s.linksToIgnoredFolders(ctx, tree, changes)
+	if err != nil {
+		return "", err
+	}
+	included := slices.Sorted(slices.Values(slices.Concat(start.Included, links)))
 	changes = slices.DeleteFunc(changes, func(c gitstore.Change) bool {
 		_, copied := slices.BinarySearch(included, c.Path)
 		return !copied && !foreign[c]
@@ -121,6 +134,26 @@ func (s *Slot) prune(ctx context.Context, start Start) (gitstore.OID, error) {
 		return "", err
 	}
 	return s.IndexTree(ctx)
+}
+
+// linksToIgnoredFolders lists the new links that stand where a folder would be ignored, as one named
+// node_modules does. To git a link is a file, so a pattern that ends in a slash misses it.
+func (s *Slot) linksToIgnoredFolders(ctx context.Context, tree gitstore.OID, changes []gitstore.Change) ([]string, error) {
+	var asked []string
+	for _, c := range changes {
+		if c.New.Mode == gitstore.ModeSymlink && c.Old.ID == "" {
+			asked = append(asked, c.Path, c.Path+"/")
+		}
+	}
+	ignored, err := s.repo.IgnoredIn(ctx, tree, asked)
+	var links []string
+	for _, name := range ignored {
+		// One that is ignored as a file too was added by force.
+		if link, asFolder := strings.CutSuffix(name, "/"); asFolder && !slices.Contains(ignored, link) {
+			links = append(links, link)
+		}
+	}
+	return links, err
 }
 
 // undeclared lists the repositories added in tree that .gitmodules does not name.

@@ -1,13 +1,11 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,37 +13,16 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/gitstore/clip"
 )
 
 const (
-	// sandboxedName is the file, in a worktree's git directory, that names the sandbox in which it was last used.
-	sandboxedName = "ddx-sandboxed"
 	// copiedName is the file, in the copy of a virtual environment, that says what it was copied from.
 	copiedName = ".ddx-copied"
 	// maxScript is the size above which a file in a virtual environment is taken for a compiled program.
 	maxScript = 1 << 20
 )
 
-// suitSandbox readies the worktree's ignored files for the path at which programs will see them.
-func (w *Workspace) suitSandbox(ctx context.Context) error {
-	kind, err := sandboxKind(w.config)
-	if err != nil {
-		return err
-	}
-	// What was built under bubblewrap names the checkout's path, which anywhere else leads to the user's files.
-	marker := filepath.Join(w.GitDir, sandboxedName)
-	if last, _ := os.ReadFile(marker); cmp.Or(sandbox.Kind(last), sandbox.Off) != kind {
-		if err := cmp.Or(w.CleanIgnored(ctx), gitstore.RemoveTree(w.Home())); err != nil {
-			return err
-		}
-		if err := os.WriteFile(marker, []byte(kind), 0o666); err != nil {
-			return err
-		}
-	}
-	if kind == sandbox.Off {
-		return nil
-	}
+func (w *Workspace) copyVirtualEnvs(ctx context.Context, kind sandbox.Kind) error {
 	for _, name := range sandbox.VirtualEnvs(w.repo.Root) {
 		if err := w.copyVirtualEnv(ctx, name, kind); err != nil {
 			return sandboxFault(&sandbox.Error{Cause: fmt.Errorf("cannot copy the virtual environment %s: %w", name, err)})
@@ -54,8 +31,8 @@ func (w *Workspace) suitSandbox(ctx context.Context) error {
 	return nil
 }
 
-// copyVirtualEnv gives the worktree a copy of one of the checkout's. It is copied again when the
-// user has changed its packages.
+// copyVirtualEnv gives the worktree a copy of one of the checkout's. One that 'cache' has kept is
+// copied again only when the user has changed its packages.
 func (w *Workspace) copyVirtualEnv(ctx context.Context, name string, kind sandbox.Kind) error {
 	from, to := filepath.Join(w.repo.Root, name), filepath.Join(w.Root, name)
 	stamp := packagesStamp(from)
@@ -73,8 +50,8 @@ func (w *Workspace) copyVirtualEnv(ctx context.Context, name string, kind sandbo
 	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o777), root.RemoveAll(name)); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, "cp", "-PRp", "--", from+"/.", to).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, clip.LastLine(string(out)))
+	if err := copyTree(ctx, from, to); err != nil {
+		return err
 	}
 	if kind != sandbox.Bubblewrap {
 		if err := relocateVirtualEnv(to, w.repo.Root, w.Root); err != nil {

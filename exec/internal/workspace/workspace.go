@@ -7,7 +7,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/sandbox"
-	"github.com/git-ddx/git-ddx/exec/internal/secret"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -23,17 +22,17 @@ type Workspace struct {
 	number  slotNumber
 }
 
-// Prepare puts the workspace at a commit and fills it. It returns the user's untracked files that
-// were copied in, whose secrets masker has then learnt.
-func (w *Workspace) Prepare(ctx context.Context, commit gitstore.OID, masker *secret.Masker) (included []string, err error) {
+// Prepare readies the workspace for an agent: at a commit, clean, filled, and with a copy of the cache.
+func (w *Workspace) Prepare(ctx context.Context, commit gitstore.OID, s *run.Settings) (Start, *Cache, error) {
 	if err := w.Renew(ctx, commit); err != nil {
-		return nil, err
+		return Start{}, nil, err
 	}
-	return w.Fill(ctx, masker)
+	included, cache, err := w.fill(ctx, s, false)
+	return Start{Base: commit, Included: included}, cache, err
 }
 
 // Restage puts the workspace at a commit, with what another commit changed, if one is given, in the
-// index and the files. The error may be a *gitstore.ConflictError. Call Fill before running anything.
+// index and the files. The error may be a *gitstore.ConflictError.
 func (w *Workspace) Restage(ctx context.Context, onto, change gitstore.OID) error {
 	if err := w.Renew(ctx, onto); err != nil || change == "" {
 		return err
@@ -41,15 +40,32 @@ func (w *Workspace) Restage(ctx context.Context, onto, change gitstore.OID) erro
 	return w.Apply(ctx, change)
 }
 
-// Fill adds what a checkout lacks: submodules, and the user's files that .worktreeinclude names.
-func (w *Workspace) Fill(ctx context.Context, masker *secret.Masker) (included []string, err error) {
-	if err := w.suitSandbox(ctx); err != nil {
-		return nil, err
+// FillForChecks fills a workspace that is clean, and lends it the cache itself.
+func (w *Workspace) FillForChecks(ctx context.Context, s *run.Settings) (*Cache, error) {
+	_, cache, err := w.fill(ctx, s, true)
+	return cache, err
+}
+
+// fill adds what a checkout lacks: submodules, the cache, and the user's files that .worktreeinclude
+// names, whose secrets the masker then knows. Programs run under these settings from now on.
+func (w *Workspace) fill(ctx context.Context, s *run.Settings, lend bool) (included []string, _ *Cache, err error) {
+	w.config, w.used = s.Config, true
+	kind, err := sandboxKind(w.config)
+	if err != nil {
+		return nil, nil, err
 	}
 	if err := w.FillSubmodules(ctx); err != nil {
-		return nil, run.ExternalFailure(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
+		return nil, nil, run.ExternalFailure(refs.FaultSetup, fmt.Errorf("cannot fill the submodules: %w", err))
 	}
-	return w.Include(ctx, masker.Learn)
+	cache, err := w.warm(ctx, kind, lend)
+	if err == nil && kind != sandbox.Off {
+		err = w.copyVirtualEnvs(ctx, kind)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	included, err = w.Include(ctx, s.Masker.Learn)
+	return included, cache, err
 }
 
 // Run runs 'setup' or a check at the top of the workspace, as [proc.Supervisor.Run] does.

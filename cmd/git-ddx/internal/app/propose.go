@@ -72,7 +72,7 @@ func (p *Project) planRequest(goal string, document queue.PlanFile) (planner.Req
 		return planner.Request{}, err
 	}
 	existing, err := t.View.Unfinished()
-	return planner.Request{Goal: goal, Document: document, Existing: existing, Checks: cfg.Checks}, err
+	return planner.Request{Goal: goal, Document: document, Existing: existing, Checks: cfg.Checks.Lines()}, err
 }
 
 // ReadProposal returns the beads of a plan in our own format, as the tracker is now. A bead that
