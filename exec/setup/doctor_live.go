@@ -67,10 +67,12 @@ func (d *doctor) withProgramsInPlace() *config.Config {
 	cfg := *d.cfg
 	cfg.Harnesses = maps.Clone(cfg.Harnesses)
 	for name, settings := range cfg.Harnesses {
-		if at := d.scriptIn(settings.Command); at >= 0 {
-			settings.Command = settings.Command[:at] + hint.Word(d.repo.Root+"/") + settings.Command[at:]
-			cfg.Harnesses[name] = settings
+		for _, line := range []*string{&settings.Command, &settings.ACP} {
+			if at := d.scriptIn(*line); at >= 0 {
+				*line = (*line)[:at] + hint.Word(d.repo.Root+"/") + (*line)[at:]
+			}
 		}
+		cfg.Harnesses[name] = settings
 	}
 	return &cfg
 }

@@ -217,10 +217,11 @@ func (d *doctor) agents(context.Context) error {
 	}
 	var ready []string
 	for _, tier := range tiers {
+		settings := d.cfg.Harnesses[tier.Harness]
 		if _, err := harness.Open(d.cfg, tier); err != nil {
 			d.fail(Broken, err)
-		} else if program := d.missingProgram(d.cfg.Harnesses[tier.Harness].Command); program != "" {
-			d.say(Broken, "install it or make it executable, or correct 'command' in "+config.File, "harness '%s' runs '%s', which is not a program here", tier.Harness, program)
+		} else if program := d.missingProgram(settings.Command + settings.ACP); program != "" {
+			d.say(Broken, "install it or make it executable, or correct the harness in "+config.File, "harness '%s' runs '%s', which is not a program here", tier.Harness, program)
 		}
 		ready = append(ready, Describe(tier))
 	}

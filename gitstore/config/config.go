@@ -160,7 +160,9 @@ type Tier struct {
 
 // Harness is a command that acts as an agent, or settings for a built-in harness of the same name.
 type Harness struct {
-	Command string  `yaml:"command"`
+	Command string `yaml:"command"`
+	// ACP is a line of shell that starts an agent which speaks the Agent Client Protocol.
+	ACP     string  `yaml:"acp"`
 	Billing Billing `yaml:"billing"`
 	// Prices are by model; the entry "default" is for any other.
 	Prices map[string]Price `yaml:"prices"`

@@ -37,6 +37,10 @@ type cli struct {
 	tiers   []config.Tier
 	stop    syscall.Signal // if not SIGTERM
 	prepare func(c call) (invocation, error)
+	// limit, which may be nil, is the part of prepare that also applies when the program is run for ACP.
+	limit func(c call) (invocation, error)
+	// acp says that the program is spoken to by the Agent Client Protocol, and not given a prompt on stdin.
+	acp bool
 	// needs says what a tier must be given in the sandbox.
 	needs func(config.Tier) sandbox.Needs
 	// loginOutside, which may be nil, says why a tier would not be logged in there.
@@ -172,7 +176,11 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	if err != nil {
 		return Outcome{Failure: fail(Missing, err.Error())}
 	}
-	_, _ = fmt.Fprintf(req.Log, "%s%s %s\n", logHeader, a.name, strings.Join(strings.Fields(strings.Join(how.args, " ")), " "))
+	speaker := a.name
+	if a.acp {
+		speaker = acpName
+	}
+	_, _ = fmt.Fprintf(req.Log, "%s%s %s\n", logHeader, speaker, strings.Join(strings.Fields(strings.Join(how.args, " ")), " "))
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -187,15 +195,21 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	complaints := clip.NewBuffer(4096)
 	stdout := &lines{each: func(line []byte) { w.take(line, a.read) }}
 	stderr := &lines{each: func(line []byte) { _, _ = complaints.Write(line); w.take(line, a.readStderr) }}
-	status, err := req.Procs.Run(running, proc.Command{
+	cmd := proc.Command{
 		Argv:   append([]string{a.program}, how.args...),
 		Dir:    req.Dir,
 		Env:    append(environment(a.tier, req), how.env...),
-		Stdin:  preamble + how.prompt,
+		Stdin:  strings.NewReader(preamble + how.prompt),
 		Stdout: stdout,
 		Stderr: stderr,
 		Stop:   a.stop,
-	})
+	}
+	var status int
+	if a.acp {
+		status, err = converse(running, c, w, cmd, preamble+how.prompt)
+	} else {
+		status, err = req.Procs.Run(running, cmd)
+	}
 	stdout.flush()
 	stderr.flush()
 	w.log.flush()

@@ -180,6 +180,7 @@ func TestClassifiesFailures(t *testing.T) {
 		{"gemini", gemini("no"), "exit 145", Credentials, false},
 		{"gemini", gemini("API key not valid."), "exit 144", Credentials, false},
 		{"gemini", "", "exit 41", Credentials, false},
+		{"gemini", "", "printf 'Error authenticating: IneligibleTierError: no longer supported\\n  at setup\\n}\\n' >&2; exit 1", Credentials, false},
 		{"gemini", gemini("Suggested retry after 3600s."), "exit 173", RateLimit, true},
 		{"gemini", gemini("You have exhausted your daily quota"), "exit 173", Quota, false},
 		{"gemini", gemini("count exceeds the maximum number of tokens"), "exit 144", Overflow, false},
@@ -260,6 +261,7 @@ func TestATiersArgumentsCannotLetAReviewerWrite(t *testing.T) {
 	tier := config.Tier{Harness: "codex", Effort: "high", Args: config.List{"--sandbox", "danger-full-access", "--profile", "mine"}}
 	b.run(tier, Request{})
 	assert.Contains(t, b.read("args"), `model_reasoning_effort="high" --sandbox danger-full-access --profile mine`)
+	assert.NotContains(t, b.read("args"), "workspace-write", "which Codex would refuse beside the tier's choice")
 	b.run(tier, Request{ReadOnly: true})
 	assert.Contains(t, b.read("args"), `model_reasoning_effort="high" --profile mine --sandbox=read-only`)
 }
@@ -267,7 +269,7 @@ func TestATiersArgumentsCannotLetAReviewerWrite(t *testing.T) {
 func TestOurSandboxReplacesACLIsOwnLimits(t *testing.T) {
 	for name, c := range map[string]struct{ full, readOnly string }{
 		"claude":   {`(?s)=bypassPermissions .*"enabled":false.*IS_SANDBOX=1`, "--tools=Read,Grep,Glob"},
-		"codex":    {`danger-full-access -c allow_login_shell=false -\s`, "--sandbox=danger-full-access --ignore-rules"}, // the mount keeps its reviewer from writing
+		"codex":    {`--sandbox=danger-full-access -\s`, "--sandbox=danger-full-access --ignore-rules"}, // the mount keeps its reviewer from writing
 		"gemini":   {"(?s)=yolo.*GEMINI_SANDBOX=false", "read-only.toml"},
 		"opencode": {"--auto", `"*":"deny"`},
 	} {

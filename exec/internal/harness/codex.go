@@ -40,14 +40,15 @@ func prepareCodex(c call) (invocation, error) {
 	case c.ReadOnly:
 		sandbox = "read-only"
 	}
-	args := slices.Concat(
-		[]string{"exec", "--json", "--ephemeral", "-c", "features.unbounded_connection_retries=false"},
-		// As settings and not flags, so that a tier's arguments can replace them.
-		[]string{"-c", "approval_policy=never", "-c", "sandbox_mode=" + sandbox},
-		// A login shell may reset PATH, and so lose git-ddx and the tools that the checks use.
-		[]string{"-c", "allow_login_shell=false"},
-		flag("--model", c.tier.Model),
-	)
+	// Codex deprecates -c, so that is used only for settings that have no flag. A login shell may reset PATH, and so
+	// lose git-ddx and the tools that the checks use.
+	args := append([]string{
+		"exec", "--json", "--ephemeral", "--disable=unbounded_connection_retries", "-c", "approval_policy=never", "-c", "allow_login_shell=false",
+	}, flag("--model", c.tier.Model)...)
+	choosesSandbox := regexp.MustCompile(`^(-s|--(sandbox|full-auto|yolo|approve-for-me|dangerously-bypass-approvals))|\bsandbox_mode\s*=`)
+	if !c.ReadOnly && !slices.ContainsFunc(c.tier.Args, choosesSandbox.MatchString) {
+		args = append(args, "--sandbox="+sandbox)
+	}
 	if c.tier.Effort != "" {
 		args = append(args, "-c", "model_reasoning_effort="+strconv.Quote(c.tier.Effort))
 	}

@@ -34,18 +34,14 @@ func (c command) Run(ctx context.Context, req Request) Outcome {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	usageFile := filepath.Join(scratch, usageName)
 
-	argv := proc.Shell(c.Command)
-	if len(c.tier.Args) > 0 {
-		argv = slices.Concat(proc.Shell(strings.TrimSpace(c.Command)+` "$@"`), []string{"sh"}, c.tier.Args)
-	}
 	answer, complaints := clip.NewBuffer(maxAnswer), clip.NewBuffer(4096)
 	var latest narrator
 	defer latest.narrate(req.Progress, func() Usage { return c.usage(readUsage(usageFile)) })()
 	code, err := req.Procs.Run(ctx, proc.Command{
-		Argv:   argv,
+		Argv:   shellLine(c.Command, c.tier.Args),
 		Dir:    req.Dir,
 		Env:    append(environment(c.tier, req), "DDX_USAGE_FILE="+usageFile),
-		Stdin:  req.Prompt,
+		Stdin:  strings.NewReader(req.Prompt),
 		Stdout: io.MultiWriter(answer, req.Log, &latest),
 		Stderr: io.MultiWriter(complaints, req.Log, &latest),
 	})
@@ -70,4 +66,12 @@ func (c command) Run(ctx context.Context, req Request) Outcome {
 		outcome.Usage.Unreported, outcome.Usage.Unpriced = false, "" // it was refused, or never started
 	}
 	return outcome
+}
+
+// shellLine returns the Argv that runs a line of shell with further arguments after it.
+func shellLine(line string, args []string) []string {
+	if len(args) == 0 {
+		return proc.Shell(line)
+	}
+	return slices.Concat(proc.Shell(strings.TrimSpace(line)+` "$@"`), []string{"sh"}, args)
 }

@@ -3,7 +3,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -39,28 +38,35 @@ func gemini() cli {
 		tiers:        []config.Tier{{Power: 3, Model: "flash"}, {Power: 9, Model: "pro"}},
 		noEffort:     "set a thinking budget under modelConfigs in ~/.gemini/settings.json",
 		prepare:      prepareGemini,
+		limit:        limitGemini,
 		needs:        geminiNeeds,
 		loginOutside: geminiLoginOutside,
-		logger:       func(log io.Writer) logger { return &geminiLog{to: log} },
+		logger:       geminiLog,
 		read:         readGemini,
+		readStderr:   readGeminiLog,
 		explain:      explainGemini,
 		subscribed:   geminiSubscribed,
 	}
 }
 
 func prepareGemini(c call) (invocation, error) {
+	how, err := limitGemini(c)
+	how.args = slices.Concat([]string{"--output-format=stream-json"}, flag("--model", c.tier.Model), how.args)
+	how.prompt = escapeMentions(c.Prompt)
+	if !c.ReadOnly && !slices.ContainsFunc(c.tier.Args, regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
+		how.args = append(how.args, "--approval-mode=yolo")
+	}
+	return how, err
+}
+
+func limitGemini(c call) (invocation, error) {
 	how := invocation{
-		args: slices.Concat([]string{"--output-format=stream-json", "--skip-trust"}, flag("--model", c.tier.Model),
-			c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")),
-		prompt: escapeMentions(c.Prompt),
+		args: append([]string{"--skip-trust"}, c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")...),
 	}
 	if c.Sandboxed {
 		how.env = []string{"GEMINI_SANDBOX=false"} // which overrides its flag and its settings
 	}
 	if !c.ReadOnly {
-		if !slices.ContainsFunc(c.tier.Args, regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
-			how.args = append(how.args, "--approval-mode=yolo")
-		}
 		return how, nil
 	}
 	policy := filepath.Join(c.scratch, "read-only.toml")
@@ -138,34 +144,26 @@ func readGemini(r *report, line []byte) {
 	}
 }
 
-// geminiLog joins the fragments in which a reply arrives. A secret split between two would not be masked.
-type geminiLog struct {
-	to    io.Writer
-	reply strings.Builder
+func geminiLog(to io.Writer) logger {
+	return &joiningLog{to: to, path: "content", kindOf: func(line []byte) string {
+		if event, _ := decode[geminiEvent](line); event.Type == "message" && event.Role == "assistant" {
+			return event.Role
+		}
+		return ""
+	}}
 }
 
-func (l *geminiLog) line(line []byte) {
-	event, isEvent := decode[geminiEvent](line)
-	if event.Type == "message" && event.Role == "assistant" {
-		l.reply.WriteString(event.Content)
-		return
-	}
-	if isEvent {
-		l.flush()
-	}
-	_, _ = l.to.Write(line)
-}
-
-func (l *geminiLog) flush() {
-	if l.reply.Len() > 0 {
-		_ = json.NewEncoder(l.to).Encode(map[string]string{"type": "message", "role": "assistant", "content": l.reply.String()})
-		l.reply.Reset()
+// readGeminiLog finds that Google has refused a login, as it does every personal one. No event says so, and the exit
+// status is that of any crash.
+func readGeminiLog(r *report, line []byte) {
+	if _, reason, found := strings.Cut(string(line), "IneligibleTierError: "); found && !r.worked && !r.finished {
+		r.finish(fail(Credentials, "Google refuses this login, so set GEMINI_API_KEY and select it in ~/.gemini/settings.json: "+reason))
 	}
 }
 
 // explainGemini recovers the HTTP status of an error, which the exit status holds modulo 256.
 func explainGemini(r *report, exitStatus int, stderr string) {
-	if exitStatus == geminiNoLogin {
+	if exitStatus == geminiNoLogin && r.failure == nil {
 		r.finish(fail(Credentials, cmp.Or(clip.LastLine(stderr), "gemini is not logged in")))
 	}
 	if r.failure == nil || r.failure.Cause != Crash {

@@ -270,7 +270,7 @@ func openCodeNeeds(tier config.Tier) sandbox.Needs {
 	settings := settingsText(tier, own.Path(), files...) + getenv(tier, "OPENCODE_CONFIG_CONTENT")
 	needs := sandbox.Needs{
 		Env:     append(captured(`\{env:(\w+)\}`, settings), "OPENCODE_*", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
-		Hosts:   append(serversIn(settings), "models.dev"),
+		Hosts:   append(serversIn(settings), "models.dev", "models.opencode.ai"),
 		Folders: []sandbox.Folder{own, data},
 	}
 	providers := captured(`^([\w-]+)/`, tier.Model)

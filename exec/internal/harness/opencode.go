@@ -20,6 +20,7 @@ func opencode() cli {
 		tiers:         []config.Tier{{Power: 6}},
 		manyProviders: true,
 		prepare:       prepareOpenCode,
+		limit:         limitOpenCode,
 		needs:         openCodeNeeds,
 		read:          readOpenCode,
 		readStderr:    readOpenCodeLog,
@@ -27,20 +28,27 @@ func opencode() cli {
 }
 
 func prepareOpenCode(c call) (invocation, error) {
+	how, err := limitOpenCode(c)
+	// A title saves the request that would make one up.
+	how.args = slices.Concat([]string{"run", "--format=json", "--title=git-ddx", "--dir=" + c.seenDir()},
+		flag("--model", c.tier.Model), flag("--variant", c.tier.Effort), how.args)
+	how.prompt = projectInstructions + c.Prompt
+	if !c.ReadOnly {
+		how.args = append(how.args, "--auto")
+	}
+	return how, err
+}
+
+func limitOpenCode(c call) (invocation, error) {
 	how := invocation{
-		args: slices.Concat(
-			// A title saves the request that would make one up. Only the log tells of retries.
-			[]string{"run", "--format=json", "--pure", "--title=git-ddx", "--dir=" + c.seenDir(), "--print-logs", "--log-level=ERROR"},
-			flag("--model", c.tier.Model), flag("--variant", c.tier.Effort), c.tierArgs("--auto", "--agent")),
+		// Only the log tells of retries.
+		args: append([]string{"--pure", "--print-logs", "--log-level=ERROR"}, c.tierArgs("--auto", "--agent")...),
 		// It would edit the project's own opencode.json, and that edit would land.
-		env:    []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"},
-		prompt: projectInstructions + c.Prompt,
+		env: []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"},
 	}
 	if c.ReadOnly {
 		// Its plan agent would still let the shell write.
 		how.env = append(how.env, `OPENCODE_PERMISSION={"*":"deny","read":"allow","grep":"allow","glob":"allow"}`)
-	} else {
-		how.args = append(how.args, "--auto")
 	}
 	return how, nil
 }

@@ -22,6 +22,9 @@ func Readable(log string) string {
 		if command, ok := strings.CutPrefix(line, logHeader); ok {
 			name, _, _ := strings.Cut(command, " ")
 			speaker, r = findCLI(name), &report{show: r.show}
+			if name == acpName {
+				speaker = &cli{read: readACP}
+			}
 		}
 		if speaker != nil && strings.HasPrefix(line, "{") && json.Valid([]byte(line)) {
 			speaker.read(r, []byte(line))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"strings"
 	"sync"
@@ -14,17 +13,6 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
-
-// logger keeps a CLI's output.
-type logger interface {
-	line([]byte)
-	flush()
-}
-
-type verbatim struct{ to io.Writer }
-
-func (v verbatim) line(line []byte) { _, _ = v.to.Write(line) }
-func (verbatim) flush()             {}
 
 // watcher follows a running CLI, and stops it when it has spent its budget, waited too long or finished.
 type watcher struct {

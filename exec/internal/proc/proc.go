@@ -34,8 +34,9 @@ type Command struct {
 	// Env is added to this process's environment, less git's repository variables.
 	Env []string
 	// Inherit, which may be nil, chooses the variables of this process that the command gets.
-	Inherit        func(name, value string) bool
-	Stdin          string
+	Inherit func(name, value string) bool
+	// Stdin may be nil. It is read in the background, so its owner must end it when the command has ended.
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Stop is the signal that asks the program to end early. The default is SIGTERM.
 	Stop syscall.Signal
@@ -178,7 +179,9 @@ func connect(cmd *exec.Cmd, c Command) (*streams, error) {
 	cmd.Stdin = stdin
 	s.theirs = append(s.theirs, stdin)
 	go func() {
-		_, _ = io.Copy(feed, strings.NewReader(c.Stdin)) // the command need not read it all
+		if c.Stdin != nil {
+			_, _ = io.Copy(feed, c.Stdin) // the command need not read it all
+		}
 		_ = feed.Close()
 	}()
 	if cmd.Stdout, err = s.output(c.Stdout); err == nil {

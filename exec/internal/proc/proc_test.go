@@ -76,7 +76,7 @@ func TestRunPassesInputAndNoRepository(t *testing.T) {
 	t.Setenv("GIT_DIR", "/elsewhere")
 	var s Supervisor
 	var out strings.Builder
-	_, err := s.Run(t.Context(), Command{Argv: Shell(`cat; echo "[$GIT_DIR]" >&2; echo $A`), Dir: dir, Env: []string{"A=b"}, Stdin: "in\n", Stdout: &out, Stderr: &out})
+	_, err := s.Run(t.Context(), Command{Argv: Shell(`cat; echo "[$GIT_DIR]" >&2; echo $A`), Dir: dir, Env: []string{"A=b"}, Stdin: strings.NewReader("in\n"), Stdout: &out, Stderr: &out})
 	require.NoError(t, err)
 	assert.Equal(t, "in\n[]\nb\n", out.String())
 }

@@ -3,6 +3,7 @@ package request
 import (
 	"context"
 	"os/exec"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
@@ -28,7 +29,7 @@ func (f *Follower) openWithGH(ctx context.Context, view *queue.View, p *proposal
 	stdout, stderr := clip.NewBuffer(4096), clip.NewBuffer(4096)
 	code, err := f.store.Workspaces.RunOutside(ctx, proc.Command{
 		Argv: []string{"gh", "pr", "create", "--head=" + from.Head, "--base=" + from.Base, "--title=" + text.Title, "--body-file=-"},
-		Dir:  f.project.Repo.Root, Stdin: text.Body, Stdout: stdout, Stderr: stderr,
+		Dir:  f.project.Repo.Root, Stdin: strings.NewReader(text.Body), Stdout: stdout, Stderr: stderr,
 	})
 	if err != nil || code != 0 {
 		f.notices.Condition("gh opened no pull request: " + clip.LastLine(stderr.String()))

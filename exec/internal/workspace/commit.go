@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -54,7 +55,7 @@ func (w *Workspace) runHooks(ctx context.Context, message string) (accepted stri
 		output := clip.NewBuffer(maxHookOutput)
 		code, err := runner.Run(ctx, proc.Command{
 			Argv: gitstore.CommitCommand(), Dir: w.Root, Env: []string{gitstore.NestedEnv + "=1", w.number.env()},
-			Stdin: message, Stdout: output, Stderr: output,
+			Stdin: strings.NewReader(message), Stdout: output, Stderr: output,
 		})
 		switch {
 		case err != nil:

@@ -36,13 +36,12 @@ func TestImplementsReviewsAndLands(t *testing.T) {
 		assert.Contains(t, p.git("ddx", "bead", "list"), "A follow-up", "which the agent filed from its own shell")
 		assert.Equal(t, "hello\n", p.read("hello.txt"))
 		assert.Empty(t, p.git("status", "--porcelain"))
-		assert.InDelta(t, 4*requestCost, s.CostUSD, 1e-4)
-		assert.NotContains(t, s.stderr, "unknown")
+		a.assertCost(t, 4, s)
 
 		sent := p.server.Requests(path.Base(a.cheap))[0].Body.Raw
 		assert.Regexp(t, `a(\\\\)?@example.com`, sent)
 		assert.NotContains(t, sent, "the text of the notes")
-		if a.name != "gemini" {
+		if a.program() != "gemini" {
 			assert.Regexp(t, `effort":"low"`, sent)
 		}
 	})
@@ -107,7 +106,7 @@ func TestATimeoutKeepsTheWorkAndLeavesNothingRunning(t *testing.T) {
 		assert.Equal(t, "execution_failed", s.Results[0].Status)
 		assert.Equal(t, "hello", p.git("show", s.Results[0].PreserveRef+":hello.txt"))
 		assert.Empty(t, p.processes())
-		if a.name == "codex" || a.name == "gemini" {
+		if a.name == "codex" || a.program() == "gemini" {
 			assert.Contains(t, s.stderr, "without reporting")
 		} else {
 			assert.GreaterOrEqual(t, s.CostUSD, requestCost*0.9)
@@ -190,9 +189,13 @@ func TestDoctorTriesEachTier(t *testing.T) {
 		out, stderr := p.exits(1, "ddx", "doctor", "--live", "--json")
 		assert.Contains(t, stderr, "This costs a little")
 		trials := gjson.Get(out, `findings.#(check=="live")#`)
-		assert.JSONEq(t, `[["ok",true,true,"APPROVE","metered"],["error",false,false,"","metered"]]`,
+		status, cost := "ok", 3*requestCost
+		if a.name == "gemini-acp" { // which reports no cost
+			status, cost = "warning", 0
+		}
+		assert.JSONEq(t, `[["`+status+`",true,true,"APPROVE","metered"],["error",false,false,"","metered"]]`,
 			trials.Get("#.[status,trial.edited,trial.ran_command,trial.verdict,trial.billing]").Raw, out)
-		assert.InDelta(t, 3*requestCost, trials.Get("0.trial.cost_usd").Float(), 1e-4)
+		assert.InDelta(t, cost, trials.Get("0.trial.cost_usd").Float(), 1e-4)
 		assert.Empty(t, p.git("for-each-ref", "refs/ddx/attempts"))
 	})
 }

@@ -25,7 +25,25 @@ func init() {
 		agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", timeout: "25s", connect: connectCodex},
 		agent{name: "gemini", cheap: "flash", strong: "pro", timeout: "40s", connect: connectGemini},
 		agent{name: "opencode", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s", connect: connectOpenCode},
+		agent{name: "gemini-acp", cheap: "flash", strong: "pro", timeout: "40s", connect: overACP(connectGemini, "gemini", "--acp")},
+		agent{name: "opencode-acp", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s", connect: overACP(connectOpenCode, "opencode", "acp")},
 	)
+}
+
+func overACP(connect func(*project) string, program, argument string) func(*project) string {
+	return func(p *project) string {
+		connect(p)
+		return fmt.Sprintf("harnesses: {%s-acp: {acp: %[1]s %s}}\n", program, argument)
+	}
+}
+
+func TestCodexKnowsEverySettingThatItIsGiven(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", connect: connectCodex}, steps{greet, done}, steps{approve})
+	p.write(".ddx/config.yaml", strings.ReplaceAll(p.read(".ddx/config.yaml"), "harness: codex,", "harness: codex, args: [--strict-config],"))
+	p.commit()
+	assert.Equal(t, 1, p.work(0).Successes)
+	assert.NotContains(t, strings.ToLower(p.evidence()), "deprecated")
 }
 
 // install puts a pinned CLI on the project's PATH, provided that it could reach nothing but loopback.
@@ -122,7 +140,7 @@ func TestClaudeCodeReportsItsOwnCostAndASubscription(t *testing.T) {
 
 func TestASlowReplyAfterA429IsNoRateLimit(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a agent) {
-		if a.name == "agent" || a.name == "gemini" {
+		if a.name == "agent" || a.program() == "gemini" {
 			t.Skip("nothing stops it for waiting")
 		}
 		slow := greet

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness/modeltest"
@@ -47,6 +48,19 @@ type agent struct {
 	connect func(p *project) string
 	// timeout is long enough for it to start and make two requests on a busy machine.
 	timeout string
+}
+
+// program is the CLI behind the harness.
+func (a agent) program() string { return strings.TrimSuffix(a.name, "-acp") }
+
+// assertCost checks what some requests cost, or that the cost is said to be unknown if the agent reports none.
+func (a agent) assertCost(t *testing.T, requests float64, s summary) {
+	if a.name == "gemini-acp" {
+		assert.Contains(t, s.stderr, "without reporting")
+		return
+	}
+	assert.InDelta(t, requests*requestCost, s.CostUSD, 1e-4)
+	assert.NotContains(t, s.stderr, "unknown")
 }
 
 const prices = "prices: {default: {input: 3, cached_input: 0.3, output: 15}}"
@@ -98,7 +112,7 @@ func newProject(t *testing.T, a agent, implementer, reviewer steps) *project {
 	p.commit()
 	p.git("ddx", "init")
 	effort := ", effort: low"
-	if a.name == "gemini" {
+	if a.program() == "gemini" {
 		effort = ""
 	}
 	p.write(".ddx/config.yaml", fmt.Sprintf("tiers:\n  - {power: 3, harness: %[1]s, model: %[2]s%[4]s}\n  - {power: 9, harness: %[1]s, model: %[3]s}\n%[5]s",
