@@ -66,6 +66,12 @@ func scriptForge(ts *testscript.TestScript, _ bool, args []string) {
 			time.Sleep(50 * time.Millisecond)
 		}
 		_, _ = fmt.Fprint(ts.Stdout(), text)
+	case "rule":
+		host.(*forgetest.Fake).Adopt(forgetest.Rule(args[1]))
+	case "resolve":
+		host.(*forgetest.Fake).Resolve(number, args[2])
+	case "eject":
+		host.(*forgetest.Fake).FailTrialMerge(number, args[2])
 	case "fault":
 		host.(*forgetest.Fake).Inject(forgetest.Fault{Status: number, Match: args[2], Late: len(args) > 3})
 	case "traffic":

@@ -42,6 +42,7 @@ type Fake struct {
 	faults   []Fault
 	traffic  Traffic
 	hung     int
+	rules    []Rule
 }
 
 // item is a request, or an issue if it has no head.
@@ -54,7 +55,9 @@ type item struct {
 	autoMerge          string // the commit that is to be merged
 	merged             string // the commit that was
 	notes              []note
-	updated            time.Time
+	opened, updated    time.Time
+	resolved           []string // the paths whose threads are
+	trial              trial
 }
 
 type note struct {
@@ -238,7 +241,7 @@ func each[T any](items []T, describe func(T) (object, bool)) (objects []object) 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func (f *Fake) add(it item) *item {
-	it.number, it.state, it.updated = len(f.items)+1, "open", epoch
+	it.number, it.state, it.opened, it.updated = len(f.items)+1, "open", time.Now(), epoch
 	f.items = append(f.items, &it)
 	return &it
 }

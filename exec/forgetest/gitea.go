@@ -171,6 +171,14 @@ func (g *Gitea) eventually(user, route string, body object) {
 	g.call(user, route, body)
 }
 
+// InOrganisation returns the path of a new repository that an organisation owns, and that Bot may write to.
+func (g *Gitea) InOrganisation() string {
+	g.call(Owner, "POST /orgs", object{"username": "club"})
+	g.call(Owner, "POST /orgs/club/repos", object{"name": "app"})
+	g.call(Owner, "PUT /repos/club/app/collaborators/"+Bot, object{"permission": "write"})
+	return "club/app"
+}
+
 // Site implements Host.
 func (g *Gitea) Site() Site { return g.site }
 

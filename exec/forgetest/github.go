@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,7 +45,7 @@ func (f *Fake) gitHubRoutes(routes *http.ServeMux) {
 			return f.gitHubItem(it), it.state == c.FormValue("state") && (it.label == c.FormValue("labels") || it.head != "")
 		}))
 	})
-	f.route(routes, "POST /api/graphql", f.gitHubMutation)
+	f.route(routes, "POST /api/graphql", f.gitHubQuery)
 	f.gitHubPullRoutes(routes)
 	f.gitHubCommentRoutes(routes)
 	f.gitHubCheckRoutes(routes)
@@ -93,14 +94,40 @@ func (f *Fake) gitHubPullRoutes(routes *http.ServeMux) {
 	})
 }
 
+func (f *Fake) gitHubQuery(c call) (int, any) {
+	found := func(name string, value object) (int, any) { return http.StatusOK, object{"data": object{name: value}} }
+	switch query, given := c.body.Get("query").Str, c.body.Get("variables"); {
+	case strings.Contains(query, "PullRequestReview { authorCanPushToRepository }"):
+		return found("node", object{"authorCanPushToRepository": given.Get("id").Str == "PRR_"+Maintainer})
+	case strings.Contains(query, "on RemovedFromMergeQueueEvent { reason beforeCommit { oid } }"):
+		number, _ := strconv.Atoi(strings.TrimPrefix(given.Get("id").Str, "PR_"))
+		event := object{"reason": "failed_checks", "beforeCommit": object{"oid": f.items[number-1].trial.commit}}
+		return found("node", object{"timelineItems": object{"nodes": []object{event}}})
+	case strings.Contains(query, "reviewThreads("):
+		it := f.items[given.Get("number").Int()-1]
+		threads := each(it.notes, func(n note) (object, bool) {
+			first := object{"nodes": []object{{"id": fmt.Sprint("PRRC_", n.id)}}}
+			return object{"isResolved": slices.Contains(it.resolved, n.Path), "comments": first}, n.Kind == "line" && it.threadOf(n) == n.id
+		})
+		start := int(given.Get("after").Int())
+		end := min(start+fakePage, len(threads))
+		return found("repository", object{"pullRequest": object{"reviewThreads": object{
+			"nodes": threads[start:end], "pageInfo": object{"hasNextPage": end < len(threads), "endCursor": strconv.Itoa(end)},
+		}}})
+	}
+	return f.gitHubMutation(c)
+}
+
+// threadOf returns the ID of the first comment on the file that a note is about.
+func (it *item) threadOf(n note) int {
+	return it.notes[slices.IndexFunc(it.notes, func(first note) bool { return first.Path == n.Path })].id
+}
+
 func (f *Fake) gitHubMutation(c call) (int, any) {
 	refuse := func(message string) (int, any) {
 		return http.StatusOK, object{"errors": []object{{"message": message}}}
 	}
 	input := c.body.Get("variables.input")
-	if strings.Contains(c.body.Get("query").Str, "PullRequestReview { authorCanPushToRepository }") {
-		return http.StatusOK, object{"data": object{"node": object{"authorCanPushToRepository": input.Str == "PRR_"+Maintainer}}}
-	}
 	number, err := strconv.Atoi(strings.TrimPrefix(input.Get("pullRequestId").Str, "PR_"))
 	if err != nil {
 		return refuse("Could not resolve to a node")
@@ -129,31 +156,68 @@ func (f *Fake) gitHubCommentRoutes(routes *http.ServeMux) {
 		f.route(routes, "GET"+gitHubRepo+path, func(c call) (int, any) {
 			return http.StatusOK, c.page(each(c.item.notes, func(n note) (object, bool) {
 				state, listed := states[n.Kind]
-				return object{
+				described := object{
 					"id": n.id, "node_id": "PRR_" + n.User, "user": gitHubUser(n.User), "body": n.Text, "state": state, "created_at": n.at, "submitted_at": n.at, "path": n.Path, "line": n.Line,
-				}, listed
+				}
+				if n.Kind == "line" {
+					described["node_id"] = fmt.Sprint("PRRC_", n.id)
+				}
+				if first := c.item.threadOf(n); n.Kind == "line" && first != n.id {
+					described["in_reply_to_id"] = first
+				}
+				return described, listed
 			}))
 		})
 	}
 	list("/issues/{number}/comments", map[string]string{"remark": ""})
 	list("/pulls/{number}/comments", map[string]string{"line": ""})
 	list("/pulls/{number}/reviews", map[string]string{"changes": "CHANGES_REQUESTED", "approval": "APPROVED"})
+	f.route(routes, "GET"+gitHubRepo+"/issues/{number}/timeline", func(c call) (int, any) {
+		var events []object
+		if c.item.trial.commit != "" {
+			events = append(events, object{"event": "added_to_merge_queue"}, object{"event": "removed_from_merge_queue"})
+		}
+		if c.item.trial.head != f.headOf(c.item) {
+			events = append(events, object{"event": "committed"})
+		} else if c.item.autoMerge != "" {
+			events = append(events, object{"event": "added_to_merge_queue"})
+		}
+		return http.StatusOK, c.page(events)
+	})
 	f.route(routes, "POST"+gitHubRepo+"/issues/{number}/comments", func(c call) (int, any) {
 		f.note(c.item, Comment{User: Bot, Kind: "remark", Text: c.body.Get("body").Str})
 		return http.StatusCreated, object{"id": f.serial}
 	})
 }
 
-// gitHubCheckRoutes give each status as a run of GitHub Actions. Only the latest run is listed.
+// gitHubCheckRoutes give each status as a run of GitHub Actions. Each has a suite of its own, so all are listed.
 func (f *Fake) gitHubCheckRoutes(routes *http.ServeMux) {
 	f.route(routes, "GET"+gitHubRepo+"/commits/{commit}/status", func(call) (int, any) {
 		return http.StatusOK, object{"state": "pending", "statuses": []object{}}
 	})
-	f.route(routes, "GET"+gitHubRepo+"/commits/{commit}/check-runs", func(c call) (int, any) {
-		statuses := f.statusesOf(c.PathValue("commit"))
-		return http.StatusOK, object{"check_runs": c.page(each(statuses[max(len(statuses)-1, 0):], func(s status) (object, bool) {
-			return object{"id": s.id, "name": "ci", "conclusion": s.state, "output": object{"title": s.summary}, "app": object{"slug": "github-actions"}}, true
-		}))}
+	list := func(path string, unless Rule, key string, describe func(call, status) (object, bool)) {
+		f.route(routes, "GET"+gitHubRepo+path, func(c call) (int, any) {
+			if f.has(unless) {
+				return http.StatusForbidden, object{"message": "Resource not accessible by personal access token"}
+			}
+			return http.StatusOK, object{key: c.page(each(f.statuses, func(s status) (object, bool) { return describe(c, s) }))}
+		})
+	}
+	list("/commits/{commit}/check-runs", NoCheckRuns, "check_runs", func(c call, s status) (object, bool) {
+		return object{
+			"id": s.id, "name": "ci", "conclusion": s.state, "output": object{"title": s.summary},
+			"app": object{"slug": "github-actions"}, "check_suite": object{"id": s.id},
+		}, s.commit == c.PathValue("commit")
+	})
+	list("/actions/runs", NoActions, "workflow_runs", func(c call, s status) (object, bool) {
+		run := object{"id": s.id, "workflow_id": 1, "event": "pull_request", "check_suite_id": s.id, "conclusion": s.state}
+		if s.summary == OtherWorkflow {
+			run["workflow_id"] = 2
+		}
+		return run, s.commit == c.FormValue("head_sha")
+	})
+	list("/actions/runs/{run}/jobs", NoActions, "jobs", func(c call, s status) (object, bool) {
+		return object{"id": s.id, "name": "ci", "conclusion": s.state}, strconv.Itoa(s.id) == c.PathValue("run")
 	})
 	f.route(routes, "GET"+gitHubRepo+"/actions/jobs/{job}/logs", func(c call) (int, any) {
 		for _, s := range f.statuses {

@@ -28,13 +28,39 @@ func (f *Fake) gitLabItem(it *item) object {
 	if it.head != "" {
 		described["web_url"] = fmt.Sprintf("%s/%s/-/merge_requests/%d", f.site.URL, Path, it.number)
 		described["draft"], described["sha"], described["source_project_id"] = it.draft, f.headOf(it), gitLabID(it.fork)
+		described["updated_at"], described["head_pipeline"] = it.opened, f.gitLabPipeline(it)
 	}
 	return described
 }
 
+// gitLabPipeline returns a request's latest, or nil.
+func (f *Fake) gitLabPipeline(it *item) object {
+	switch head := f.headOf(it); {
+	case it.trial.head == head && f.has(MergeTrain):
+		return object{"sha": it.trial.commit, "ref": fmt.Sprintf("refs/merge-requests/%d/train", it.number), "created_at": it.opened}
+	case it.trial.head == head:
+		return object{"sha": it.trial.commit, "ref": fmt.Sprintf("refs/merge-requests/%d/merge", it.number)}
+	case f.has(LatePipelines) && len(f.statusesOf(head)) == 0:
+		return nil
+	default:
+		return object{"sha": head, "ref": it.head}
+	}
+}
+
 func (f *Fake) gitLabRoutes(routes *http.ServeMux) {
 	f.route(routes, "GET /api/v4/user", func(call) (int, any) { return http.StatusOK, gitLabUser(Bot) })
-	f.route(routes, "GET"+gitLabProject, func(c call) (int, any) { return http.StatusOK, object{"id": gitLabID(c.PathValue("project"))} })
+	f.route(routes, "GET"+gitLabProject, func(c call) (int, any) {
+		return http.StatusOK, object{"id": gitLabID(c.PathValue("project")), "merge_trains_enabled": f.has(MergeTrain)}
+	})
+	f.route(routes, "GET"+gitLabProject+"/repository/commits/{commit}", func(c call) (int, any) {
+		var parents []string
+		for _, it := range f.items {
+			if it.trial.commit == c.PathValue("commit") {
+				parents = append(parents, it.trial.head)
+			}
+		}
+		return http.StatusOK, object{"parent_ids": parents, "committed_date": epoch}
+	})
 	f.route(routes, "GET"+gitLabProject+"/members/all/{user}", func(c call) (int, any) {
 		if c.PathValue("user") == strconv.Itoa(userIDs[Stranger]) {
 			return http.StatusNotFound, object{"message": "404 Not found"}
@@ -116,15 +142,22 @@ func (f *Fake) gitLabRequestRoutes(routes *http.ServeMux) {
 		setText(c.item, c)
 		return http.StatusOK, f.gitLabItem(c.item)
 	})
+	f.route(routes, "POST"+gitLabProject+"/merge_trains/merge_requests/{number}", func(c call) (int, any) {
+		c.item.autoMerge = c.body.Get("sha").Str
+		return http.StatusAccepted, []object{}
+	})
 	f.route(routes, "PUT"+requests+"/{number}/merge", func(c call) (int, any) {
 		head := f.headOf(c.item)
 		statuses := f.statusesOf(head)
 		switch {
+		case f.has(MayNotMerge):
+			return http.StatusUnauthorized, object{"message": "401 Unauthorized"}
 		case c.item.draft:
 			return http.StatusMethodNotAllowed, object{"message": "405 Method Not Allowed"}
 		case c.body.Get("sha").Str != head:
 			return http.StatusConflict, object{"message": "SHA does not match HEAD of source branch"}
-		case !c.body.Get("auto_merge").Bool() || len(statuses) > 0 && statuses[len(statuses)-1].state == "success":
+		case !c.body.Get("auto_merge").Bool() || f.gitLabPipeline(c.item) == nil || f.has(MergeTrain), // which is passed by
+			len(statuses) > 0 && statuses[len(statuses)-1].state == "success":
 			f.squash(c.item)
 		default:
 			c.item.autoMerge = head

@@ -37,6 +37,9 @@ func (d *doctor) forge(ctx context.Context) error {
 		d.say(Warning, "that will do for requests from a fork; otherwise use the token of somebody with write access",
 			"%s may not write to %s, so it cannot merge, and may not be told whose feedback counts", who, location)
 	}
+	if err := client.Audit(ctx); err != nil {
+		d.fail(Warning, err)
+	}
 	d.fine("%s may write to %s (%s)", who, location, location.Kind)
 	return nil
 }

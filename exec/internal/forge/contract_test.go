@@ -93,6 +93,12 @@ func (r rig) testAccess(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, forgetest.Bot, access.User.Login)
 	assert.True(t, access.CanWrite)
+	assert.NoError(t, r.Audit(t.Context()))
+	if real, isGitea := r.host.(*forgetest.Gitea); isGitea {
+		member, err := New(Location{Gitea, r.URL, real.InOrganisation()}, real.Site().Token)
+		require.NoError(t, err)
+		assert.ErrorIs(t, member.Audit(t.Context()), errAdminsOnly)
+	}
 
 	stranger, err := New(r.Location, "a-wrong-token")
 	require.NoError(t, err)
@@ -157,7 +163,7 @@ func (r rig) testComments(t *testing.T) {
 
 func (r rig) testChecks(t *testing.T) {
 	failed := func() []Check {
-		checks, err := r.FailedChecks(t.Context(), r.heads["one"])
+		checks, err := r.FailedChecks(t.Context(), r.open(t, "one", Text{}), r.heads["one"])
 		require.NoError(t, err)
 		return checks
 	}

@@ -3,6 +3,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -11,6 +12,8 @@ import (
 type Forge interface {
 	// Access says who the token belongs to, and whether they may push.
 	Access(ctx context.Context) (Access, error)
+	// Audit returns a *Caveat if the token can follow requests only in part.
+	Audit(ctx context.Context) error
 	// MayWrite reports whether a user has write access.
 	MayWrite(ctx context.Context, user User) (bool, error)
 
@@ -21,14 +24,15 @@ type Forge interface {
 	// Update replaces a request's title and body, and takes it out of draft unless text is a draft.
 	Update(ctx context.Context, r Request, text Text) error
 	// AutoMerge asks the host to merge r.Head once its own rules are met. With keepCommits it
-	// avoids a squash, where the client has the choice.
+	// avoids a squash, where the client has the choice. The error may match ErrNoPipeline.
 	AutoMerge(ctx context.Context, r Request, keepCommits bool) error
 
 	// Comments returns what people have said on a request, less what is pending, dismissed or resolved.
 	Comments(ctx context.Context, number int) ([]Comment, error)
 	Reply(ctx context.Context, number int, text string) error
-	// FailedChecks returns the checks whose latest run on a commit has failed.
-	FailedChecks(ctx context.Context, commit string) ([]Check, error)
+	// FailedChecks returns the checks whose latest run on a commit of a request, or on the host's trial merge
+	// of that commit, has failed. With a *Caveat, it still returns those that it could see.
+	FailedChecks(ctx context.Context, r Request, commit string) ([]Check, error)
 	// Log returns the end of a check's log, or "" if the host does not have it.
 	Log(ctx context.Context, check Check) (string, error)
 
@@ -36,6 +40,17 @@ type Forge interface {
 	Issues(ctx context.Context, label string) ([]Issue, error)
 	IssueComments(ctx context.Context, number int) ([]Comment, error)
 	CommentOnIssue(ctx context.Context, number int, text string) error
+}
+
+// Caveat is something that a person should know, and that does not spoil what else was read.
+type Caveat struct{ text string }
+
+func (c *Caveat) Error() string { return c.text }
+
+// IsCaveat reports whether an error is only a *Caveat.
+func IsCaveat(err error) bool {
+	_, is := errors.AsType[*Caveat](err)
+	return is
 }
 
 // User is an account on the host.
@@ -83,6 +98,9 @@ type Request struct {
 	Head string
 
 	nodeID string // GitHub's name for it in GraphQL
+	// GitLab's latest pipeline for it, and when it last changed there.
+	pipeline pipeline
+	updated  time.Time
 }
 
 // CommentKind tells apart the ways of saying something.

@@ -3,7 +3,6 @@ package forge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-// ErrAdminsOnly reports a token that will never be told whether somebody may write.
-var ErrAdminsOnly = errors.New("in an organisation, Gitea tells that only to the repository's administrators")
+var errAdminsOnly = hint.With(&Caveat{"in an organisation, Gitea tells who may write only to the repository's administrators"},
+	"no comment is acted on until GITEA_TOKEN is the token of one")
 
 type giteaHost struct {
 	url, owner, name string
@@ -80,11 +79,29 @@ func (g *giteaHost) assignable(ctx context.Context, user User) (bool, error) {
 	if err != nil || !slices.ContainsFunc(users, func(u *gitea.User) bool { return u.ID == user.ID }) {
 		return false, err
 	}
-	// Only a user is their own repository's assignee.
-	if slices.ContainsFunc(users, func(u *gitea.User) bool { return strings.EqualFold(u.UserName, g.owner) }) {
-		return true, nil
+	if err := g.ownedByUser(users); err != nil {
+		return false, err
 	}
-	return false, hint.With(ErrAdminsOnly, "set GITEA_TOKEN to the token of one")
+	return true, nil
+}
+
+// ownedByUser goes by the assignees, since only a user is their own repository's.
+func (g *giteaHost) ownedByUser(assignees []*gitea.User) error {
+	if slices.ContainsFunc(assignees, func(u *gitea.User) bool { return strings.EqualFold(u.UserName, g.owner) }) {
+		return nil
+	}
+	return errAdminsOnly
+}
+
+func (g *giteaHost) Audit(ctx context.Context) error {
+	if _, _, err := g.api(ctx).CollaboratorPermission(g.owner, g.name, g.owner); !forbidden(err) {
+		return nil
+	}
+	assignees, _, err := g.api(ctx).GetAssignees(g.owner, g.name)
+	if err != nil {
+		return err
+	}
+	return g.ownedByUser(assignees)
 }
 
 func giteaRequest(pull *gitea.PullRequest) Request {
@@ -181,7 +198,7 @@ func (g *giteaHost) Reply(ctx context.Context, number int, text string) error {
 	return g.CommentOnIssue(ctx, number, text)
 }
 
-func (g *giteaHost) FailedChecks(ctx context.Context, commit string) ([]Check, error) {
+func (g *giteaHost) FailedChecks(ctx context.Context, _ Request, commit string) ([]Check, error) {
 	statuses, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Status, *gitea.Response, error) {
 		return g.api(ctx).ListStatuses(g.owner, g.name, commit, gitea.ListStatusesOption{ListOptions: page})
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -74,7 +73,7 @@ func (g *gitHub) reviewerMayWrite(ctx context.Context, user User) (bool, error) 
 	if !seen {
 		return false, errUntold
 	}
-	data, err := g.query(ctx, "query($input: ID!) { node(id: $input) { ... on PullRequestReview { authorCanPushToRepository } } }", review)
+	data, err := g.query(ctx, "query($id: ID!) { node(id: $id) { ... on PullRequestReview { authorCanPushToRepository } } }", variables{"id": review})
 	return data.Get("node.authorCanPushToRepository").Bool(), err
 }
 
@@ -142,13 +141,15 @@ func (g *gitHub) AutoMerge(ctx context.Context, r Request, keepCommits bool) err
 
 // mutate does what only GraphQL can.
 func (g *gitHub) mutate(ctx context.Context, name string, input map[string]string) error {
-	_, err := g.query(ctx, "mutation($input: "+strings.ToUpper(name[:1])+name[1:]+"Input!) { "+name+"(input: $input) { clientMutationId } }", input)
+	_, err := g.query(ctx, "mutation($input: "+strings.ToUpper(name[:1])+name[1:]+"Input!) { "+name+"(input: $input) { clientMutationId } }", variables{"input": input})
 	return err
 }
 
-// query sends GraphQL that has one variable, $input, and returns the reply's data.
-func (g *gitHub) query(ctx context.Context, text string, input any) (gjson.Result, error) {
-	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, map[string]any{"query": text, "variables": map[string]any{"input": input}})
+type variables map[string]any
+
+// query sends GraphQL, and returns the reply's data.
+func (g *gitHub) query(ctx context.Context, text string, values variables) (gjson.Result, error) {
+	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, map[string]any{"query": text, "variables": values})
 	if err != nil {
 		return gjson.Result{}, err
 	}
@@ -175,6 +176,9 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if onLines, err = g.unresolved(ctx, number, onLines); err != nil {
+		return nil, err
+	}
 	remarks, err := g.IssueComments(ctx, number)
 	kinds := map[string]CommentKind{"CHANGES_REQUESTED": ChangesRequested, "APPROVED": Approval, "COMMENTED": Remark}
 	withdrawn := map[int64]bool{}
@@ -195,64 +199,30 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 	), err
 }
 
+// unresolved leaves out the comments of resolved threads, which only GraphQL knows of.
+func (g *gitHub) unresolved(ctx context.Context, number int, comments []*github.PullRequestComment) ([]*github.PullRequestComment, error) {
+	resolved := map[int64]bool{} // by a thread's first comment, to which all its others reply
+	asked := variables{"owner": g.owner, "name": g.name, "number": number}
+	for more := len(comments) > 0; more; {
+		data, err := g.query(ctx, `query($owner: String!, $name: String!, $number: Int!, $after: String) {
+			repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
+				pageInfo { hasNextPage endCursor } nodes { isResolved comments(first: 1) { nodes { id } } } } } } }`, asked)
+		if err != nil {
+			return nil, err
+		}
+		threads := data.Get("repository.pullRequest.reviewThreads")
+		for _, first := range threads.Get("nodes.#(isResolved==true)#.comments.nodes.0.id").Array() {
+			if i := slices.IndexFunc(comments, func(c *github.PullRequestComment) bool { return c.GetNodeID() == first.Str }); i >= 0 {
+				resolved[comments[i].GetID()] = true
+			}
+		}
+		more, asked["after"] = threads.Get("pageInfo.hasNextPage").Bool(), threads.Get("pageInfo.endCursor").Str
+	}
+	return slices.DeleteFunc(comments, func(c *github.PullRequestComment) bool { return resolved[cmp.Or(c.GetInReplyTo(), c.GetID())] }), nil
+}
+
 func (g *gitHub) Reply(ctx context.Context, number int, text string) error {
 	return g.CommentOnIssue(ctx, number, text)
-}
-
-// FailedChecks reads both of GitHub's kinds: statuses and check runs.
-func (g *gitHub) FailedChecks(ctx context.Context, commit string) ([]Check, error) {
-	statuses, err := gitHubPages(func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
-		combined, response, err := g.api.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
-		return valueOf(combined).Statuses, response, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	runs, err := gitHubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
-		list, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
-		return valueOf(list).CheckRuns, response, err
-	})
-	if statusOf(err) == http.StatusForbidden { // a fine-grained token cannot read them
-		err = nil
-	}
-	return slices.Concat(
-		convert(statuses, func(s *github.RepoStatus) (Check, bool) {
-			return Check{Name: s.GetContext(), Summary: s.GetDescription(), URL: s.GetTargetURL()}, s.GetState() == "failure" || s.GetState() == "error"
-		}),
-		convert(runs, func(run *github.CheckRun) (Check, bool) {
-			check := Check{Name: run.GetName(), Summary: cmp.Or(run.GetOutput().GetSummary(), run.GetOutput().GetTitle()), URL: run.GetHTMLURL()}
-			if run.GetApp().GetSlug() == "github-actions" {
-				check.job = run.GetID()
-			}
-			return check, run.GetConclusion() == "failure" || run.GetConclusion() == "timed_out"
-		}),
-	), err
-}
-
-func (g *gitHub) Log(ctx context.Context, check Check) (string, error) {
-	if check.job == 0 {
-		return "", nil
-	}
-	address, _, err := g.api.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, check.job, 1)
-	if err != nil {
-		return "", err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := g.web.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	log, err := io.ReadAll(response.Body)
-	// The steps that clean up come after the one that failed.
-	if at := strings.LastIndex(string(log), "##[error]"); at >= 0 {
-		line, _, _ := strings.Cut(string(log[at:]), "\n")
-		log = log[:at+len(line)]
-	}
-	return endOf(log), err
 }
 
 func (g *gitHub) Issues(ctx context.Context, label string) ([]Issue, error) {

@@ -45,6 +45,8 @@ func (g *gitLab) Access(ctx context.Context) (Access, error) {
 	return access, err
 }
 
+func (g *gitLab) Audit(context.Context) error { return nil }
+
 func (g *gitLab) MayWrite(ctx context.Context, user User) (bool, error) {
 	member, _, err := g.api.ProjectMembers.GetInheritedProjectMember(g.path, user.ID, gitlab.WithContext(ctx))
 	if statusOf(err) == http.StatusNotFound {
@@ -94,21 +96,16 @@ func (g *gitLab) Create(ctx context.Context, from Branches, text Text) (Request,
 }
 
 func (g *gitLab) Request(ctx context.Context, number int) (Request, error) {
-	mr, _, err := g.api.MergeRequests.GetMergeRequest(g.path, int64(number), nil, gitlab.WithContext(ctx))
-	return gitLabRequest(valueOf(mr).BasicMergeRequest), err
+	found, _, err := g.api.MergeRequests.GetMergeRequest(g.path, int64(number), nil, gitlab.WithContext(ctx))
+	mr := valueOf(found)
+	r, latest := gitLabRequest(mr.BasicMergeRequest), valueOf(mr.HeadPipeline)
+	r.pipeline, r.updated = pipeline{latest.SHA, latest.Ref, valueOf(latest.CreatedAt)}, valueOf(mr.UpdatedAt)
+	return r, err
 }
 
 func (g *gitLab) Update(ctx context.Context, r Request, text Text) error {
 	options := &gitlab.UpdateMergeRequestOptions{Title: new(text.titled("Draft: ")), Description: &text.Body}
 	_, _, err := g.api.MergeRequests.UpdateMergeRequest(g.path, int64(r.Number), options, gitlab.WithContext(ctx))
-	return err
-}
-
-// AutoMerge leaves squashing to the project's own setting.
-func (g *gitLab) AutoMerge(ctx context.Context, r Request, _ bool) error {
-	options := &gitlab.AcceptMergeRequestOptions{SHA: &r.Head, AutoMerge: new(true)}
-	options.MergeWhenPipelineSucceeds = new(true) //nolint:staticcheck // a server before 17.11 knows only this name, and would merge at once
-	_, _, err := g.api.MergeRequests.AcceptMergeRequest(g.path, int64(r.Number), options, gitlab.WithContext(ctx))
 	return err
 }
 
@@ -140,19 +137,6 @@ func (g *gitLab) Comments(ctx context.Context, number int) ([]Comment, error) {
 func (g *gitLab) Reply(ctx context.Context, number int, text string) error {
 	_, _, err := g.api.Notes.CreateMergeRequestNote(g.path, int64(number), &gitlab.CreateMergeRequestNoteOptions{Body: &text}, gitlab.WithContext(ctx))
 	return err
-}
-
-func (g *gitLab) FailedChecks(ctx context.Context, commit string) ([]Check, error) {
-	statuses, err := gitLabPages(func(page gitlab.ListOptions) ([]*gitlab.CommitStatus, *gitlab.Response, error) {
-		return g.api.Commits.GetCommitStatuses(g.path, commit, &gitlab.GetCommitStatusesOptions{ListOptions: page}, gitlab.WithContext(ctx))
-	})
-	latest := map[string]int64{} // a commit can have several pipelines
-	for _, s := range statuses {
-		latest[s.Name] = max(latest[s.Name], s.ID)
-	}
-	return convert(statuses, func(s *gitlab.CommitStatus) (Check, bool) {
-		return Check{Name: s.Name, Summary: s.Description, URL: s.TargetURL, job: s.ID}, s.Status == "failed" && !s.AllowFailure && s.ID == latest[s.Name]
-	}), err
 }
 
 func (g *gitLab) Log(ctx context.Context, check Check) (string, error) {

@@ -3,7 +3,6 @@ package request
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ type seen struct {
 	// comments are those of people with write access, oldest first.
 	comments []forge.Comment
 	feedback feedback
-	// unheard is why the comments are left out. The request's state and its checks still count.
+	// unheard is a forge.Caveat, such as why the comments are left out. The rest still counts.
 	unheard error
 	err     error
 }
@@ -61,7 +60,7 @@ func look(ctx context.Context, client *forge.Client, p *proposal, fetched func(g
 	if s.comments, err = client.Comments(ctx, p.Number); err != nil {
 		return s, err
 	}
-	if s.comments, err = client.FromWriters(ctx, s.comments); errors.Is(err, forge.ErrAdminsOnly) {
+	if s.comments, err = client.FromWriters(ctx, s.comments); forge.IsCaveat(err) {
 		s.unheard = err
 	} else if err != nil {
 		return s, err
@@ -71,7 +70,10 @@ func look(ctx context.Context, client *forge.Client, p *proposal, fetched func(g
 	if s.request.State == forge.Closed || p.head == "" || s.request.Head != "" && !fetched(gitstore.OID(s.request.Head)) { // a newer push may have mended it
 		return s, nil
 	}
-	failed, err := client.FailedChecks(ctx, string(p.head))
+	failed, err := client.FailedChecks(ctx, s.request, string(p.head))
+	if forge.IsCaveat(err) {
+		s.unheard, err = err, nil
+	}
 	failed = slices.DeleteFunc(failed, func(c forge.Check) bool { return slices.Contains(p.Heard, checkKey(p.head, c)) })
 	for i, check := range failed {
 		text := strings.TrimSpace(fmt.Sprintf("The check '%s' failed on the host. %s", check.Name, clip.Text(check.Summary, 500)))

@@ -20,7 +20,7 @@ import (
 // TestIdleTraffic counts the calls of a sweep over 50 open requests on which nothing has happened.
 func TestIdleTraffic(t *testing.T) {
 	const open = 50
-	for kind, callsEach := range map[forge.Kind]int{forge.GitHub: 6, forge.GitLab: 3} {
+	for kind, callsEach := range map[forge.Kind]int{forge.GitHub: 7, forge.GitLab: 3} {
 		t.Run(string(kind), func(t *testing.T) {
 			root := gittest.NewRepo(t)
 			host := forgetest.StartFake(t, string(kind), filepath.Dir(root))
@@ -71,7 +71,7 @@ type secretive struct{ forge.Forge }
 func (secretive) Access(context.Context) (forge.Access, error) { return forge.Access{}, nil }
 
 func (secretive) MayWrite(context.Context, forge.User) (bool, error) {
-	return false, forge.ErrAdminsOnly
+	return false, new(forge.Caveat)
 }
 
 func (secretive) Request(context.Context, int) (forge.Request, error) {
@@ -82,7 +82,7 @@ func (secretive) Comments(context.Context, int) ([]forge.Comment, error) {
 	return []forge.Comment{{Kind: forge.OnLine, Author: forge.User{Login: "ann"}, Text: "Louder."}}, nil
 }
 
-func (secretive) FailedChecks(context.Context, string) ([]forge.Check, error) {
+func (secretive) FailedChecks(context.Context, forge.Request, string) ([]forge.Check, error) {
 	return []forge.Check{{Name: "ci"}}, nil
 }
 
@@ -92,6 +92,6 @@ func TestChecksCountWhereCommentsCannot(t *testing.T) {
 	client := &forge.Client{Forge: secretive{}}
 	s, err := look(t.Context(), client, &proposal{Proposal: &refs.Proposal{Number: 1}, head: "abc"}, nil)
 	require.NoError(t, err)
-	assert.ErrorIs(t, s.unheard, forge.ErrAdminsOnly)
+	assert.True(t, forge.IsCaveat(s.unheard))
 	assert.Equal(t, []string{"a failed check"}, s.feedback.causes)
 }

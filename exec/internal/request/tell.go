@@ -206,7 +206,7 @@ func (f *Follower) autoMergeSoon(ctx context.Context, client *forge.Client, p *p
 	request.Head = string(p.Last().Commit)
 	notReady := func(err error) bool {
 		refusal, ok := errors.AsType[*forge.StatusError](err)
-		return ok && refusal.Status > http.StatusNotFound
+		return ok && refusal.Status > http.StatusNotFound || errors.Is(err, forge.ErrNoPipeline)
 	}
 	err := retry.Policy{First: time.Second, Max: 4 * time.Second, Tries: 4}.Do(ctx, notReady, func() error { return f.autoMerge(ctx, client, p, request) })
 	if err != nil && !errors.Is(err, errNotDue) {
