@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -22,29 +21,28 @@ type Submission struct {
 	BeadID     bead.ID `json:"bead_id"`
 	Title      string  `json:"title"`
 	Acceptance string  `json:"acceptance_criteria"`
-	refs.Kept
+	life.Kept
 	// Here is set if this clone has the result. If not, its own clone has yet to sync.
 	Here bool `json:"here"`
 	// Message and Diff are set by [Inspect].
 	Message string `json:"message,omitempty"`
 	Diff    string `json:"diff,omitempty"`
 
-	bead  *bead.Bead
-	claim *refs.Claim
+	bead *bead.Bead
 }
 
 // submission returns a bead's waiting result, or nil. One that is approved but could not land can
 // still be looked at and sent back.
 func submission(p run.Project, view *queue.View, item *queue.Item, evenApproved bool) (*Submission, error) {
 	kept := item.Claim.Kept
-	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human && (kept.Stage != refs.Approved || !evenApproved) {
+	if item.State != queue.Review || !item.Claim.Reviewable() || kept.Stage == life.Approved && !evenApproved {
 		return nil, nil
 	}
 	b, err := view.Load(item.ID)
 	if err != nil {
 		return nil, err
 	}
-	return &Submission{BeadID: b.ID, Title: b.Title, Acceptance: b.Text(bead.KeyAcceptance), Kept: *kept, Here: p.Ledger.Has(kept.Commit), bead: b, claim: &item.Claim}, nil
+	return &Submission{BeadID: b.ID, Title: b.Title, Acceptance: b.Text(bead.KeyAcceptance), Kept: *kept, Here: p.Ledger.Has(kept.Commit), bead: b}, nil
 }
 
 // Submissions lists the results that wait for a person, in the queue's order.
@@ -77,7 +75,7 @@ func findSubmission(p run.Project, typed string, needResult bool) (*Submission, 
 	switch s, err := submission(p, view, item, true); {
 	case err != nil:
 		return nil, err
-	case s == nil && item.State == queue.Review && item.Claim.Landed != nil && item.Claim.Landed.Proposed:
+	case s == nil && item.State == queue.Review && item.Claim.Landing() != nil && item.Claim.Landing().Proposed:
 		return nil, hint.With(fmt.Errorf("'%s' has been approved, and %s", item.ID, item.Why),
 			"merge it, or send it back with 'git ddx review reject %s --reason TEXT'", hint.Word(item.ID))
 	case s == nil:
@@ -105,9 +103,9 @@ func Inspect(ctx context.Context, p run.Project, typed string) (Submission, erro
 }
 
 // decide makes a person's decision on a submission, provided that it is still the one that they saw.
-func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision refs.Transition) error {
-	switch err := w.Project.Ledger.Apply(ctx, id, decision); {
-	case errors.Is(err, refs.ErrDecided):
+func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision life.Event) error {
+	switch err := w.Project.Ledger.Send(ctx, id, decision); {
+	case errors.Is(err, life.ErrDecided):
 		return hint.With(fmt.Errorf("%w on '%s'", err, id), "run 'git ddx bead show %s'", id)
 	case errors.Is(err, refs.ErrUnshared):
 		w.Notices.Event("your decision is " + err.Error())
@@ -127,15 +125,19 @@ func Approve(ctx context.Context, p run.Project, d Decision, observer run.Observ
 	if err != nil {
 		return worker.Outcome{}, err
 	}
-	if s.Brief != policy.Fingerprint(s.bead) {
+	if s.Fingerprint != queue.FingerprintOf(s.bead) {
 		return worker.Outcome{}, hint.With(fmt.Errorf("'%s' has been rewritten since this result was made", s.BeadID),
 			"run 'git ddx review reject %s --reason ...' to have it reworked", s.BeadID)
+	}
+	if !s.MadeFor(w.Base.Branch) {
+		return worker.Outcome{}, hint.With(fmt.Errorf("the result for '%s' was made for '%s', and lands only there", s.BeadID, s.Branch),
+			"run 'git switch %s' first, or have it made again with 'git ddx bead reopen %s'", hint.Word(s.Branch), s.BeadID)
 	}
 	who, err := w.Project.Repo.Identity()
 	if err != nil {
 		return worker.Outcome{}, err
 	}
-	if err := decide(ctx, w, s.BeadID, refs.ApproveResult(s.Kept, who.Name)); err != nil {
+	if err := decide(ctx, w, s.BeadID, life.Accepted{Seen: s.Kept, By: who.Name}); err != nil {
 		return worker.Outcome{}, err
 	}
 	if err := w.Start(ctx); err != nil {
@@ -167,11 +169,11 @@ func Reject(ctx context.Context, p run.Project, d Decision, observer run.Observe
 	result.Resumed, result.ResultRev, result.PreserveRef = s.Attempt, s.Commit, refs.IterationRef(s.BeadID, s.Attempt)
 	result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
 	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: reason, Findings: findings, By: result.By}
-	outcome := policy.Outcome{Result: result, Finished: &s.Kept, Setback: result.By + " reviewed it and asked for changes."}
-	next := policy.Next(s.claim.Progress, outcome, settings.Rules(), time.Now())
-	if err := decide(ctx, w, s.BeadID, refs.RejectResult(s.Kept, next)); err != nil {
+	rejected := life.Rejected{Seen: s.Kept, By: result.By, Detail: result.Detail, Findings: findings, Rules: settings.Rules()}
+	if err := decide(ctx, w, s.BeadID, rejected); err != nil {
 		return refs.Result{}, err
 	}
-	w.Observer.Finished(result, next)
+	next, _ := p.Ledger.Claim(s.BeadID) // only to say what follows
+	w.Observer.Finished(result, next.Record)
 	return result, w.Store.Record(ctx, settings, "", result, "")
 }

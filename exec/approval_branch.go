@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // rejectBranch sends back a result that is on a branch already. It returns nil for a bead that has no such result.
@@ -22,7 +23,7 @@ func rejectBranch(ctx context.Context, w *worker.Worker, d Decision) (*refs.Resu
 	}
 	_, findings := d.request(w.Settings.Current().Masker)
 	result, next, err := w.Requests.Reject(ctx, view, item, findings)
-	if errors.Is(err, refs.ErrDecided) {
+	if errors.Is(err, life.ErrDecided) {
 		return nil, hint.With(fmt.Errorf("%w on '%s'", err, item.ID), "run 'git ddx bead show %s'", item.ID)
 	} else if err != nil || result == nil {
 		return nil, err

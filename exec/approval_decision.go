@@ -7,7 +7,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Decision is a person's word on a submission.
@@ -15,10 +15,10 @@ type Decision struct {
 	// Bead names the bead, as the user typed it.
 	Bead string
 	// Seen, if set, is the attempt whose result the person looked at. The decision then applies to no other.
-	Seen refs.AttemptID
+	Seen life.AttemptID
 	// Reason and Findings say what must change, and reach the next attempt.
 	Reason   string
-	Findings []refs.Finding
+	Findings []life.Finding
 }
 
 // submission returns what the decision is about.
@@ -31,12 +31,12 @@ func (d Decision) submission(p run.Project, needResult bool) (*Submission, error
 }
 
 // request returns a rejection's summary and findings, masked.
-func (d Decision) request(masker *secret.Masker) (summary string, findings []refs.Finding) {
+func (d Decision) request(masker *secret.Masker) (summary string, findings []life.Finding) {
 	if strings.TrimSpace(d.Reason) != "" {
-		findings = append(findings, refs.Finding{Severity: "high", Summary: masker.Mask(d.Reason)})
+		findings = append(findings, life.Finding{Severity: "high", Summary: masker.Mask(d.Reason)})
 	}
 	for _, f := range d.Findings {
-		findings = append(findings, refs.Finding{Severity: f.Severity, Summary: masker.Mask(f.Summary), Location: masker.Mask(f.Location)})
+		findings = append(findings, life.Finding{Severity: f.Severity, Summary: masker.Mask(f.Summary), Location: masker.Mask(f.Location)})
 	}
 	if len(findings) > 0 {
 		summary = findings[0].Summary

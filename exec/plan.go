@@ -7,7 +7,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Step is one attempt that a run would make.
@@ -17,7 +17,7 @@ type Step struct {
 	// After lists the earlier steps that must land first.
 	After []bead.ID `json:"after"`
 	// Resumes is the attempt whose result would be finished, with no implementer.
-	Resumes  refs.AttemptID `json:"resumes,omitempty"`
+	Resumes  life.AttemptID `json:"resumes,omitempty"`
 	Persona  string         `json:"persona"`
 	Harness  string         `json:"harness"`
 	Model    string         `json:"model"`
@@ -81,7 +81,7 @@ func stepOf(s worker.Step) Step {
 		step.Resumes = plan.Resumed.Attempt
 	}
 	if plan.Confirms {
-		step.Resumes = plan.Claim.Split.Attempt
+		step.Resumes = plan.Claim.Context.Split.Attempt
 	}
 	if tier := plan.Reviewer; tier.Agent != nil {
 		step.Reviewer = &Reviewer{tier.Harness, tier.Model, tier.Power}

@@ -10,7 +10,9 @@ import (
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -21,7 +23,7 @@ const stopWait = time.Minute
 type Stopped struct {
 	BeadID bead.ID `json:"bead_id"`
 	// Holder is the worker that was told to stop, or nil if none held the bead.
-	Holder *refs.Holder `json:"holder"`
+	Holder *life.Holder `json:"holder"`
 	// Ended is set if its attempt is over. One on another machine ends when it next renews its claim.
 	Ended bool `json:"ended"`
 	// PreserveRef has the bead's last result, if this clone has one.
@@ -77,31 +79,31 @@ func landedAlready(id bead.ID) error {
 // halt tells the worker that holds a bead to stop and, if that is one of this clone's, waits for it.
 func halt(ctx context.Context, p run.Project, item *queue.Item, why string, warn func(string)) (Stopped, error) {
 	stopped := Stopped{BeadID: item.ID}
-	if err := p.Ledger.Apply(ctx, item.ID, refs.Stop(why)); errors.Is(err, refs.ErrUnshared) {
+	if err := p.Ledger.Send(ctx, item.ID, life.Stopped{Why: why}); errors.Is(err, refs.ErrUnshared) {
 		warn("the order to stop is " + err.Error())
 	} else if err != nil {
 		return stopped, err
 	}
-	if claim := item.Claim; claim.Live && claim.Holder.Worker != "" {
-		stopped.Holder = claim.Holder
+	if claim := item.Claim; claim.Running() {
+		stopped.Holder = claim.Holder()
 	}
 	for deadline := time.Now().Add(stopWait); ; {
 		claim, err := p.Ledger.Claim(item.ID)
 		if err != nil {
 			return stopped, err
 		}
-		if stopped.Holder != nil && claim.Landed != nil && claim.Landed.Key == string(stopped.Holder.Token) {
+		if stopped.Holder != nil && claim.Landing() != nil && claim.Landing().Key == string(stopped.Holder.Token) {
 			return stopped, fmt.Errorf("too late: %w", landedAlready(item.ID))
 		}
-		running := claim.Live && claim.Holder.Worker != ""
-		if !running || !p.Ledger.WorksHere(claim.Holder.Worker) || time.Now().After(deadline) {
+		running := claim.Running()
+		if !running || !p.Ledger.WorksHere(claim.Holder().Worker) || time.Now().After(deadline) {
 			stopped.Ended = stopped.Holder != nil && !running
 			if kept := claim.Kept; kept != nil && p.Ledger.Has(kept.Commit) {
 				stopped.PreserveRef = refs.IterationRef(item.ID, kept.Attempt)
 			}
 			return stopped, nil
 		}
-		if err := refs.Sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := retry.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return stopped, err
 		}
 	}

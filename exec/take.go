@@ -13,7 +13,9 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -25,10 +27,10 @@ type Taken struct {
 	Worktree string `json:"worktree"`
 	Branch   string `json:"branch"`
 	// Applied is the attempt whose result is in it, uncommitted, or "". Conflicts are the files in which that has markers.
-	Applied   refs.AttemptID `json:"applied"`
+	Applied   life.AttemptID `json:"applied"`
 	Conflicts []string       `json:"conflicts"`
 	// Findings, Setback, Account and Question are what the next attempt would have been told.
-	Findings []refs.Finding `json:"findings"`
+	Findings []life.Finding `json:"findings"`
 	Setback  string         `json:"setback"`
 	Account  string         `json:"account"`
 	Question string         `json:"question"`
@@ -60,7 +62,7 @@ func Take(ctx context.Context, p run.Project, typed, dir string, observer run.Ob
 	}
 	taken := Taken{
 		BeadID: item.ID, Title: item.Title, Worktree: dir, Conflicts: []string{},
-		Findings: append([]refs.Finding{}, claim.Findings...), Setback: claim.Setback, Account: claim.Account, Question: claim.Question,
+		Findings: append([]life.Finding{}, claim.Context.Findings...), Setback: claim.Retry.Setback, Account: claim.Context.Account, Question: claim.Context.Question,
 	}
 	tip, _, err := w.Look(ctx)
 	if err != nil {
@@ -91,14 +93,20 @@ func seize(ctx context.Context, w *worker.Worker, item *queue.Item) (refs.Claim,
 		w.Notices.Event(fmt.Sprintf("%s stops when it next renews its claim, and keeps its unfinished work there", stopped.Holder))
 	}
 	var claim refs.Claim
-	if err = p.Ledger.Apply(ctx, item.ID, refs.Unclaim(who, stillHeld)); err == nil {
-		_, claim, err = p.Ledger.Acquire(ctx, item.ID, refs.Terms{Token: refs.NewAttemptID(), Term: refs.PersonalTerm})
-	}
-	if errors.As(err, new(*refs.HeldError)) {
+	err = retry.Races().Do(ctx, retry.On(life.ErrChanged), func() (err error) {
+		if err = p.Ledger.Send(ctx, item.ID, life.Unclaimed{By: who, Force: stillHeld}); err != nil {
+			return err
+		}
+		if claim, err = p.Ledger.Claim(item.ID); err == nil {
+			claim, err = p.Ledger.ClaimInPerson(ctx, item.ID, claim.Rev)
+		}
+		return err
+	})
+	if errors.As(err, new(*life.HeldError)) {
 		err = hint.With(err, "run 'git ddx bead unclaim --force %s' to take it from them", item.ID)
 	}
 	if err == nil && stopped.Holder != nil { // so that unclaiming it gives it back to the loop
-		err = p.Ledger.Apply(ctx, item.ID, refs.Unpark())
+		err = p.Ledger.Send(ctx, item.ID, life.Unblocked{})
 	}
 	if err != nil {
 		return claim, fmt.Errorf("cannot take '%s': %w", item.ID, err)
@@ -106,7 +114,7 @@ func seize(ctx context.Context, w *worker.Worker, item *queue.Item) (refs.Claim,
 	return claim, nil
 }
 
-func (t *Taken) apply(ctx context.Context, w *worker.Worker, kept *refs.Kept) error {
+func (t *Taken) apply(ctx context.Context, w *worker.Worker, kept *life.Kept) error {
 	repo := w.Project.Repo
 	if kept == nil {
 		return nil

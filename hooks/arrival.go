@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -121,7 +122,7 @@ func (n newCommits) recordClosing(ctx context.Context, item *queue.Item) error {
 	if err != nil {
 		return err
 	}
-	landed := item.Claim.Landed
+	landed := item.Claim.Landing()
 	byAttempt := strings.Contains(commit.Message, item.Closing.Key) // the key is an attempt's ID, or else a hash that the message cannot hold
 	if byAttempt && (landed == nil || !landed.Proposed) {
 		return nil
@@ -137,8 +138,8 @@ func (n newCommits) recordClosing(ctx context.Context, item *queue.Item) error {
 	if err != nil {
 		return err
 	}
-	closing := refs.Landed{Key: item.Closing.Key, Commit: commit.ID, Branch: n.branch}
-	return n.project.Ledger.ApplyHere(ctx, item.ID, refs.LandByCommit(me, closing, published))
+	closing := life.Landing{Key: item.Closing.Key, Commit: commit.ID, Branch: n.branch}
+	return n.project.Ledger.WriteHere(ctx, refs.On(item.ID, life.ClosedByCommit{By: me, Landing: closing, Pushed: published}))
 }
 
 // published reports whether the branch's upstream has a commit.
@@ -168,7 +169,7 @@ func forgetAmended(ctx context.Context, p run.Project, old, head gitstore.OID) e
 		if id.Validate() != nil || slices.Contains(queue.Closes(after.Message), id) {
 			continue
 		}
-		err = errors.Join(err, p.Ledger.ApplyHere(ctx, id, refs.ForgetLanding(old)))
+		err = errors.Join(err, p.Ledger.WriteHere(ctx, refs.On(id, life.Unlanded{Commit: old})))
 	}
 	return err
 }

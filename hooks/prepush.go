@@ -116,7 +116,7 @@ func (h *prePush) checkClosings(u update) error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(claims, func(_ bead.ID, c refs.Claim) bool { return !c.Live || c.Holder.Worker == "" && c.Holder.Person == me })
+	maps.DeleteFunc(claims, func(_ bead.ID, c refs.Claim) bool { return !c.Live() || c.HeldInPerson(me) })
 	before := u.replaces
 	if (before == "" || !h.project.Ledger.Has(before)) && h.upstream != nil {
 		if before, err = h.project.Repo.Ref(h.upstream.Tracking); err != nil {
@@ -124,7 +124,7 @@ func (h *prePush) checkClosings(u update) error {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(claims)) {
-		item, holder := h.closedAt(u.commit, id), claims[id].Holder
+		item, holder := h.closedAt(u.commit, id), claims[id].Holder()
 		if item == nil || h.closedAt(before, id) != nil || item.ClosedVia == string(holder.Token) {
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Envelope is what an agent is told about a bead. Every part has a size limit, and a prompt says
@@ -28,7 +28,7 @@ type Envelope struct {
 	// Flaky names the checks that passed only when they were run again.
 	Flaky []string
 	// Answers are what people have replied to the questions of earlier attempts.
-	Answers []refs.Answer
+	Answers []life.Answer
 	// MayEditDDx lifts the rule against changing git-ddx's own files.
 	MayEditDDx bool
 	// Stronger is set if there is a tier above the implementer's.
@@ -41,7 +41,7 @@ type Envelope struct {
 
 // Retry is what earlier attempts leave for the next implementer.
 type Retry struct {
-	Findings []refs.Finding
+	Findings []life.Finding
 	Setback  string
 	// Account is what the last implementer said, and CutShort what stopped it if it did not finish.
 	Account, CutShort string
@@ -270,7 +270,7 @@ func (c Conflict) describe(p *prompt) {
 	p.add("This was the change before the merge.\n\n" + fence("diff", truncateDiff(c.Diff, maxField)))
 }
 
-func listFindings(findings []refs.Finding) string {
+func listFindings(findings []life.Finding) string {
 	var b strings.Builder
 	for i, f := range findings {
 		fmt.Fprintf(&b, "%d. %s", i+1, truncate(f.Summary, maxFindings/len(findings)))

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Submitted is what a reviewer is told about a change besides its diff.
@@ -24,7 +24,7 @@ type Submitted struct {
 type Guide struct{ Path, Text string }
 
 // Review returns the reviewer's prompt for a change. An empty diff asks whether the bead is already satisfied.
-func (e Envelope) Review(diff string, ignored []string, earlier []refs.Finding) string {
+func (e Envelope) Review(diff string, ignored []string, earlier []life.Finding) string {
 	var p prompt
 	p.add("You are reviewing one change before it lands. The current directory holds the project with the change applied. Read whatever you need, and change nothing.")
 	e.describe(&p)

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,20 +15,18 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // archived is what the archive keeps of one bead, in the file <shard>/<bead>.json.
 type archived struct {
-	Version int                `json:"version"`
-	Results []verbatim[Result] `json:"results"`
+	Version int              `json:"version"`
+	Results []verbatimResult `json:"results"`
 	// Claims are the commits of the claim chains that were archived. A clone whose ref is still at one
 	// of them drops it, and does not push it back.
 	Claims []gitstore.OID `json:"claims"`
 	// Landed goes on keeping the bead from being worked on a branch that is too old to have it.
-	Landed *verbatim[Landed] `json:"landed,omitempty"`
-
-	// sources are the files that this was read from, whose unknown keys it keeps.
-	sources []json.RawMessage
+	Landed *life.Landing `json:"landed,omitempty"`
 }
 
 func (r *archived) results() []Result {
@@ -156,7 +155,6 @@ func (a *archive) decode(id bead.ID, file gitstore.OID) (record archived, err er
 	if err != nil {
 		return archived{}, fmt.Errorf("%s%s: %s: %w", Namespace, archiveName, id, err)
 	}
-	record.sources = []json.RawMessage{data}
 	return record, nil
 }
 
@@ -183,16 +181,15 @@ func (a *archive) beads() ([]bead.ID, error) {
 func (r *archived) add(other archived) {
 	r.Version, r.Landed = Version, cmp.Or(other.Landed, r.Landed)
 	r.Results = slices.Concat(r.Results, other.Results)
-	slices.SortFunc(r.Results, func(a, b verbatim[Result]) int {
+	slices.SortFunc(r.Results, func(a, b verbatimResult) int {
 		// Of two copies, the longer comes first and stays: an older release drops keys from the other.
 		return cmp.Or(compareResults(&a.value, &b.value), cmp.Compare(len(b.json), len(a.json)))
 	})
-	r.Results = slices.CompactFunc(r.Results, func(a, b verbatim[Result]) bool { return a.value.AttemptID == b.value.AttemptID })
+	r.Results = slices.CompactFunc(r.Results, func(a, b verbatimResult) bool { return a.value.AttemptID == b.value.AttemptID })
 	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Claims, other.Claims))))
-	r.sources = append(r.sources, other.sources...)
 }
 
-// archiveOf returns what is archived of the bead that a claim ref belongs to. A turn to land has nothing.
+// archiveOf returns what is archived of the bead that a claim ref belongs to. A merge queue's has nothing.
 func (l *Ledger) archiveOf(name string) (archived, error) {
 	if !strings.HasPrefix(name, claimsDir) {
 		return archived{}, nil
@@ -208,9 +205,7 @@ func (l *Ledger) archiveOf(name string) (archived, error) {
 // and then pushed back by a stale clone. It reports whether the chain is one of those.
 func (l *Ledger) archivedClaim(name string, heads []gitstore.OID) (c Claim, ok bool, err error) {
 	record, err := l.archiveOf(name)
-	if record.Landed != nil {
-		c.Landed = &record.Landed.value
-	}
+	c.Record = life.Stored{Landing: record.Landed}.Load(beadOf(name), nil)
 	if len(heads) > 0 {
 		c.Rev = heads[0]
 	}
@@ -228,8 +223,8 @@ func (a *archive) holds(name string, p pair) (bool, error) {
 	case err != nil:
 		return false, err
 	case len(parts) == 3:
-		attempt := AttemptID(bead.DecodeID(parts[2]))
-		return slices.ContainsFunc(record.Results, func(r verbatim[Result]) bool { return r.value.AttemptID == attempt }), nil
+		attempt := life.AttemptID(bead.DecodeID(parts[2]))
+		return slices.ContainsFunc(record.Results, func(r verbatimResult) bool { return r.value.AttemptID == attempt }), nil
 	case parts[0]+"/" != claimsDir:
 		return false, nil
 	}
@@ -295,8 +290,18 @@ func (a *archive) write(id bead.ID, more archived) (gitstore.OID, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, source := range record.sources {
-		data = withUnknown[archived](data, source)
-	}
 	return a.repo.WriteObject(gitstore.KindBlob, data)
 }
+
+// verbatimResult is a result that is written back exactly as it was read.
+type verbatimResult struct {
+	value Result
+	json  json.RawMessage
+}
+
+func (v *verbatimResult) UnmarshalJSON(data []byte) error {
+	v.json = bytes.Clone(data)
+	return json.Unmarshal(data, &v.value)
+}
+
+func (v verbatimResult) MarshalJSON() ([]byte, error) { return v.json, nil }

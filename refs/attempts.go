@@ -10,6 +10,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // File names a piece of an attempt's evidence.
@@ -27,17 +28,17 @@ const (
 	ReviewLogFile    File = "review.log"
 )
 
-func recordName(dir string, id bead.ID, attempt AttemptID) string {
+func recordName(dir string, id bead.ID, attempt life.AttemptID) string {
 	return dir + id.Encode() + "/" + bead.ID(attempt).Encode()
 }
 
 // IterationRef is the ref that keeps an attempt's result if it does not land.
-func IterationRef(id bead.ID, attempt AttemptID) string {
+func IterationRef(id bead.ID, attempt life.AttemptID) string {
 	return Namespace + recordName(iterationsDir, id, attempt)
 }
 
 // Pin keeps a result on its attempt's iteration ref, and returns that ref.
-func (l *Ledger) Pin(id bead.ID, attempt AttemptID, commit gitstore.OID) (string, error) {
+func (l *Ledger) Pin(id bead.ID, attempt life.AttemptID, commit gitstore.OID) (string, error) {
 	ref := IterationRef(id, attempt)
 	return ref, l.repo.SwapRef(ref, "", commit)
 }
@@ -69,7 +70,7 @@ func (l *Ledger) RecordClosing(id bead.ID, c gitstore.Commit) error {
 		return err
 	}
 	return l.record(c.Author, Result{
-		BeadID: id, AttemptID: AttemptID(c.Time.Format(attemptTime) + c.ID.Short()), Status: Success, Detail: "closed by a commit",
+		BeadID: id, AttemptID: life.AttemptAt(c.Time, c.ID.Short()), Status: Success, Detail: "closed by a commit",
 		ResultRev: c.ID, Title: c.Subject(), By: c.Author.Name, StartedAt: c.Time,
 	}, nil, "")
 }
@@ -101,13 +102,13 @@ func (l *Ledger) record(who gitstore.Person, result Result, evidence map[File][]
 }
 
 // Recorded reports whether an attempt has its evidence on a ref.
-func (l *Ledger) Recorded(id bead.ID, attempt AttemptID) (bool, error) {
+func (l *Ledger) Recorded(id bead.ID, attempt life.AttemptID) (bool, error) {
 	p, err := l.pair(recordName(attemptsDir, id, attempt))
 	return p != pair{}, err
 }
 
 // Evidence returns one file of an attempt's evidence, or gitstore.ErrMissing.
-func (l *Ledger) Evidence(id bead.ID, attempt AttemptID, file File) ([]byte, error) {
+func (l *Ledger) Evidence(id bead.ID, attempt life.AttemptID, file File) ([]byte, error) {
 	p, err := l.pair(recordName(attemptsDir, id, attempt))
 	if err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (l *Ledger) Results(id bead.ID) ([]Result, error) {
 // collectResults reads some attempt refs, and what the archive has of some beads.
 func (l *Ledger) collectResults(attempts map[string]pair, a *archive, ids []bead.ID) ([]Result, error) {
 	var failures []error
-	results := make(map[AttemptID]*Result, max(len(ids), len(attempts))) // a result is too large to move while sorting
+	results := make(map[life.AttemptID]*Result, max(len(ids), len(attempts))) // a result is too large to move while sorting
 	collect := func(err error, found ...Result) {
 		switch {
 		case errors.Is(err, errJunk):
@@ -175,17 +176,17 @@ func compareResults(a, b *Result) int {
 	return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.AttemptID, b.AttemptID))
 }
 
-func (l *Ledger) readResult(name string, p pair) (verbatim[Result], error) {
-	return recall(l.memory, cmp.Or(p.local, p.remote), func() (verbatim[Result], error) { return l.decodeResult(name, p) })
+func (l *Ledger) readResult(name string, p pair) (verbatimResult, error) {
+	return recall(l.memory, cmp.Or(p.local, p.remote), func() (verbatimResult, error) { return l.decodeResult(name, p) })
 }
 
-func (l *Ledger) decodeResult(name string, p pair) (result verbatim[Result], err error) {
+func (l *Ledger) decodeResult(name string, p pair) (result verbatimResult, err error) {
 	data, err := l.repo.ReadFile(cmp.Or(p.local, p.remote), string(ResultFile))
 	if err == nil {
 		err = decodeRecord("result", data, &result)
 	}
 	if err != nil {
-		return verbatim[Result]{}, l.blame(name, p, cmp.Or(p.local, p.remote), asJunk("result", err))
+		return verbatimResult{}, l.blame(name, p, cmp.Or(p.local, p.remote), asJunk("result", err))
 	}
 	return result, nil
 }

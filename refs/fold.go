@@ -156,20 +156,10 @@ func (f *Folding) add(id bead.ID, group beadRefs, cutoff time.Time) error {
 func (l *Ledger) recordToArchive(id bead.ID, group beadRefs) (record archived, live bool, err error) {
 	chain := group[claimName(id)]
 	claim, heads, err := l.resolve(claimName(id), chain)
-	if err != nil || claim.Live {
-		return record, claim.Live, err
+	if err != nil || claim.Live() {
+		return record, claim.Live(), err
 	}
-	if claim.Landed != nil {
-		earlier, err := l.earlierRecords(claimName(id), claim.Rev, heads)
-		if err != nil {
-			return record, false, err
-		}
-		encoded, err := claim.record(earlier)
-		if err != nil {
-			return record, false, err
-		}
-		record.Landed = &verbatim[Landed]{*claim.Landed, parseObject(encoded)["landed"]}
-	}
+	record.Landed = claim.Landing()
 	for _, head := range heads {
 		if err := l.repo.Walk(head, "", func(c gitstore.Commit) { record.Claims = append(record.Claims, c.ID) }); err != nil {
 			return record, false, err

@@ -38,8 +38,8 @@ func (l *Ledger) FetchKept(ctx context.Context) error {
 			continue
 		}
 		c, _, err := l.resolve(name, p)
-		sought[p] = !c.Live
-		if id := strings.TrimPrefix(name, claimsDir); err == nil && !c.Live && c.Kept != nil && !l.Has(c.Kept.Commit) {
+		sought[p] = !c.Live()
+		if id := strings.TrimPrefix(name, claimsDir); err == nil && !c.Live() && c.Kept != nil && !l.Has(c.Kept.Commit) {
 			stems = append(stems, iterationsDir+id+"/", attemptsDir+id+"/")
 		}
 	}

@@ -14,11 +14,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Version is the newest format of claims, results and the archive that this release reads.
@@ -57,8 +57,8 @@ type Ledger struct {
 type route struct {
 	remote string
 	prefix string // Namespace, as the remote spells it
-	// checkedOut is the branch that was checked out when it was first needed.
-	checkedOut func() (string, error)
+	// branch is the one that results land on.
+	branch func() (string, error)
 }
 
 // tracking is the prefix of our copies of the remote's refs.
@@ -68,25 +68,36 @@ func (r *route) tracking() string { return TrackingNamespace + r.remote + "/" }
 // branch pushes to or follows, or else origin, or else the only one. An offline ledger never uses the network.
 func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
 	l := &Ledger{repo: repo, offline: offline}
-	if err := l.Reload(ctx); err != nil {
+	if err := l.Reload(ctx, ""); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-// Reload chooses the remote, the prefix and the checked-out branch again, from the settings of the
-// last [gitstore.Repo.Reload]. It is safe while attempts run. After an error, the earlier choice stays.
-func (l *Ledger) Reload(ctx context.Context) error {
-	chosen, err := chooseRoute(ctx, l.repo)
+// Reload chooses the remote and the prefix again, from the settings of the last [gitstore.Repo.Reload], for
+// results that land on a branch. If that is "", it is the one that is checked out when it is first needed.
+// Reload is safe while attempts run. After an error, the earlier choice stays.
+func (l *Ledger) Reload(ctx context.Context, branch string) error {
+	chosen, err := chooseRoute(l.repo, sync.OnceValues(func() (string, error) {
+		if branch != "" {
+			return branch, nil
+		}
+		return l.repo.Branch(context.WithoutCancel(ctx))
+	}))
 	if err == nil {
 		l.route.Store(chosen)
 	}
 	return err
 }
 
-func chooseRoute(ctx context.Context, repo *gitstore.Repo) (*route, error) {
-	checkedOut := sync.OnceValues(func() (string, error) { return repo.Branch(context.WithoutCancel(ctx)) })
-	remote, err := chooseRemote(repo, checkedOut)
+// Branch names the one that results land on, or is "" if HEAD is detached.
+func (l *Ledger) Branch() string {
+	branch, _ := l.route.Load().branch()
+	return branch
+}
+
+func chooseRoute(repo *gitstore.Repo, target func() (string, error)) (*route, error) {
+	remote, err := chooseRemote(repo, target)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +111,10 @@ func chooseRoute(ctx context.Context, repo *gitstore.Repo) (*route, error) {
 		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
 			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
 	}
-	return &route{remote: remote, prefix: prefix, checkedOut: checkedOut}, nil
+	return &route{remote: remote, prefix: prefix, branch: target}, nil
 }
 
-func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (string, error) {
+func chooseRemote(repo *gitstore.Repo, target func() (string, error)) (string, error) {
 	remotes, err := repo.Remotes()
 	if err != nil {
 		return "", err
@@ -116,7 +127,7 @@ func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (strin
 	case len(remotes) == 1:
 		return remotes[0], nil
 	}
-	branch, err := checkedOut()
+	branch, err := target()
 	if err != nil {
 		return "", err
 	}
@@ -132,6 +143,13 @@ func chooseRemote(repo *gitstore.Repo, checkedOut func() (string, error)) (strin
 		return "origin", nil
 	}
 	return "", nil
+}
+
+// HasBranch reports whether this clone has a branch, or a copy of the remote's.
+func (l *Ledger) HasBranch(branch string) bool {
+	local, _ := l.repo.Ref("refs/heads/" + branch)
+	fetched, _ := l.repo.Ref("refs/remotes/" + cmp.Or(l.Remote(), "origin") + "/" + branch)
+	return local != "" || fetched != ""
 }
 
 // Remote names the remote through which claims are shared, or is "".
@@ -204,7 +222,7 @@ func (l *Ledger) heads(p pair) ([]gitstore.OID, error) {
 // resolve returns the claim that is in force. After a divergence that is the remote's, unless the
 // remote's is free and ours records something that was done offline.
 func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
-	p = l.withoutJunkTurn(name, p)
+	p = l.withoutJunkOrder(name, p)
 	heads, err := l.heads(p)
 	if err != nil {
 		_, failure := l.sound(name, p, l.checkClaim)
@@ -215,20 +233,20 @@ func (l *Ledger) resolve(name string, p pair) (Claim, []gitstore.OID, error) {
 	}
 	claims := make([]Claim, len(heads))
 	for i, head := range heads {
-		if claims[i], err = l.readClaim(head); err != nil {
+		if claims[i], err = l.readClaim(name, head); err != nil {
 			return Claim{}, nil, l.blame(name, p, head, err)
 		}
 	}
 	theirs, ours := claims[0], claims[len(claims)-1]
-	if !theirs.Live && theirs.Landed == nil && (ours.Landed != nil || ours.Live && ours.Holder.Offline) {
+	if !theirs.Live() && theirs.Landing() == nil && (ours.Landing() != nil || ours.Live() && ours.Holder().Offline) {
 		return ours, heads, nil
 	}
 	return theirs, heads, nil
 }
 
-// withoutJunkTurn leaves out a turn to land that cannot be read. Safety does not rest on the turn,
+// withoutJunkOrder leaves out a merge queue's order that cannot be read. Safety does not rest on it,
 // and it must not hold up every landing. Any other ref is returned as it is.
-func (l *Ledger) withoutJunkTurn(name string, p pair) pair {
+func (l *Ledger) withoutJunkOrder(name string, p pair) pair {
 	if !strings.HasPrefix(name, landingDir) {
 		return p
 	}
@@ -237,25 +255,6 @@ func (l *Ledger) withoutJunkTurn(name string, p pair) pair {
 		l.skip(failure)
 	}
 	return p
-}
-
-func (l *Ledger) checkClaim(id gitstore.OID) error {
-	_, err := l.readClaim(id)
-	return err
-}
-
-func (l *Ledger) readClaim(id gitstore.OID) (Claim, error) {
-	commit, err := l.repo.ReadCommit(id)
-	if err != nil {
-		return Claim{}, asJunk("claim", err)
-	}
-	c, err := parseClaim(commit)
-	c.Live = l.live(c.Holder)
-	return c, err
-}
-
-func (l *Ledger) live(h *Holder) bool {
-	return h != nil && time.Now().Before(h.Expires) && (h.Worker == "" || !l.repo.Abandoned(h.Worker.lock()))
 }
 
 func claimName(id bead.ID) string { return claimsDir + id.Encode() }
@@ -305,8 +304,8 @@ func (l *Ledger) Claims(want func(bead.ID) bool) (map[bead.ID]Claim, error) {
 // Withdrawn reports whether the user has taken a landing off the checked-out branch again before it
 // was pushed, as 'git reset' does. Ask only about a landing that the branch's history does not know
 // under another commit.
-func (l *Ledger) Withdrawn(landed Landed) bool {
-	if branch, _ := l.route.Load().checkedOut(); branch != landed.Branch || landed.Proposed || !l.Has(landed.Commit) {
+func (l *Ledger) Withdrawn(landed life.Landing) bool {
+	if l.Branch() != landed.Branch || landed.Proposed || !l.Has(landed.Commit) {
 		return false
 	}
 	places := []string{"refs/heads/" + landed.Branch}

@@ -17,7 +17,9 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // clones returns the ledgers of several clones of one bare remote.
@@ -46,7 +48,7 @@ const (
 
 type request struct {
 	action action
-	token  refs.AttemptID
+	token  life.AttemptID
 	// brief leases have run out by the time anybody else looks, and so can be taken over.
 	brief bool
 }
@@ -58,7 +60,7 @@ type reply struct {
 }
 
 type lock struct {
-	holder   refs.AttemptID
+	holder   life.AttemptID
 	brief    bool
 	releases int
 }
@@ -115,36 +117,40 @@ func TestClaimsAreLinearizable(t *testing.T) {
 }
 
 type client struct {
-	ledger   *refs.Ledger
-	random   *rand.Rand
-	lease    *refs.Lease
-	token    refs.AttemptID
-	releases int
+	ledger *refs.Ledger
+	random *rand.Rand
+	lease  *refs.Lease
+	token  life.AttemptID
 }
 
 func (c *client) act(t *testing.T) (in request, out reply, err error) {
 	switch {
 	case c.lease == nil:
 		in = request{claim, refs.NewAttemptID(), c.random.IntN(2) == 0}
-		terms := refs.Terms{Token: in.token, Term: time.Hour}
+		claimed := life.Claimed{Holder: life.Holder{Token: in.token}, Term: time.Hour}
 		if in.brief {
-			terms.Term = -time.Hour
+			claimed.Term = -time.Hour
 		}
 		var found refs.Claim
 		if err = c.ledger.Fetch(t.Context()); err == nil {
-			c.lease, found, err = c.ledger.Acquire(t.Context(), "bead", terms)
+			err = retry.Races().Do(t.Context(), retry.On(life.ErrChanged), func() (err error) {
+				if found, err = c.ledger.Claim("bead"); err == nil {
+					c.lease, found, err = c.ledger.Acquire(t.Context(), "bead", found.Rev, claimed)
+				}
+				return err
+			})
 		}
-		c.token, c.releases, out.releases = in.token, found.Attempts, found.Attempts
+		c.token, out.releases = in.token, found.Retry.Attempts
 	case c.random.IntN(2) == 0:
 		in = request{action: renew, token: c.token}
 		err = c.lease.Renew(t.Context())
 	default:
 		in = request{action: release, token: c.token}
-		err = c.lease.Release(t.Context(), refs.Progress{Attempts: c.releases + 1})
+		err = c.ledger.Write(t.Context(), c.lease.Change(life.Finished{Token: c.token, Ending: life.Ending{Cause: life.Wrong}}))
 		c.lease = nil
 	}
 	out.ok = err == nil
-	if errors.Is(err, refs.ErrLost) || errors.As(err, new(*refs.HeldError)) {
+	if errors.Is(err, life.ErrLost) || errors.As(err, new(*life.HeldError)) {
 		c.lease, err = nil, nil
 	}
 	return in, out, err

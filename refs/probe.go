@@ -67,7 +67,7 @@ func (l *Ledger) AdoptPrefix(ctx context.Context) (bool, error) {
 		if !found {
 			continue
 		}
-		if _, err := l.readClaim(branches[branch]); err == nil {
+		if _, err := l.readStored(branches[branch]); err == nil {
 			return true, l.setPrefix(ctx, "refs/heads/"+folder+"/")
 		}
 	}
@@ -81,5 +81,5 @@ func (l *Ledger) setPrefix(ctx context.Context, prefix string) error {
 	if err := l.repo.Reload(ctx); err != nil {
 		return err
 	}
-	return l.Reload(ctx)
+	return l.Reload(ctx, l.Branch())
 }

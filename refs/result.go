@@ -8,24 +8,14 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
-// AttemptID names one attempt at a bead. It is also the token of that attempt's claim.
-type AttemptID string
-
-const attemptTime = "20060102-150405-"
-
 // NewAttemptID returns "<UTC date and time>-<8 random hex digits>".
-func NewAttemptID() AttemptID {
+func NewAttemptID() life.AttemptID {
 	var random [4]byte
 	_, _ = rand.Read(random[:])
-	return AttemptID(time.Now().UTC().Format(attemptTime) + hex.EncodeToString(random[:]))
-}
-
-// Time returns the second in which the attempt began, and whether the ID says.
-func (id AttemptID) Time() (time.Time, bool) {
-	t, err := time.Parse(attemptTime, string(id[:min(len(id), len(attemptTime))]))
-	return t, err == nil
+	return life.AttemptAt(time.Now(), hex.EncodeToString(random[:]))
 }
 
 // Status is how an attempt ended.
@@ -44,6 +34,7 @@ const (
 	AwaitingReview   Status = "awaiting_review"
 	NeedsInput       Status = "needs_input"
 	Split            Status = "split"
+	Stopped          Status = "stopped"
 )
 
 // Closes reports whether an attempt that ends so closes its bead.
@@ -73,6 +64,7 @@ const (
 	FaultRules        Fault = "rules"       // the branch's rules changed after the result was judged
 	FaultClaimLost    Fault = "claim_lost"  // another worker took the bead over
 	FaultSuperseded   Fault = "superseded"  // the bead was closed, blocked or rewritten meanwhile
+	FaultStopped      Fault = "stopped"     // a person stopped the attempt
 	FaultEnvironment  Fault = "environment" // git or the file system failed
 )
 
@@ -86,18 +78,11 @@ const (
 	Block          Verdict = "BLOCK"
 )
 
-// Finding is one thing that a reviewer wants changed.
-type Finding struct {
-	Severity string `json:"severity"`
-	Summary  string `json:"summary"`
-	Location string `json:"location"`
-}
-
 // Review is a reviewer's answer, and who gave it.
 type Review struct {
-	Verdict  Verdict   `json:"verdict"`
-	Summary  string    `json:"summary"`
-	Findings []Finding `json:"findings"`
+	Verdict  Verdict        `json:"verdict"`
+	Summary  string         `json:"summary"`
+	Findings []life.Finding `json:"findings"`
 	// Question is what the reviewer must be told before it can decide. The verdict is then not acted on.
 	Question string `json:"question,omitempty"`
 
@@ -111,12 +96,12 @@ type Review struct {
 
 // Result is the record of one attempt, as stored in result.json and printed by 'try --json'.
 type Result struct {
-	Version   int       `json:"version"`
-	BeadID    bead.ID   `json:"bead_id"`
-	AttemptID AttemptID `json:"attempt_id"`
-	Status    Status    `json:"status"`
-	Detail    string    `json:"detail"`
-	Fault     Fault     `json:"fault,omitempty"`
+	Version   int            `json:"version"`
+	BeadID    bead.ID        `json:"bead_id"`
+	AttemptID life.AttemptID `json:"attempt_id"`
+	Status    Status         `json:"status"`
+	Detail    string         `json:"detail"`
+	Fault     Fault          `json:"fault,omitempty"`
 	// Question is the whole of what an agent asked.
 	Question string `json:"question,omitempty"`
 
@@ -135,7 +120,7 @@ type Result struct {
 	// Private is set if the kept result holds what must not leave this clone, such as a secret or a huge file.
 	Private bool `json:"private,omitempty"`
 	// Resumed is the attempt whose result this one took up without running an implementer.
-	Resumed AttemptID `json:"resumed,omitempty"`
+	Resumed life.AttemptID `json:"resumed,omitempty"`
 
 	// CostUSD is metered spending by the implementer and the reviewer together.
 	CostUSD float64 `json:"cost_usd"`
@@ -171,4 +156,58 @@ func (r Result) FlakyChecks() []string {
 		return nil
 	}
 	return r.Checks.Flaky
+}
+
+// WaitsForBranch begins the detail of each result that was put on a request's branch.
+const WaitsForBranch = "waits for the branch "
+
+// Times is where an attempt's time went, in milliseconds. The rest of its duration went to preparing
+// its worktree, and to waiting for its turn to land.
+type Times struct {
+	AgentMS  int64 `json:"agent_ms"`
+	ChecksMS int64 `json:"checks_ms"`
+	ReviewMS int64 `json:"review_ms"`
+}
+
+// Ending returns what the record of an attempt that did not land means for its bead.
+func (r Result) Ending() life.Ending {
+	ending := life.Ending{Cause: r.cause(), Detail: r.Detail, Setback: r.Detail, Power: r.Power, Question: r.Question}
+	if v := r.Review; v != nil {
+		ending.Verdict = &life.Verdict{Findings: v.Findings, Rejected: v.Verdict != Approve, Blocked: v.Verdict == Block}
+	}
+	return ending
+}
+
+func (r Result) cause() life.Cause {
+	switch {
+	case r.Fault == FaultSuperseded || r.Fault == FaultStopped:
+		return life.Superseded
+	case r.Fault != "":
+		return life.Outside
+	}
+	switch r.Status {
+	case ReviewFailed:
+		if r.Review == nil {
+			return life.NoVerdict
+		}
+		return life.Wrong
+	case CheckFailed:
+		return life.Wrong
+	case ValidationFailed:
+		return life.Invalid
+	case NoChanges:
+		return life.Idle
+	case LandConflict:
+		return life.Conflict
+	case NeedsInput:
+		return life.Unclear
+	case Split:
+		return life.TooLarge
+	case Success, AlreadySatisfied, AwaitingReview:
+		return life.Passed
+	case Stopped:
+		return life.Superseded
+	case ExecutionFailed:
+	}
+	return life.Crashed
 }

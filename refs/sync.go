@@ -247,21 +247,17 @@ func (p *exchangePlan) mergedClaim(name string, refs pair) (gitstore.OID, error)
 	switch {
 	case err != nil: // one record that cannot be read must not stop the rest; it is reported with its bead
 		return "", nil
-	case len(heads) == 1 && claim.Rev == refs.local && claim.Live && !claim.Holder.Offline && !p.mirror:
+	case len(heads) == 1 && claim.Rev == refs.local && claim.Live() && !claim.Holder().Offline && !p.mirror:
 		return "", nil // its holder pushes it
 	case len(heads) == 1:
 		return heads[0], nil
 	}
-	ours, err := p.ledger.readClaim(refs.local)
+	ours, err := p.ledger.readClaim(name, refs.local)
 	if err != nil {
 		return "", err
 	}
-	if claim.Rev != refs.local && ours.Live && ours.Holder.Offline {
+	if claim.Rev != refs.local && ours.Live() && ours.Holder().Offline {
 		p.overruled = append(p.overruled, bead.DecodeID(strings.TrimPrefix(name, claimsDir)))
 	}
-	earlier, err := p.ledger.earlierRecords(name, claim.Rev, heads)
-	if err != nil {
-		return "", err
-	}
-	return p.ledger.commit(claim, heads, earlier)
+	return p.ledger.commit(claim, heads)
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -87,11 +86,6 @@ func (l *Ledger) explain(err error) error {
 		return hint.With(err, "try again when '%s' is back, or work alone with --offline", l.Remote())
 	}
 	return err
-}
-
-// PushBranch fast-forwards a remote branch, or returns ErrBehind.
-func (l *Ledger) PushBranch(ctx context.Context, branch BranchPush) error {
-	return l.push(ctx, nil, branch)
 }
 
 // push fast-forwards refs of the namespace, and branches, all or none. After a failure it fetches,
@@ -209,12 +203,3 @@ func (l *Ledger) refusal(pushErr error, branches []BranchPush) error {
 		"if the host accepts only branches, run 'git config ddx.remotePrefix refs/heads/ddx-refs/' in every clone; "+
 			"without push access, use --offline")
 }
-
-// Backoff waits a random time that grows with the number of races lost, up to two seconds. After
-// the first it does not wait.
-func Backoff(ctx context.Context, lost int) error {
-	return retry.Sleep(ctx, retry.Races().Delay(lost+1))
-}
-
-// Sleep waits, or returns the cause of ctx's end.
-func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }

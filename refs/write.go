@@ -2,73 +2,107 @@ package refs
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
-
-// ErrUnchanged is how the function given to [Ledger.Update] says that nothing need be written.
-var ErrUnchanged = errors.New("nothing to change")
-
-// Update changes a bead's claim. decide runs again after each lost race, on the rival's record, and
-// its error ends the update. If the remote does not take the record it is kept in this clone, for
-// the next exchange; the error then matches ErrUnshared.
-func (l *Ledger) Update(ctx context.Context, id bead.ID, decide func(*Claim) error) (Claim, error) {
-	return l.writeOrKeep(ctx, claimName(id), decide)
-}
-
-// UpdateHere is [Ledger.Update] without the network: the record goes out with the next exchange.
-func (l *Ledger) UpdateHere(ctx context.Context, id bead.ID, decide func(*Claim) error) (Claim, error) {
-	return l.write(ctx, claimName(id), false, decide)
-}
 
 // ErrUnshared reports a record that was written in this clone but has not reached the remote.
 var ErrUnshared = errors.New("kept in this clone until the next sync")
 
-func (l *Ledger) writeOrKeep(ctx context.Context, name string, decide func(*Claim) error) (Claim, error) {
-	c, err := l.write(ctx, name, l.Online(), decide)
-	if !IsRemoteError(err) {
-		return c, err
-	}
-	c, localErr := l.write(context.WithoutCancel(ctx), name, false, decide)
-	if localErr != nil {
-		return c, localErr
-	}
-	return c, fmt.Errorf("%w: %w", ErrUnshared, err)
-}
-
-// recordChange is a change to the record on one ref.
-type recordChange struct {
+// Change is what happens to one claim in a write.
+type Change struct {
 	name   string
-	decide func(*Claim) error
+	events []life.Event
+	// admit, if not nil, may refuse the claim as it is found.
+	admit func(Claim) error
+	// order, if not nil, replaces a merge queue's order.
+	order *[]life.AttemptID
+	// lease is set if the events are its holder's.
+	lease *Lease
 }
 
-func (l *Ledger) write(ctx context.Context, name string, share bool, decide func(*Claim) error) (Claim, error) {
-	claims, err := l.writeAll(ctx, share, []recordChange{{name, decide}})
-	return claims[0], err
+// On returns the change that some events make to a bead's claim.
+func On(id bead.ID, events ...life.Event) Change { return Change{name: claimName(id), events: events} }
+
+func (c Change) apply(claim *Claim) (err error) {
+	if c.admit != nil {
+		if err := c.admit(*claim); err != nil {
+			return err
+		}
+	}
+	if c.order != nil {
+		claim.Order = *c.order
+	}
+	for _, event := range c.events {
+		if claim.Record, err = life.Apply(claim.Record, event, time.Now().UTC()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// writeAll is the one way in which claims change. The records, and a branch update given in with,
-// reach the remote together or not at all. If that branch has moved the error is ErrBehind.
-func (l *Ledger) writeAll(ctx context.Context, share bool, changes []recordChange, with ...BranchPush) ([]Claim, error) {
+// Send applies an event to a bead's claim; see [Ledger.Write].
+func (l *Ledger) Send(ctx context.Context, id bead.ID, event life.Event) error {
+	return l.Write(ctx, On(id, event))
+}
+
+// Write makes changes. If the remote does not take them they are kept in this clone, for the next
+// exchange, and the error matches ErrUnshared.
+func (l *Ledger) Write(ctx context.Context, changes ...Change) error {
+	_, err := l.write(ctx, l.Online(), changes)
+	if !IsRemoteError(err) {
+		return err
+	}
+	if err := l.WriteHere(context.WithoutCancel(ctx), changes...); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnshared, err)
+}
+
+// WriteHere is [Ledger.Write] without the network: the records go out with the next exchange.
+func (l *Ledger) WriteHere(ctx context.Context, changes ...Change) error {
+	_, err := l.write(ctx, false, changes)
+	return err
+}
+
+// Push fast-forwards a remote branch and makes changes, together or not at all, so that a worker which has
+// lost its lease cannot land. If the branch has moved, the error is ErrBehind.
+func (l *Ledger) Push(ctx context.Context, branch BranchPush, changes ...Change) error {
+	_, err := l.write(ctx, true, changes, branch)
+	return err
+}
+
+// write is the one way in which claims change: read, apply, commit and swap. After a lost race the
+// events are applied again, to the rival's record. Only one goroutine may pass the changes of several leases.
+func (l *Ledger) write(ctx context.Context, share bool, changes []Change, with ...BranchPush) ([]Claim, error) {
+	for _, change := range changes {
+		if change.lease != nil {
+			change.lease.mu.Lock()
+			defer change.lease.mu.Unlock()
+		}
+	}
 	claims := make([]Claim, len(changes))
 	return claims, retry.Races().Do(ctx, retry.On(gitstore.ErrMoved), func() error {
 		outgoing := map[string]gitstore.OID{}
 		for i, change := range changes {
 			p, err := l.pair(change.name)
-			if err == nil {
-				claims[i], err = l.nextRecord(change, p)
+			if err != nil {
+				return err
 			}
-			switch {
-			case errors.Is(err, ErrUnchanged):
+			var changed bool
+			switch claims[i], changed, err = l.nextClaim(change, p); {
 			case err != nil:
 				return err
-			case share && l.withoutJunkTurn(change.name, p).remote == p.remote: // nothing can be pushed over junk
+			case !changed:
+			case share && l.withoutJunkOrder(change.name, p).remote == p.remote: // nothing can be pushed over junk
 				outgoing[change.name] = claims[i].Rev
 			default:
 				if err := l.repo.SwapRef(Namespace+change.name, p.local, claims[i].Rev); err != nil {
@@ -76,7 +110,7 @@ func (l *Ledger) writeAll(ctx context.Context, share bool, changes []recordChang
 				}
 			}
 		}
-		if len(outgoing) == 0 {
+		if len(outgoing) == 0 && !slices.ContainsFunc(with, func(b BranchPush) bool { return b.Commit != "" }) {
 			return nil
 		}
 		if err := l.push(ctx, outgoing, with...); err != nil {
@@ -89,54 +123,28 @@ func (l *Ledger) writeAll(ctx context.Context, share bool, changes []recordChang
 	})
 }
 
-// nextRecord stores the record that follows from a change, and moves no ref.
-func (l *Ledger) nextRecord(change recordChange, p pair) (Claim, error) {
-	c, heads, err := l.resolve(change.name, p)
+// nextClaim stores the claim that follows from a change, unless that is the same one, and moves no ref.
+func (l *Ledger) nextClaim(change Change, p pair) (next Claim, changed bool, err error) {
+	before, heads, err := l.resolve(change.name, p)
 	if err != nil {
-		return Claim{}, err
+		return Claim{}, false, err
 	}
-	earlier, err := l.earlierRecords(change.name, c.Rev, heads)
-	if err != nil {
-		return Claim{}, err
+	next = before
+	// An order is written even if it is the same, since that stops whoever has read the queue before.
+	if err := change.apply(&next); err != nil || change.order == nil && reflect.DeepEqual(before.Store(), next.Store()) {
+		return next, false, err
 	}
-	if err := change.decide(&c); err != nil {
-		return c, err
-	}
-	c.Rev, err = l.commit(c, heads, earlier)
-	c.Live = l.live(c.Holder)
-	return c, err
+	next.Rev, err = l.commit(next, heads)
+	return next, true, err
 }
 
-// earlierRecords returns the records that the next one on a chain follows, first the one in force.
-// A chain that has been archived has only its landing left.
-func (l *Ledger) earlierRecords(name string, inForce gitstore.OID, heads []gitstore.OID) (records []json.RawMessage, err error) {
-	for _, head := range heads {
-		commit, err := l.repo.ReadCommit(head)
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, recordIn(commit))
-	}
-	if len(heads) == 2 && heads[1] == inForce {
-		slices.Reverse(records)
-	}
-	if len(heads) > 0 {
-		return records, nil
-	}
-	record, err := l.archiveOf(name)
-	if err != nil || record.Landed == nil {
-		return nil, err
-	}
-	return []json.RawMessage{mustEncode(object{"landed": record.Landed.json})}, nil
-}
-
-func (l *Ledger) commit(c Claim, parents []gitstore.OID, earlier []json.RawMessage) (gitstore.OID, error) {
-	message, err := c.message(earlier)
+func (l *Ledger) commit(c Claim, parents []gitstore.OID) (gitstore.OID, error) {
+	message, err := c.message()
 	if err != nil {
 		return "", err
 	}
 	// A result in a shared queue travels as its claim's tree, so that other clones can build on it.
-	if h := c.Holder; h != nil && h.Queued != nil && !h.Queued.Local && l.repo.Has(h.Queued.Patch) {
+	if h := c.Holder(); h != nil && h.Queued != nil && !h.Queued.Local && l.repo.Has(h.Queued.Patch) {
 		return l.repo.WriteCommit(h.Queued.Patch, message, parents...)
 	}
 	empty, err := l.repo.WriteTree(nil)

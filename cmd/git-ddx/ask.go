@@ -94,9 +94,9 @@ func (c *cli) warnIfHeld(t app.Tracker, id bead.ID) error {
 	if err != nil || item.State != queue.Ready {
 		return err
 	}
-	why, err := view.Unworkable(item)
-	if why != "" {
-		c.Warn("the loop will not take " + string(id) + " yet: it " + why)
+	next, err := view.Next(item)
+	if next.Why != "" {
+		c.Warn("the loop will not take " + string(id) + " yet: it " + next.Why)
 		c.hintf("run 'git ddx status' to see what it waits for")
 	}
 	return err

@@ -37,9 +37,9 @@ func (c *cli) paintState(state queue.State) string {
 // beadNote says, in a few words, why a bead is not being worked; it may be empty.
 func beadNote(item *queue.Item) string {
 	if item.State == queue.Ready && item.CoolingDown() {
-		return "cooling down for " + ui.Duration(time.Until(item.Claim.RetryAfter))
+		return "cooling down for " + ui.Duration(time.Until(item.Claim.Retry.After))
 	}
-	if item.State == queue.InProgress && item.Status == bead.Blocked && item.Claim.Live && item.Claim.Holder.Worker != "" {
+	if item.State == queue.InProgress && item.Status == bead.Blocked && item.Claim.Running() {
 		return item.Why + ", which stops once it sees the block"
 	}
 	return item.Why

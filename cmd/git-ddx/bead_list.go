@@ -79,7 +79,7 @@ func newBeadListCmd(c *cli) *cobra.Command {
 
 func newBeadReadyCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{Use: "ready", Short: "List the beads that nothing holds, most urgent first", Args: needs()}
-	execution := cmd.Flags().Bool("execution", false, "only what the loop would take now: no epics, parents of open beads or cooldowns")
+	execution := cmd.Flags().Bool("execution", false, "exactly what 'work' would take now: no epics, parents of open beads, cooldowns or others' beads")
 	return c.listsBeads(cmd, "no bead is ready; 'git ddx bead status' shows why", func(t app.Tracker, _ []string) ([]*queue.Item, error) {
 		if *execution {
 			return t.View.Workable()

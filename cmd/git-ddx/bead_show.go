@@ -116,8 +116,8 @@ func (c *cli) showFacts(item *queue.Item, b *bead.Bead) {
 		}
 	}
 	fact("state", strings.TrimSuffix(c.paintState(item.State)+": "+ui.Line(beadNote(item)), ": "))
-	if item.Claim.Live {
-		holder := item.Claim.Holder
+	if item.Claim.Live() {
+		holder := item.Claim.Holder()
 		fact("claim", fmt.Sprintf("%s, since %s, until %s", ui.Line(holder.String()), beadTime(holder.Since), beadTime(holder.Expires)))
 	}
 	fact("type", fmt.Sprintf("%s, P%d", ui.Line(item.Type), item.Priority))

@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // progress shows a run on stderr: on a terminal a live line for each running bead, below the lines
@@ -131,7 +132,7 @@ func (p *progress) Active(now run.Activity) {
 }
 
 // Finished implements run.Observer.
-func (p *progress) Finished(r refs.Result, next refs.Progress) {
+func (p *progress) Finished(r refs.Result, next life.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.running = slices.DeleteFunc(p.running, func(c run.Activity) bool { return c.AttemptID == r.AttemptID })
@@ -154,29 +155,31 @@ func (p *progress) Finished(r refs.Result, next refs.Progress) {
 }
 
 // nextStep says what follows an attempt that did not close its bead.
-func nextStep(r refs.Result, next refs.Progress) string {
-	switch {
+func nextStep(r refs.Result, next life.Record) string {
+	switch parked, split := next.Parked(), next.Context.Split; {
+	case r.Status == refs.Stopped:
+		return "not counted against the bead; 'git ddx bead unblock " + ui.Line(r.BeadID) + "' lets it go on"
 	case r.Status == refs.NeedsInput:
 		return "not counted against the bead; reply with 'git ddx answer " + ui.Line(r.BeadID) + " TEXT'"
 	case r.Status == refs.Split:
 		return "next: those beads, and then this one again"
-	case next.Declined:
+	case parked != nil && parked.For == life.KeptClashing:
 		return "declined, and left for you"
-	case next.Parked != "" && next.Attempts == 0:
+	case parked != nil && next.Retry.Attempts == 0:
 		return "parked, and left for you"
-	case next.Parked != "":
-		return "parked after " + ui.Count(next.Attempts, "attempt") + ", and left for you"
+	case parked != nil:
+		return "parked after " + ui.Count(next.Retry.Attempts, "attempt") + ", and left for you"
 	case r.Fault != "" && r.PreserveRef != "":
 		return "not counted against the bead; kept at " + ui.Line(r.PreserveRef)
 	case r.Fault != "":
 		return "not counted against the bead"
 	case r.Status == refs.AwaitingReview:
 		return ""
-	case next.RetryAfter.After(time.Now()):
-		return "next: try again after " + next.RetryAfter.Local().Format("15:04")
+	case next.CoolingDown(time.Now()):
+		return "next: try again after " + next.Retry.After.Local().Format("15:04")
 	case next.Kept != nil && next.Kept.CutShort != "":
 		return "next: carry on from the work so far"
-	case next.Split != nil && r.Resumed == next.Split.Attempt:
+	case split != nil && r.Resumed == split.Attempt:
 		return "next: one more attempt, for what its parts left undone"
 	case r.Status == refs.LandConflict:
 		return "next: resolve the conflict on the new base"

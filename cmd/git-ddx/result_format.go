@@ -77,7 +77,7 @@ func (c *cli) stopped(reason worker.StopReason, cause error) exitCode {
 		}
 		c.hintf("commit or move those changes, then run 'git ddx work'; the agent will not run again")
 		return exitUnfinished
-	case refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultOffline:
+	case refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultStopped, refs.FaultOffline:
 		return exitUnfinished
 	case refs.FaultCostCap, refs.FaultRateLimit, refs.FaultQuota:
 		code = exitLimit

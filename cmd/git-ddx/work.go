@@ -132,7 +132,6 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 				case !errors.Is(err, server.ErrNoServer):
 					return err
 				}
-				c.notices().Notice("no server is running, so the work runs here")
 			}
 			return c.work(cmd.Context(), p, f)
 		},

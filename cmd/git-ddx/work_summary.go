@@ -28,33 +28,23 @@ func (c *cli) printSummary(s worker.Summary) {
 		return
 	}
 	last := map[bead.ID]refs.Result{}
-	var closed [][]string
 	for _, r := range s.Results {
 		last[r.BeadID] = r
-		if r.Status.Closes() {
-			closed = append(closed, []string{"  " + ui.Line(r.BeadID), c.out.Paint(ui.Yellow, r.ResultRev.Short()), ui.Line(r.Title)})
-		}
-	}
-	if len(closed) > 0 {
-		c.out.Printf("\n%s\n", c.out.Paint(ui.Green, "Closed:"))
-		c.out.Table(closed)
 	}
 	open := slices.DeleteFunc(slices.Clone(s.Unfinished), func(b worker.Leftover) bool { return !b.Attempted })
 	if len(open) > 0 {
 		c.out.Printf("\n%s\n", c.out.Paint(ui.Red, "Not closed:"))
 	}
 	for _, b := range open {
-		r := last[b.BeadID]
-		why := ui.Line(r.Detail)
-		if strings.Contains(ui.Line(b.Why), why) {
-			why = ui.Line(b.Why)
-		} else if b.Why != "" && b.State != queue.Review {
-			why += "; " + ui.Line(b.Why)
-		}
 		c.out.Printf("%s\n", c.out.Fit(fmt.Sprintf("  %s  %s  %s", ui.Line(b.BeadID), c.paintState(b.State), ui.Line(b.Title))))
-		c.out.Lines(c.out.Wrap(why, "    ", 0))
+		// How its last attempt ended has been printed already. Only a task for the user is worth saying again.
+		r := last[b.BeadID]
+		why := strings.TrimSuffix(b.Why, ": "+r.Detail)
+		if !strings.Contains(r.Detail, why) || r.Status == refs.AwaitingReview && b.State == queue.Blocked {
+			c.out.Lines(c.out.Wrap(ui.Line(why), "    ", 0))
+		}
 	}
-	c.out.Printf("\n%s closed in %s, %s.", ui.Count(len(closed), "bead"), ui.Count(s.Attempts, "attempt"), describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
+	c.out.Printf("\n%s closed in %s, %s.", ui.Count(s.Successes, "bead"), ui.Count(s.Attempts, "attempt"), describeCost(s.CostUSD, s.UnbilledUSD, s.CostUnknown))
 	if others := len(s.Unfinished) - len(open); others > 0 {
 		c.out.Printf(" %d more still open.", others)
 	}

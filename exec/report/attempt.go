@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Part is a piece of an attempt's evidence.
@@ -36,7 +37,7 @@ type Attempt struct {
 }
 
 // ShortID returns the random part of an attempt's ID, which [Find] accepts.
-func ShortID(id refs.AttemptID) string { return string(id[strings.LastIndex(string(id), "-")+1:]) }
+func ShortID(id life.AttemptID) string { return string(id[strings.LastIndex(string(id), "-")+1:]) }
 
 // Find returns the attempt that a user means by its ID, by a unique start of the ID or of its
 // random part, or by its bead, whose latest it then is. The empty text means the latest of all.

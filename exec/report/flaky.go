@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // FlakyCheck is a check that has failed and then passed on the same tree.
@@ -15,7 +15,7 @@ type FlakyCheck struct {
 	Check string `json:"check"`
 	// Flakes counts the times, and Last is the latest attempt in which it happened.
 	Flakes int            `json:"flakes"`
-	Last   refs.AttemptID `json:"last_attempt_id"`
+	Last   life.AttemptID `json:"last_attempt_id"`
 }
 
 // flakyChecks returns those of the attempts that ended since a time, the flakiest first.

@@ -92,7 +92,7 @@ func (h history) closer(id bead.ID) (refs.Result, bool) {
 		key = item.Closing.Key
 	case item.State == queue.Closed:
 		key = cmp.Or(item.ClosedVia, item.Outranked)
-	case item.State != queue.Review || item.Claim.Landed == nil:
+	case item.State != queue.Review || item.Claim.Landing() == nil:
 		return refs.Result{}, false
 	}
 	own := h.byBead[id]

@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -68,51 +69,63 @@ func brokenFiles(p run.Project, view *queue.View) ([]Need, error) {
 }
 
 // needOf returns what a bead that nobody holds needs of a person, or the zero Need.
-func needOf(p run.Project, branch string, view *queue.View, h history, item *queue.Item) Need {
+func needOf(p run.Project, view *queue.View, h history, item *queue.Item, next life.Decision) Need {
 	need := func(kind Kind, why string, commands ...string) Need {
 		return Need{kind, Entry{item.ID, item.Title, why}, commands}
 	}
 	id, claim, last := hint.Word(item.ID), item.Claim, h.last(item.ID)
-	look, unblock := "git ddx bead show "+id, "git ddx bead unblock "+id
-	switch {
-	case claim.Err != nil:
-		return need(Damaged, item.Why, "git ddx doctor")
-	case item.State == queue.Declined:
-		return need(Declined, item.Why, look, unblock)
-	case item.State == queue.Blocked && item.Status == bead.Blocked:
-		return need(Blocked, item.Why, unblock)
-	case item.State == queue.Blocked && claim.Question != "":
-		return need(Question, claim.Question, "git ddx answer "+id+" TEXT")
-	case item.Status == bead.Proposed:
+	look, unblock, reopen := "git ddx bead show "+id, "git ddx bead unblock "+id, "git ddx bead reopen "+id
+	const elsewhere = "; the result is in another clone, which must sync first"
+	switch next.Reason {
+	case life.IsDamaged:
+		return need(Damaged, next.Why, "git ddx doctor")
+	case life.IsDeclined:
+		return need(Declined, next.Why, look, unblock)
+	case life.IsBlocked:
+		return need(Blocked, next.Why, unblock)
+	case life.IsParked:
+		return need(Parked, next.Why, look, unblock)
+	case life.HasQuestion:
+		return need(Question, claim.Context.Question, "git ddx answer "+id+" TEXT")
+	case life.IsProposed:
 		return need(Proposal, proposer(view, item.ID), look, "git ddx bead accept "+id)
-	case item.Type == bead.Epic && item.State == queue.Ready && view.ChildrenClosed(item.ID):
-		return need(Epic, "all of its children are closed", "git ddx bead close "+id)
-	case item.State == queue.Blocked:
-		return need(Parked, item.Why, look, unblock)
-	case item.State == queue.Ready && lasting(last.Fault) && last.AttemptID == h.results[len(h.results)-1].AttemptID:
+	case life.EpicCompleted:
+		return need(Epic, next.Why, "git ddx bead close "+id)
+	case life.NeedsReview:
+		if !p.Ledger.Has(claim.Kept.Commit) {
+			return need(Review, next.Why+elsewhere, "git ddx sync")
+		}
+		return need(Review, next.Why, "git ddx review show "+id, "git ddx review approve "+id)
+	case life.ResultAway:
+		return need(Approved, "approved, and waits to land"+elsewhere, "git ddx sync")
+	case life.OtherBranch:
+		return need(Approved, next.Why, "git switch "+hint.Word(claim.Kept.Branch), "git ddx work")
+	case life.NeedsMerge:
+		switch landing := claim.Landing(); {
+		case landing.Epic != "" || claim.Request != nil && claim.Request.Number != 0:
+			return need(Merge, next.Why, look) // on the host, since a merge here could not be pushed
+		case string(last.AttemptID) == landing.Key && len(last.Detail) > len(next.Why): // it has the page on which to open the request
+			return need(Merge, last.Detail, mergeCommand(p, landing.Branch))
+		default:
+			return need(Merge, next.Why, mergeCommand(p, landing.Branch))
+		}
+	case life.LandedAway:
+		switch branch := claim.Landing().Branch; {
+		case branch == p.Ledger.Branch() && p.Ledger.Remote() != "":
+			return need(Pull, next.Why, "git pull")
+		case branch != p.Ledger.Branch() && p.Ledger.HasBranch(branch):
+			return need(Merge, next.Why, mergeCommand(p, branch))
+		}
+		return need(Merge, next.Why+"; if that branch is gone, reopen the bead", reopen)
+	case life.IsHeld, life.IsMarked, life.HasStatus, life.HasNeeds, life.IsDeferred, life.IsRecord, life.IsNotForLoop,
+		life.HasChildren, life.IsAssigned, life.IsCooling:
+		return Need{}
+	}
+	// A worker could go on, so it is a need only if the last one could not.
+	switch {
+	case next.Step != life.Land && lasting(last.Fault) && last.AttemptID == h.results[len(h.results)-1].AttemptID:
 		return need(Stopped, last.Detail, "git ddx show "+hint.Word(ShortID(last.AttemptID)), "git ddx work")
-	case item.State != queue.Review:
-		return Need{}
-	case claim.Landed != nil && claim.Landed.Proposed && (claim.Landed.Epic != "" || claim.Proposal != nil && claim.Proposal.Number != 0):
-		return need(Merge, item.Why, look) // on the host, since a merge here could not be pushed
-	case claim.Landed != nil && claim.Landed.Proposed:
-		if string(last.AttemptID) == claim.Landed.Key && len(last.Detail) > len(item.Why) { // its detail has the page on which to open the request
-			return need(Merge, last.Detail, mergeCommand(p, claim.Landed.Branch))
-		}
-		return need(Merge, item.Why, mergeCommand(p, claim.Landed.Branch))
-	case claim.Landed != nil && claim.Landed.Branch == branch && p.Ledger.Remote() != "":
-		return need(Pull, item.Why, "git pull")
-	case claim.Kept == nil:
-		return Need{}
-	case !p.Ledger.Has(claim.Kept.Commit):
-		kind := Approved
-		if claim.Kept.Stage == refs.Human {
-			kind = Review
-		}
-		return need(kind, item.Why+"; the result is in another clone, which must sync first", "git ddx sync")
-	case claim.Kept.Stage == refs.Human:
-		return need(Review, item.Why, "git ddx review show "+id, "git ddx review approve "+id)
-	case len(item.HeldBy) > 0:
+	case next.Step != life.Land:
 		return Need{}
 	case last.Fault == refs.FaultOffline:
 		return need(Approved, "it was finished offline, and its branch is not pushed yet", "git ddx sync")

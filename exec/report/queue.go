@@ -6,7 +6,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Queued is an approved result in the merge queue.
@@ -15,7 +15,7 @@ type Queued struct {
 	// Position is 1 for the next to land.
 	Position int          `json:"position"`
 	Since    time.Time    `json:"since"`
-	Holder   *refs.Holder `json:"holder"`
+	Holder   *life.Holder `json:"holder"`
 }
 
 // mergeQueue lists the results that wait for a branch's upstream, and then those that land in this clone alone.
@@ -38,7 +38,7 @@ func mergeQueue(p run.Project, branch string, running []Running) ([]Queued, erro
 			if at := slices.IndexFunc(running, func(r Running) bool { return r.BeadID == held.Bead }); at >= 0 {
 				entry.Title = running[at].Title
 			}
-			queued = append(queued, Queued{entry, i + 1, held.Holder.Queued.Since, held.Holder})
+			queued = append(queued, Queued{entry, i + 1, held.Holder().Queued.Since, held.Holder()})
 		}
 	}
 	return queued, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -44,7 +45,7 @@ func TestStatsJudgeEachRunOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for i := range c.story {
 				r := &c.story[i]
-				r.BeadID, r.AttemptID = "app-1", refs.AttemptID(rune('a'+i))
+				r.BeadID, r.AttemptID = "app-1", life.AttemptID(rune('a'+i))
 				if r.By == "" {
 					r.Harness = "agent"
 				}

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -44,7 +45,7 @@ type Entry struct {
 type Running struct {
 	Entry
 	// Holder is nil for a bead that is only marked as in progress.
-	Holder *refs.Holder `json:"holder"`
+	Holder *life.Holder `json:"holder"`
 	// Activity is known only for this clone's attempts.
 	Activity *run.Activity `json:"activity"`
 }
@@ -61,7 +62,7 @@ type Recent struct {
 // Landed is a bead that an agent closed, with the cost of all its attempts.
 type Landed struct {
 	Entry
-	AttemptID refs.AttemptID `json:"attempt_id"`
+	AttemptID life.AttemptID `json:"attempt_id"`
 	Commit    gitstore.OID   `json:"commit"`
 	At        time.Time      `json:"at"`
 	Cost
@@ -125,33 +126,27 @@ func recentHistory(p run.Project, view *queue.View, open []*queue.Item, since ti
 
 // place puts an open bead in the one list where it belongs.
 func (s *Status) place(p run.Project, view *queue.View, h history, item *queue.Item) error {
-	entry := Entry{item.ID, item.Title, item.Why}
-	switch {
-	case item.Claim.Live:
-		s.Running = append(s.Running, Running{Entry: entry, Holder: item.Claim.Holder})
-		return nil
-	case item.State == queue.InProgress:
-		s.Running = append(s.Running, Running{Entry: entry})
-		return nil
+	next, err := view.Next(item)
+	if err != nil {
+		return err
 	}
-	if need := needOf(p, s.Branch, view, h, item); need.Kind != "" {
+	entry := Entry{item.ID, item.Title, next.Why}
+	if detail := h.last(item.ID).Detail; next.Reason == life.IsCooling && detail != "" {
+		entry.Why += ": " + detail
+	}
+	switch need := needOf(p, view, h, item, next); {
+	case need.Kind != "":
 		s.NeedsYou = append(s.NeedsYou, need)
-		return nil
-	}
-	why, err := view.Unworkable(item)
-	if why == "" && item.CoolingDown() {
-		why = "cools down until " + item.Claim.RetryAfter.Local().Format("15:04")
-		if detail := h.last(item.ID).Detail; detail != "" {
-			why += ": " + detail
-		}
-	}
-	entry.Why = why
-	if why == "" {
+	case next.Reason == life.IsHeld:
+		s.Running = append(s.Running, Running{Entry: entry, Holder: item.Claim.Holder()})
+	case next.Reason == life.IsMarked:
+		s.Running = append(s.Running, Running{Entry: entry})
+	case next.Workable():
 		s.Ready = append(s.Ready, entry)
-	} else {
+	default:
 		s.Waiting = append(s.Waiting, entry)
 	}
-	return err
+	return nil
 }
 
 // addWorkers lists the live workers. If the last one ended badly and no work has been done since,

@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // ErrTimeout is the cause of a run that took longer than the setting 'timeout'.
@@ -46,6 +47,11 @@ type RedBase struct {
 func (f *Failure) Error() string { return f.Cause.Error() }
 func (f *Failure) Unwrap() error { return f.Cause }
 
+// ByPerson reports whether somebody stopped the attempt, or changed its bead.
+func (f *Failure) ByPerson() bool {
+	return f.Fault == refs.FaultStopped || f.Fault == refs.FaultSuperseded
+}
+
 // BeadFailure returns a failure that counts against the bead.
 func BeadFailure(status refs.Status, output, format string, args ...any) *Failure {
 	return &Failure{Status: status, Cause: fmt.Errorf(format, args...), Output: output}
@@ -66,15 +72,15 @@ func FailureIn(err error) *Failure {
 func Classify(ctx context.Context, err error) *Failure {
 	var limit *route.Limit
 	var busy *gitstore.BusyError
-	var stopped *refs.StoppedError
+	var stopped *life.StoppedError
 	switch cause := context.Cause(ctx); {
 	case errors.As(cause, &stopped), errors.As(err, &stopped):
-		return ExternalFailure(refs.FaultSuperseded, errors.New(stopped.Why))
+		return &Failure{Status: refs.Stopped, Fault: refs.FaultStopped, Cause: errors.New(stopped.Why)}
 	case FailureIn(cause) != nil:
 		return FailureIn(cause)
-	case errors.Is(cause, refs.ErrLost):
+	case errors.Is(cause, life.ErrLost):
 		return ExternalFailure(refs.FaultClaimLost, cause)
-	case errors.Is(err, refs.ErrLost):
+	case errors.Is(err, life.ErrLost):
 		return ExternalFailure(refs.FaultClaimLost, err)
 	case cause != nil:
 		return ExternalFailure(refs.FaultInterrupted, errInterrupted)

@@ -6,6 +6,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Phase is the step that an attempt is at.
@@ -23,7 +24,7 @@ const (
 // Activity is what a running attempt is doing.
 type Activity struct {
 	BeadID    bead.ID        `json:"bead_id"`
-	AttemptID refs.AttemptID `json:"attempt_id"`
+	AttemptID life.AttemptID `json:"attempt_id"`
 	Title     string         `json:"title"`
 	Phase     Phase          `json:"phase"`
 	// The tier of the agent that is running, or that ran last.
@@ -41,7 +42,7 @@ type Observer interface {
 	// Active reports a change in a running attempt.
 	Active(Activity)
 	// Finished reports an attempt that has ended, and what the bead's next one will start from.
-	Finished(refs.Result, refs.Progress)
+	Finished(refs.Result, life.Record)
 	// Notice reports something that the user should know. A state of affairs is reported once while it lasts.
 	Notice(string)
 }
@@ -53,7 +54,7 @@ type Nobody struct{}
 func (Nobody) Active(Activity) {}
 
 // Finished implements Observer.
-func (Nobody) Finished(refs.Result, refs.Progress) {}
+func (Nobody) Finished(refs.Result, life.Record) {}
 
 // Notice implements Observer.
 func (Nobody) Notice(string) {}

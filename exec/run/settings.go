@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Settings are a project's config and personas at one moment, and all that is derived from them.
@@ -44,8 +44,8 @@ func (s *Settings) ReviewPower(implementer config.Power) config.Power {
 }
 
 // Rules are the settings that decide what follows an attempt.
-func (s *Settings) Rules() policy.Rules {
-	return policy.Rules{MaxAttempts: s.Config.MaxAttempts, Cooldown: time.Duration(s.Config.Cooldown), BeadBudget: float64(s.Config.Budget.PerBead)}
+func (s *Settings) Rules() life.Rules {
+	return life.Rules{MaxAttempts: s.Config.MaxAttempts, Cooldown: time.Duration(s.Config.Cooldown), BudgetUSD: float64(s.Config.Budget.PerBead)}
 }
 
 // Timeout limits each run of an agent, 'setup', a check or the commit hooks.

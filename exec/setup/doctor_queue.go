@@ -13,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -178,10 +179,10 @@ func (d *doctor) claims(ctx context.Context) error {
 		switch claim := claims[id]; {
 		case claim.Err != nil:
 			d.fail(Broken, claim.Err)
-		case claim.Live:
+		case claim.Live():
 			live++
-		case claim.Holder != nil:
-			if err := d.staleClaim(ctx, id, claim.Holder); err != nil {
+		case claim.Holder() != nil:
+			if err := d.staleClaim(ctx, id, claim.Holder()); err != nil {
 				return err
 			}
 		}
@@ -190,8 +191,8 @@ func (d *doctor) claims(ctx context.Context) error {
 	return nil
 }
 
-func (d *doctor) staleClaim(ctx context.Context, id bead.ID, holder *refs.Holder) error {
+func (d *doctor) staleClaim(ctx context.Context, id bead.ID, holder *life.Holder) error {
 	return d.repair(fmt.Sprintf("%s has a stale claim by %s", id, holder), "released it", func() error {
-		return d.ledger.Apply(ctx, id, refs.ReleaseStale())
+		return d.ledger.Send(ctx, id, life.Expired{})
 	})
 }

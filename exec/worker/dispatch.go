@@ -107,19 +107,9 @@ func (l *loop) workable(ctx context.Context, view *queue.View) ([]*queue.Item, e
 		l.w.Notices.Condition(damage.Error())
 	}
 	checkout := sync.OnceValue(func() string { return l.checkoutState(ctx) })
-	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(precedence(a), precedence(b)) })
 	return slices.DeleteFunc(items, func(item *queue.Item) bool {
-		return l.running[item.ID] || !inScope(item) || othersWork(view, item) || l.setbacks.holds(item.ID, time.Now(), checkout)
+		return l.running[item.ID] || !inScope(item) || l.setbacks.holds(item.ID, time.Now(), checkout)
 	}), err
-}
-
-// precedence puts first the results that are paid for and need only finishing. It puts last the
-// beads that failed in what looked like an outage, since they may have been its cause.
-func precedence(item *queue.Item) int {
-	if kept := item.Claim.Kept; kept != nil && (kept.Stage == refs.Unreviewed || kept.Stage == refs.Approved) && item.Claim.Forgiven == 0 {
-		return -1
-	}
-	return item.Claim.Forgiven
 }
 
 // checkoutState changes when the user's uncommitted work does.
@@ -137,6 +127,9 @@ func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.I
 	var held, taken error
 	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
 		if l.full() && !l.started[items[i].ID] {
+			continue
+		}
+		if items[i].Claim.LastChance() && len(l.running) > 0 {
 			continue
 		}
 		err := l.start(ctx, view, items[i], mayMendBase(items[i]))
@@ -165,7 +158,11 @@ func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.I
 }
 
 func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, mayMendBase bool) error {
-	plan, err := l.w.Attempts.Plan(l.w.Settings.Current(), view, item)
+	next, err := view.Next(item)
+	if err != nil {
+		return err
+	}
+	plan, err := l.w.Attempts.Plan(l.w.Settings.Current(), view, item, next.Step)
 	if err != nil {
 		return err
 	}
@@ -175,6 +172,7 @@ func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, ma
 		return err
 	}
 	l.running[item.ID], l.attempted[item.ID], l.started[item.ID] = true, true, true
+	l.alone = item.Claim.LastChance()
 	go func() { l.reports <- claimed.Run(ctx, func() { l.queued <- item.ID }) }()
 	if l.w.Options.Once {
 		l.summary.StopReason = Once

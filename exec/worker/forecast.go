@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -24,13 +23,11 @@ func forecast(view *queue.View, s scope) ([]*queue.Item, error) {
 	for _, item := range items {
 		needs[item.ID] = append(needs[item.ID], item.HeldBy...)
 		needs[item.Parent()] = append(needs[item.Parent()], item.ID)
-		why, err := view.Unworkable(item)
+		next, err := view.NextOnceFreed(item)
 		if err != nil {
 			return nil, err
 		}
-		onlyHeld := item.State == queue.Ready || item.State == queue.Created && len(item.HeldBy) > 0 &&
-			item.Status == bead.Open && !item.NotWork && item.DeferUntil.Before(time.Now())
-		if (why == "" || onlyHeld) && item.Type != bead.Epic && !item.CoolingDown() && inScope(item) && !othersWork(view, item) {
+		if next.Workable() && inScope(item) {
 			candidates = append(candidates, item)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -169,7 +170,7 @@ func oldEvidence(repo *gitstore.Repo, finished func(bead.ID) bool, cutoff time.T
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		e := evidence.Folder(filepath.Join(dir, entry.Name()))
-		if started, known := refs.AttemptID(entry.Name()).Time(); !known || started.After(cutoff) {
+		if started, known := life.AttemptID(entry.Name()).Time(); !known || started.After(cutoff) {
 			continue
 		}
 		var result refs.Result

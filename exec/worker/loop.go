@@ -69,7 +69,7 @@ func CanWork(ctx context.Context, w *Worker) error {
 		return err
 	}
 	items, err := view.Workable()
-	if slices.ContainsFunc(items, func(item *queue.Item) bool { return item.State == queue.Ready && !othersWork(view, item) }) {
+	if slices.ContainsFunc(items, func(item *queue.Item) bool { return item.State == queue.Ready }) {
 		return noAgent
 	}
 	return err
@@ -95,6 +95,8 @@ type loop struct {
 	waiting map[bead.ID]bool
 	// started are all the beads that have been attempted, and attempted those of them that did not close.
 	started, attempted map[bead.ID]bool
+	// alone is set if the bead that started last runs by itself, so that no other can use up its last attempt by killing the worker.
+	alone bool
 	// contested is set if the last dispatch left a bead to wait for its files, which it has done since contestedAt.
 	contested   bool
 	contestedAt time.Time
@@ -113,6 +115,9 @@ func (l *loop) full() bool {
 
 func (l *loop) hasFreeJob() bool {
 	jobs := max(l.w.Options.Jobs, 1)
+	if l.alone && len(l.running) > 0 {
+		return false
+	}
 	return !l.stopped() && !l.timeUp() && len(l.running)-len(l.waiting) < jobs && len(l.running) < maxInHand(jobs)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // maxStreak is how many beads in a row may meet the same agent failure before it counts as an outage.
@@ -50,7 +51,7 @@ func (l *loop) watchForOutage(ctx context.Context, r attempt.Report) {
 	}
 	l.w.Notices.Condition("that looks like an outage, so those failures do not count against the beads")
 	for _, failed := range l.streak {
-		err := l.w.Project.Ledger.Apply(context.WithoutCancel(ctx), failed.BeadID, refs.Forgive())
+		err := l.w.Project.Ledger.Send(context.WithoutCancel(ctx), failed.BeadID, life.Outage{})
 		if err != nil && !errors.Is(err, refs.ErrUnshared) {
 			l.w.Notices.Condition(fmt.Sprintf("the failure still counts against %s: %v", failed.BeadID, err))
 		}

@@ -39,7 +39,11 @@ func PlanWork(w *Worker) (steps []Step, left []Leftover, err error) {
 	}
 	planned := map[bead.ID]bool{}
 	for _, item := range items {
-		next, err := w.Attempts.Plan(s, view, item)
+		decision, err := view.NextOnceFreed(item)
+		if err != nil {
+			return nil, nil, err
+		}
+		next, err := w.Attempts.Plan(s, view, item, decision.Step)
 		if errors.As(err, new(*attempt.UnworkableError)) {
 			w.Notices.Event("skipping " + string(item.ID) + ": " + err.Error())
 			continue
@@ -65,11 +69,12 @@ func PlanTry(ctx context.Context, w *Worker, typed string) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	if err := requireWorkable(view, item); err != nil {
+	next, err := stepOf(view, item)
+	if err != nil {
 		w.Notices.Event(err.Error())
 	}
 	s := w.Settings.Current()
-	plan, err := w.Attempts.Plan(s, view, item)
+	plan, err := w.Attempts.Plan(s, view, item, next)
 	step := Step{Item: item, Plan: plan}
 	if err != nil && errors.Is(err, s.NoAgent) { // the prompt is worth reading even so
 		w.Notices.Event(err.Error())

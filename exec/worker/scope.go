@@ -56,7 +56,7 @@ func (s scope) in(view *queue.View) (func(*queue.Item) bool, error) {
 	below := map[bead.ID][]bead.ID{}
 	for _, item := range items {
 		below[item.Parent()] = append(below[item.Parent()], item.ID)
-		if split := item.Claim.Split; split != nil {
+		if split := item.Claim.Context.Split; split != nil {
 			below[item.ID] = append(below[item.ID], split.Beads...)
 		}
 	}
@@ -64,11 +64,6 @@ func (s scope) in(view *queue.View) (func(*queue.Item) bool, error) {
 	return func(item *queue.Item) bool {
 		return hasLabels(item) && (len(s.named) == 0 || named[item.ID]) && (s.parent == "" || under[item.ID])
 	}, err
-}
-
-// othersWork reports whether a bead is left to its assignee. A result that is approved lands whoever that is.
-func othersWork(view *queue.View, item *queue.Item) bool {
-	return item.State != queue.Review && view.AssignedElsewhere(item) != ""
 }
 
 func reach(below map[bead.ID][]bead.ID, from []bead.ID) map[bead.ID]bool {

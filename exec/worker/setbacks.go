@@ -87,7 +87,7 @@ func (s *setbacks) afterAttempt(id bead.ID, f *run.Failure, now time.Time, check
 		later.until = now.Add(s.polls.Delay(later.count + 1))
 	}
 	switch f.Fault {
-	case "", refs.FaultClaimLost, refs.FaultSuperseded:
+	case "", refs.FaultClaimLost, refs.FaultSuperseded, refs.FaultStopped:
 		return false
 	case refs.FaultBase, refs.FaultRules:
 		return s.once

@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -76,7 +77,11 @@ func TestWhoMayMendTheBase(t *testing.T) {
 		return &queue.Item{Head: &bead.Head{ID: id}, State: queue.Ready, Claim: claim}
 	}
 	mending := func(attempts int, live bool) *queue.Item {
-		return item("finder", refs.Claim{Live: live, Progress: refs.Progress{Attempts: attempts, Mending: &refs.Mending{}}})
+		record := life.Record{Retry: life.Retry{Attempts: attempts}, RedBase: &life.RedBase{}}
+		if live {
+			record.State = life.Held{}
+		}
+		return item("finder", refs.Claim{Record: record})
 	}
 	older, written := item("older", refs.Claim{}), item("written", refs.Claim{})
 	for name, c := range map[string]struct {

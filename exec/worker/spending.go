@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // learnFrom is how far back a worker looks for what attempts cost, and which checks are flaky.
@@ -23,7 +23,7 @@ func (w *Worker) learn() {
 func (w *Worker) countToday() error {
 	now := time.Now()
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	limit, costs := float64(w.Settings.Current().Config.Budget.PerDay), refs.Charges{}
+	limit, costs := float64(w.Settings.Current().Config.Budget.PerDay), life.Charges{}
 	if limit > 0 {
 		var err error
 		if costs, err = w.Project.Ledger.SpentSince(midnight); err != nil {

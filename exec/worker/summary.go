@@ -7,6 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -84,14 +85,14 @@ func leftovers(view *queue.View, s scope, attempted func(bead.ID) bool) ([]Lefto
 		if !inScope(item) {
 			continue
 		}
-		why, err := view.Unworkable(item)
+		next, err := view.Next(item)
 		if err != nil {
 			return nil, err
 		}
-		if why == "" && item.CoolingDown() {
-			why = fmt.Sprintf("cools down for another %v", time.Until(item.Claim.RetryAfter).Round(time.Second))
+		if next.Reason == life.IsCooling {
+			next.Why = fmt.Sprintf("cools down for another %v", time.Until(item.Claim.Retry.After).Round(time.Second))
 		}
-		left = append(left, Leftover{item.ID, item.Title, item.State, cmp.Or(why, item.Why), attempted(item.ID)})
+		left = append(left, Leftover{item.ID, item.Title, item.State, cmp.Or(next.Why, item.Why), attempted(item.ID)})
 	}
 	return left, nil
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -35,7 +37,7 @@ func Try(ctx context.Context, w *Worker, typed string) (Outcome, error) {
 	}
 	// What only the remote can settle is left until it has been asked.
 	if !w.Project.Ledger.Online() {
-		err = requireWorkable(view, item)
+		_, err = stepOf(view, item)
 	}
 	if err == nil && item.State == queue.Ready {
 		err = w.Settings.Current().NoAgent
@@ -87,17 +89,18 @@ func claimOne(ctx context.Context, w *Worker, id bead.ID, onlyLand bool) (*attem
 	if err != nil {
 		return nil, err
 	}
-	if err := requireWorkable(view, item); err != nil {
+	step, err := stepOf(view, item)
+	if err != nil {
 		return nil, err
 	}
-	if item.Claim.Mending != nil { // its tier may have been raised for nothing
+	if item.Claim.RedBase != nil { // its tier may have been raised for nothing
 		if _, err := (&baseGate{w: w}).check(ctx, tip, []*queue.Item{item}, false); err != nil {
 			return nil, err
 		}
 	}
-	plan, err := w.Attempts.Plan(w.Settings.Current(), view, item)
+	plan, err := w.Attempts.Plan(w.Settings.Current(), view, item, step)
 	plan.MayMendBase, plan.Urgent = true, true
-	if onlyLand && (err != nil || !plan.OnlyLands()) {
+	if onlyLand && step != life.Land {
 		return nil, &attempt.UnworkableError{Err: fmt.Errorf("'%s' has no approved result to land", id)}
 	} else if err != nil {
 		return nil, err
@@ -105,21 +108,27 @@ func claimOne(ctx context.Context, w *Worker, id bead.ID, onlyLand bool) (*attem
 	return w.Attempts.Claim(ctx, plan, tip, view)
 }
 
-func requireWorkable(view *queue.View, item *queue.Item) error {
-	why, err := view.Unworkable(item)
-	if err != nil || why == "" || why == view.AssignedElsewhere(item) { // whoever names a bead means it
-		return err
+// stepOf returns what a worker would do with a bead that the user has named, or why none would.
+func stepOf(view *queue.View, item *queue.Item) (life.Step, error) {
+	next, err := view.NextIfNamed(item)
+	if err != nil || next.Workable() {
+		return next.Step, err
 	}
-	next := "run 'git ddx bead show %s'"
-	switch kept := item.Claim.Kept; {
+	if item.Claim.Stage() == life.Approved && next.Step == life.Wait && next.Reason != life.IsHeld {
+		refusal := hint.With(fmt.Errorf("'%s' is %s", item.ID, next.Why), "'git ddx work' lands it once that is no longer so")
+		return next.Step, &attempt.UnworkableError{Err: refusal}
+	}
+	advice := "run 'git ddx bead show %s'"
+	switch {
 	case item.State == queue.Blocked:
-		next = "run 'git ddx bead unblock %s' first"
+		advice = "run 'git ddx bead unblock %s' first"
 	case item.State == queue.Closed || item.State == queue.Declined:
-		next = "run 'git ddx bead reopen %s' first"
-	case item.Claim.Live && item.Claim.Holder.Worker == "":
-		next = "its holder can run 'git ddx bead unclaim %s'"
-	case kept != nil && kept.Stage == refs.Human:
-		next = "run 'git ddx review show %s'"
+		advice = "run 'git ddx bead reopen %s' first"
+	case item.Claim.Live() && !item.Claim.Running():
+		advice = "its holder can run 'git ddx bead unclaim %s'"
+	case next.Reason == life.NeedsReview:
+		advice = "run 'git ddx review show %s'"
 	}
-	return &attempt.UnworkableError{Err: hint.With(fmt.Errorf("cannot try '%s': %s", item.ID, why), next, item.ID)}
+	refusal := fmt.Errorf("cannot try '%s': %s", item.ID, cmp.Or(next.Why, "already closed"))
+	return next.Step, &attempt.UnworkableError{Err: hint.With(refusal, advice, item.ID)}
 }

@@ -22,6 +22,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
+	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -48,7 +50,7 @@ func Open(ctx context.Context, p run.Project, o run.Options, observer run.Observ
 	notices := run.NewNotices(observer)
 	limits := &route.Limits{Lasting: o.PollInterval == 0}
 	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: run.NewSource(p, o, limits), Checks: gate.NewMemory()}
-	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch}
+	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch, OnQuestion: w.passOnQuestion}
 	w.Base = land.Open(w.Store, w.Checks, w.Settings)
 	w.Requests = request.NewFollower(w.Store, w.Base, w.Settings)
 	s, err := w.readSettings(ctx)
@@ -114,6 +116,15 @@ func (w *Worker) Stop() { w.Attempts.Stop() }
 // Recover saves what dead workers left.
 func (w *Worker) Recover(ctx context.Context) error {
 	return w.Store.RecoverAll(ctx, w.Settings.Current())
+}
+
+func (w *Worker) passOnQuestion(ctx context.Context, result refs.Result) {
+	if view, err := w.Project.Queue.View(); err == nil {
+		if b, err := view.Load(result.BeadID); err == nil {
+			w.Requests.Ask(ctx, b, result.Question)
+		}
+	}
+	w.Observer.Finished(result, life.Record{})
 }
 
 // CommitPending commits the user's changes under .ddx/, and returns their paths.

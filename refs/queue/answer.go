@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Answer replies to the question that an agent asked about a bead. The reply goes on the claim, so
@@ -20,12 +21,9 @@ func (q *Queue) Answer(ctx context.Context, id bead.ID, text string) error {
 	if err != nil {
 		return err
 	}
-	answer := refs.Answer{Question: claim.Question, Text: text, By: q.author()}
-	unshared := refs.ErrAnswered
-	if claim.Question != "" {
-		unshared = q.ledger.Apply(ctx, id, refs.AnswerQuestion(answer))
-	}
-	if errors.Is(unshared, refs.ErrAnswered) {
+	answer := life.Answer{Question: claim.Context.Question, Text: text, By: q.author()}
+	unshared := q.ledger.Send(ctx, id, life.Answered{Answer: answer})
+	if errors.Is(unshared, life.ErrAnswered) {
 		return hint.With(fmt.Errorf("'%s' has no open question", id), "run 'git ddx bead comment %s TEXT' to tell its next attempt something", id)
 	}
 	if unshared != nil && !errors.Is(unshared, refs.ErrUnshared) {

@@ -1,5 +1,7 @@
 package queue
 
+import "github.com/git-ddx/git-ddx/refs/life"
+
 // Census is the shape of the queue.
 type Census struct {
 	Total int `json:"total"`
@@ -23,13 +25,12 @@ func (v *View) Census() (Census, error) {
 	}
 	for _, item := range items {
 		c.States[item.State]++
-		switch why, err := v.Unworkable(item); {
+		switch next, err := v.Next(item); {
 		case err != nil:
 			return Census{}, err
-		case why != "" && why != v.AssignedElsewhere(item):
-		case item.CoolingDown():
+		case next.Reason == life.IsCooling:
 			c.CoolingDown++
-		default:
+		case next.Workable():
 			c.Workable++
 		}
 	}

@@ -8,36 +8,21 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Claim reserves a bead for the user, for refs.PersonalTerm. It fails if anybody holds the bead,
 // the same user included: two agents under one name must not both succeed.
-func (q *Queue) Claim(ctx context.Context, id bead.ID) (refs.Claim, error) {
-	if err := q.ledger.Fetch(ctx); err != nil {
-		return refs.Claim{}, fmt.Errorf("cannot claim '%s': %w", id, err)
+func (q *Queue) Claim(ctx context.Context, id bead.ID) (claim refs.Claim, err error) {
+	if err = q.ledger.Fetch(ctx); err == nil {
+		err = retry.Races().Do(ctx, retry.On(life.ErrChanged), func() (err error) {
+			claim, err = q.claim(ctx, id)
+			return err
+		})
 	}
-	v, err := q.View()
-	if err != nil {
-		return refs.Claim{}, err
-	}
-	item, err := v.Item(id)
-	if err != nil {
-		return refs.Claim{}, err
-	}
-	if item.State == Closed {
-		return refs.Claim{}, alreadyClosed(id)
-	}
-	_, claim, err := q.ledger.Acquire(ctx, id, refs.Terms{Token: refs.NewAttemptID(), Term: refs.PersonalTerm, Admit: func(c *refs.Claim) error {
-		switch state, why := v.claimed(item.Head, *c, item.Status); {
-		case state == Review:
-			return hint.With(errors.New(why), "run 'git ddx bead reopen %s' to start it again", id)
-		case state == InProgress && item.Assignee != "" && item.Assignee != q.author():
-			return hint.With(errors.New(why), "run 'git ddx bead unclaim %s' if that is no longer so", id)
-		}
-		return nil
-	}})
-	if errors.As(err, new(*refs.HeldError)) {
+	if errors.As(err, new(*life.HeldError)) {
 		err = hint.With(err, "run 'git ddx bead ready' to find other work")
 	}
 	if err != nil {
@@ -46,14 +31,33 @@ func (q *Queue) Claim(ctx context.Context, id bead.ID) (refs.Claim, error) {
 	return claim, nil
 }
 
+func (q *Queue) claim(ctx context.Context, id bead.ID) (refs.Claim, error) {
+	v, err := q.View()
+	if err != nil {
+		return refs.Claim{}, err
+	}
+	switch item, err := v.Item(id); {
+	case err != nil:
+		return refs.Claim{}, err
+	case item.State == Closed:
+		return refs.Claim{}, alreadyClosed(id)
+	case item.State == Review && !item.Claim.Live():
+		return refs.Claim{}, hint.With(errors.New(item.Why), "run 'git ddx bead reopen %s' to start it again", id)
+	case item.State == InProgress && !item.Claim.Live() && item.Assignee != "" && item.Assignee != q.author():
+		return refs.Claim{}, hint.With(errors.New(item.Why), "run 'git ddx bead unclaim %s' if that is no longer so", id)
+	default:
+		return q.ledger.ClaimInPerson(ctx, id, item.Claim.Rev)
+	}
+}
+
 // Unclaim releases a bead, and turns a status of in_progress back to open. Without force it refuses
 // a live claim that is a worker's or somebody else's. The error may match refs.ErrUnshared.
 func (q *Queue) Unclaim(ctx context.Context, id bead.ID, force bool) error {
 	if err := q.fetch(ctx); err != nil {
 		return err
 	}
-	unshared := q.ledger.Apply(ctx, id, refs.Unclaim(q.user(), force))
-	if errors.As(unshared, new(*refs.HeldError)) {
+	unshared := q.ledger.Send(ctx, id, life.Unclaimed{By: q.user(), Force: force})
+	if errors.As(unshared, new(*life.HeldError)) {
 		return hint.With(fmt.Errorf("cannot unclaim '%s': %w", id, unshared), "run 'git ddx bead unclaim --force %s' to take it from them", id)
 	}
 	if unshared != nil && !errors.Is(unshared, refs.ErrUnshared) {
@@ -82,5 +86,5 @@ func (q *Queue) ClearCooldown(ctx context.Context, ids ...bead.ID) error {
 	if err := q.refresh(ctx, ids); err != nil {
 		return err
 	}
-	return q.apply(ctx, ids, refs.ClearCooldown())
+	return q.send(ctx, ids, life.CooldownCleared{})
 }

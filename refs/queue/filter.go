@@ -45,7 +45,7 @@ func (v *View) Select(items []*Item, f Filter) []*Item {
 			return true
 		}
 		return f.Assignee != "" && !strings.EqualFold(f.Assignee, item.Assignee) &&
-			(!item.Claim.Live || !strings.EqualFold(f.Assignee, item.Claim.Holder.Name))
+			(!item.Claim.Live() || !strings.EqualFold(f.Assignee, item.Claim.Holder().Name))
 	})
 }
 

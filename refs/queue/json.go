@@ -95,10 +95,9 @@ func (v *View) Detail(item *Item, results []refs.Result) (bead.Fields, error) {
 	}
 	var claim *refs.Claim
 	if item.Claim.Rev != "" {
-		claim = &item.Claim
-		if !claim.Live {
-			released := *claim
-			released.Holder, claim = nil, &released
+		claim = new(item.Claim)
+		if !claim.Live() {
+			claim.State = claim.Unheld()
 		}
 	}
 	if row[keyClaim], err = json.Marshal(claim); err != nil {

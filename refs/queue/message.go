@@ -10,7 +10,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // The lines of a commit message that change a bead's state. They may be indented, as they are in
@@ -56,15 +56,15 @@ func Closes(message string) []bead.ID {
 func Reverts(message string) bool { return len(values(message, revertsLine)) > 0 }
 
 // AttemptOf returns the attempt that landed a commit, or "" if the commit is not one landing.
-func AttemptOf(message string) refs.AttemptID {
+func AttemptOf(message string) life.AttemptID {
 	if attempts := values(message, attemptLine); len(attempts) == 1 && len(strings.Fields(attempts[0])) == 1 {
-		return refs.AttemptID(attempts[0])
+		return life.AttemptID(attempts[0])
 	}
 	return ""
 }
 
 // closedIn returns the attempt that is named on the line after a bead's "Closes:", or "".
-func closedIn(message string, id bead.ID) refs.AttemptID {
+func closedIn(message string, id bead.ID) life.AttemptID {
 	previous := ""
 	for line := range strings.Lines(message) {
 		if attempt := AttemptOf(line); attempt != "" && len(Closes(previous)) == 1 && Closes(previous)[0] == id {
@@ -81,7 +81,7 @@ func Fingerprint(texts ...string) string {
 }
 
 // Trailers returns the lines with which a commit closes a bead. attempt may be empty.
-func Trailers(id bead.ID, attempt refs.AttemptID) string {
+func Trailers(id bead.ID, attempt life.AttemptID) string {
 	if attempt == "" {
 		return fmt.Sprintf("%s %s\n", closesLine, id)
 	}

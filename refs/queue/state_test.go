@@ -13,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 func (f fixture) load(file string) ImportReport {
@@ -93,44 +94,48 @@ func TestATangleOfParentsHangsNothing(t *testing.T) {
 	assert.Len(t, graph.Nodes, size+2)
 }
 
-func (f fixture) progress(id bead.ID, p refs.Progress) {
+// store gives a bead a claim, whatever events could have led to it.
+func (f fixture) store(id bead.ID, record life.Record) {
 	f.Helper()
-	_, err := f.ledger.Update(f.Context(), id, func(c *refs.Claim) error {
-		c.Progress = p
-		return nil
-	})
+	body, err := refs.Claim{Record: record}.MarshalJSON()
 	require.NoError(f, err)
+	f.git("update-ref", "refs/ddx/claims/"+id.Encode(), f.git("commit-tree", "HEAD^{tree}", "-m", "Released", "-m", string(body)))
 }
 
 func TestUnblockAndReopenFreeWhatTheLoopSetAside(t *testing.T) {
 	f := newFixture(t, "parked", "declined", "landed", "approved", "human", "cooling")
 	here := gitstore.OID(f.git("rev-parse", "HEAD"))
 	elsewhere := gitstore.OID(strings.Repeat("1", len(here)))
-	findings := []refs.Finding{{Summary: "no tests"}}
-	f.progress("parked", refs.Progress{Attempts: 4, Power: 9, Parked: "four attempts failed", Findings: findings})
-	f.progress("declined", refs.Progress{Conflicts: 3, Power: 6, Parked: "conflicts", Declined: true})
-	f.progress("landed", refs.Progress{Landed: &refs.Landed{Key: "k", Commit: elsewhere, Branch: "topic"}})
-	f.progress("approved", refs.Progress{Kept: &refs.Kept{Commit: elsewhere, Stage: refs.Approved}})
-	f.progress("human", refs.Progress{Kept: &refs.Kept{Commit: here, Stage: refs.Human}})
-	f.progress("cooling", refs.Progress{Attempts: 1, RetryAfter: time.Now().Add(time.Hour)})
+	findings := []life.Finding{{Summary: "no tests"}}
+	said := life.Context{Findings: findings}
+	asked, err := f.View()
+	require.NoError(t, err)
+	approved, err := asked.Load("approved")
+	require.NoError(t, err)
+	f.store("parked", life.Record{State: life.Parked{For: life.OutOfAttempts, Why: "four"}, Retry: life.Retry{Attempts: 4, Power: 9}, Context: said})
+	f.store("declined", life.Record{State: life.Parked{For: life.KeptClashing, Why: "three"}, Retry: life.Retry{Conflicts: 3, Power: 6}})
+	f.store("landed", life.Record{State: life.Landed{Landing: life.Landing{Key: "k", Commit: elsewhere, Branch: "topic"}}})
+	f.store("approved", life.Record{Kept: &life.Kept{Commit: elsewhere, Stage: life.Approved, Fingerprint: FingerprintOf(approved)}})
+	f.store("human", life.Record{Kept: &life.Kept{Commit: here, Stage: life.Human}})
+	f.store("cooling", life.Record{Retry: life.Retry{Attempts: 1, After: time.Now().Add(time.Hour)}})
 	f.requireStates(Blocked, Declined, Review, Review, Review, Ready)
-	_, err := f.Claim(t.Context(), "landed")
+	_, err = f.Claim(t.Context(), "landed")
 	require.ErrorContains(t, err, "landed on topic")
 
 	require.NoError(t, f.Unblock(t.Context(), "parked", "landed", "cooling"))
 	f.requireStates(Ready, Declined, Review, Review, Review, Ready)
-	assert.Equal(t, refs.Progress{Power: 9, Findings: findings}, f.item("parked").Claim.Progress)
+	assert.Equal(t, life.Record{State: life.Free{}, Retry: life.Retry{Power: 9}, Context: said}, f.item("parked").Claim.Record)
 
 	require.True(t, f.item("cooling").CoolingDown())
 	require.NoError(t, f.ClearCooldown(t.Context(), "cooling"))
-	assert.Equal(t, refs.Progress{Attempts: 1}, f.item("cooling").Claim.Progress)
+	assert.Equal(t, life.Retry{Attempts: 1}, f.item("cooling").Claim.Retry)
 	assert.Empty(t, f.git("status", "--porcelain"))
 
 	require.NoError(t, f.Reopen(t.Context(), "", "declined", "landed", "approved", "human"))
 	f.requireStates(Ready, Ready, Ready, Ready, Ready, Ready)
-	assert.Zero(t, f.item("declined").Claim.Progress)
-	assert.Nil(t, f.item("approved").Claim.Kept)
-	assert.Equal(t, &refs.Kept{Commit: here, Stage: refs.Rework}, f.item("human").Claim.Kept)
+	assert.Equal(t, life.Record{State: life.Free{}}, f.item("declined").Claim.Record)
+	assert.Equal(t, life.Rework, f.item("approved").Claim.Stage())
+	assert.Equal(t, &life.Kept{Commit: here, Stage: life.Rework}, f.item("human").Claim.Kept)
 
 	// A tree without the reopening still leaves the landed bead alone.
 	f.git("restore", ".")

@@ -1,15 +1,14 @@
 package queue
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // The methods in this file change a bead's status and then its claim. An error that matches
@@ -44,7 +43,7 @@ func alreadyClosed(id bead.ID) error {
 }
 
 // Reopen opens beads afresh, whatever closed, deleted, blocked or parked them, and gives up waiting
-// for a result that is elsewhere. A reason is kept as a comment.
+// for a result that is elsewhere, unless that is in an open request. A reason is kept as a comment.
 func (q *Queue) Reopen(ctx context.Context, reason string, ids ...bead.ID) error {
 	return q.move(ctx, ids, bead.Open, func(v *View, b *bead.Bead) (bead.Change, error) {
 		c, err := v.transition(b, bead.Open, "")
@@ -73,7 +72,7 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 	if err != nil {
 		return err
 	}
-	return q.apply(ctx, ids, refs.Unpark())
+	return q.send(ctx, ids, life.Unblocked{})
 }
 
 // Accept opens beads that are proposed, all or none. One that is open already stays so.
@@ -90,23 +89,37 @@ func (q *Queue) Accept(ctx context.Context, ids ...bead.ID) error {
 	})
 }
 
-// move edits beads that are going to a status, or to none, and then brings their claims into line.
+// move edits beads that are going to a status, or to none, and then tells their claims.
 func (q *Queue) move(ctx context.Context, ids []bead.ID, to bead.Status, decide func(*View, *bead.Bead) (bead.Change, error)) error {
 	if to == bead.Open {
 		if err := q.refresh(ctx, ids); err != nil {
 			return err
 		}
 	}
-	if err := q.edit(ctx, ids, decide); err != nil {
+	var changes []refs.Change
+	err := q.edit(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
+		switch to {
+		case bead.Open:
+			changes = append(changes, refs.On(b.ID, life.Reopened{InRequest: v.CarriesOn(b.ID)}))
+		case bead.Closed, bead.Deleted:
+			changes = append(changes, refs.On(b.ID, life.ClosedByHand{By: q.user()}))
+		}
+		return decide(v, b)
+	})
+	if err != nil {
 		return err
 	}
-	switch to {
-	case bead.Open:
-		return q.apply(ctx, ids, q.ledger.Restart())
-	case bead.Closed, bead.Deleted:
-		return q.apply(ctx, ids, refs.ReleaseOwn(q.user()))
+	return q.ledger.Write(ctx, changes...)
+}
+
+// CarriesOn reports whether a bead has a request of its own that is still open, which reopening it does not give up.
+func (v *View) CarriesOn(id bead.ID) bool {
+	item, err := v.Item(id)
+	if err != nil {
+		return false
 	}
-	return nil
+	request, parked := v.Request(item), item.Claim.Parked()
+	return request != nil && !request.Shared && (parked == nil || parked.For != life.ClosedRequest)
 }
 
 // transition returns the change that gives a bead a status; it is empty if there is nothing to say.
@@ -158,7 +171,10 @@ func (v *View) overridden(b *bead.Bead, to bead.Status) ([]string, error) {
 		return nil, nil
 	}
 	claim, err := v.ledger.Claim(b.ID)
-	keys := []string{b.ClosedVia, cmp.Or(claim.Landed, &refs.Landed{}).Key}
+	keys := []string{b.ClosedVia}
+	if landing := claim.Landing(); landing != nil && !v.CarriesOn(b.ID) {
+		keys = append(keys, landing.Key)
+	}
 	for _, c := range v.Closings(b.ID) {
 		keys = append(keys, c.Key)
 	}
@@ -184,14 +200,11 @@ func (q *Queue) fetch(ctx context.Context) error {
 	return nil
 }
 
-// apply makes one transition on each bead's claim.
-func (q *Queue) apply(ctx context.Context, ids []bead.ID, t refs.Transition) (unshared error) {
-	for _, id := range ids {
-		err := q.ledger.Apply(ctx, id, t)
-		if err != nil && !errors.Is(err, refs.ErrUnshared) {
-			return err
-		}
-		unshared = cmp.Or(unshared, err)
+// send applies one event to each bead's claim, in one write.
+func (q *Queue) send(ctx context.Context, ids []bead.ID, event life.Event) error {
+	changes := make([]refs.Change, len(ids))
+	for i, id := range ids {
+		changes[i] = refs.On(id, event)
 	}
-	return unshared
+	return q.ledger.Write(ctx, changes...)
 }

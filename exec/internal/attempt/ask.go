@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
@@ -22,8 +23,8 @@ func (a *Attempt) callImplementer(ctx context.Context, prompt string) (answer st
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
-		for refs.Sleep(running, watchEvery) == nil {
-			if box.Filled() && refs.Sleep(running, askGrace) == nil {
+		for retry.Sleep(running, watchEvery) == nil {
+			if box.Filled() && retry.Sleep(running, askGrace) == nil {
 				stop(errAsked)
 			}
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // maxIgnoredNames is how much of a list of ignored files reaches the next agent, in bytes.
@@ -30,7 +31,7 @@ type Attempt struct {
 	runner   *Runner
 	plan     Plan
 	settings *run.Settings
-	id       refs.AttemptID
+	id       life.AttemptID
 	tip      land.Tip
 	lease    *refs.Lease
 	money    *budget.Reservation
@@ -46,10 +47,10 @@ type Attempt struct {
 	workspace *workspace.Workspace
 	checks    *gate.Runner
 	// kept is the implementer's result, once there is one, at the stage that it has reached.
-	kept *refs.Kept
+	kept *life.Kept
 	// filings are what that result does to beads, and parts is set if it splits its own.
 	filings change.Filings
-	parts   *refs.Parts
+	parts   *life.Parts
 	// handover is what the implementer leaves for the next one.
 	handover handover
 	// shuttingDown is set if the work must leave this machine before the claim does.

@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -34,40 +35,31 @@ func (r *Runner) aim(ctx context.Context, plan Plan, tip land.Tip, view *queue.V
 	if !claim.Revising() {
 		return plan, tip, nil
 	}
-	revision := claim.Proposal.Revision
+	revision := claim.Request.Revision
 	switch kept := claim.Kept; {
 	case (tip.Target == nil || !tip.Target.Revises) && plan.Bead.Type == bead.Epic:
-		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, cannot be revised here", claim.Proposal.Branch)}
+		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, cannot be revised here", claim.Request.Branch)}
 	case tip.Target == nil || !tip.Target.Revises:
 	case plan.Resumed != nil && revision.From != "" && r.Project.Ledger.Has(revision.From):
 		tip.Target.Head = revision.From // what has been pushed since is merged in when it lands
 	case plan.Resumed != nil:
-		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, has been rewritten; run 'git ddx bead reopen %s'", claim.Proposal.Branch, plan.Bead.ID)}
-	case kept == nil || kept.Blocked || revision.From != tip.Target.Head || !r.Project.Ledger.Has(kept.Commit) || kept.Stage == refs.Conflicted && len(claim.Collides) == 0:
+		return plan, tip, &UnworkableError{fmt.Errorf("its branch, %s, has been rewritten; run 'git ddx bead reopen %s'", claim.Request.Branch, plan.Bead.ID)}
+	case kept == nil || kept.Blocked || revision.From != tip.Target.Head || !r.Project.Ledger.Has(kept.Commit) || kept.Stage == life.Conflicted && len(claim.Retry.Collides) == 0:
 		squashed, err := r.Base.Squashed(ctx, tip, plan.Bead)
 		claim.Kept = nil
 		if squashed != "" {
-			claim.Kept = &refs.Kept{Attempt: claim.Proposal.Last().Attempt, Commit: squashed, Stage: refs.Rework}
+			claim.Kept = &life.Kept{Attempt: claim.Request.Last().Attempt, Commit: squashed, Stage: life.Rework}
 		}
 		return plan, tip, err
 	}
 	return plan, tip, nil
 }
 
-// admission is the test that a plan's claim is as it was read.
-func admission(plan Plan, tip land.Tip) func(*refs.Claim) error {
-	admit := refs.AdmitIfUnchanged(plan.Claim)
-	if tip.Target != nil && tip.Target.Revises {
-		return refs.BeginRevision(admit, tip.Target.Head)
-	}
-	return admit
-}
-
 // round is what a pull request is told of the attempt.
-func (a *Attempt) round(passed gate.Judgement) refs.Round {
+func (a *Attempt) round(passed gate.Judgement) life.Round {
 	result, mask := a.journal.Result(), a.settings.Masker.Mask
-	round := refs.Round{
-		Model: cmp.Or(result.Model, result.Harness), Power: result.Power, Failures: a.plan.Claim.Attempts, SpentUSD: a.plan.Claim.SpentUSD + result.CostUSD,
+	round := life.Round{
+		Model: cmp.Or(result.Model, result.Harness), Power: result.Power, Failures: a.plan.Claim.Retry.Attempts, SpentUSD: a.plan.Claim.Spent.USD + result.CostUSD,
 	}
 	if a.kept != nil && a.tip.Target != nil && a.tip.Target.Revises {
 		round.Reply = mask(a.kept.Notes)

@@ -18,6 +18,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -99,21 +100,26 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 	}, nil
 }
 
-func (r *Runner) acquire(ctx context.Context, plan Plan, tip land.Tip, id refs.AttemptID, expectedUSD float64) (*refs.Lease, refs.Holder, error) {
+func (r *Runner) acquire(ctx context.Context, plan Plan, tip land.Tip, id life.AttemptID, expectedUSD float64) (*refs.Lease, life.Holder, error) {
 	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
 	r.holding.Add(1)
-	lease, claim, err := r.Project.Ledger.Acquire(ctx, plan.Bead.ID, refs.Terms{
-		Worker: r.identity.ID, Token: id, Term: time.Duration(plan.Settings.Config.Lease), ExpectedUSD: expectedUSD, Admit: admission(plan, tip),
-	})
-	if errors.Is(err, refs.ErrChanged) || errors.As(err, new(*refs.HeldError)) {
-		r.holding.Add(-1)
-		return nil, refs.Holder{}, ErrTaken
-	} else if err != nil {
-		return nil, refs.Holder{}, err // the push may have arrived, so the claim counts as held
+	claimed := life.Claimed{
+		Holder: life.Holder{Worker: r.identity.ID, Token: id}, Term: time.Duration(plan.Settings.Config.Lease),
+		Rules: plan.Settings.Rules(), ExpectedUSD: expectedUSD,
 	}
-	return lease, *claim.Holder, nil
+	if tip.Target != nil && tip.Target.Revises {
+		claimed.Revises = tip.Target.Head
+	}
+	lease, claim, err := r.Project.Ledger.Acquire(ctx, plan.Bead.ID, plan.Claim.Rev, claimed)
+	if errors.Is(err, life.ErrChanged) || errors.As(err, new(*life.HeldError)) {
+		r.holding.Add(-1)
+		return nil, life.Holder{}, ErrTaken
+	} else if err != nil {
+		return nil, life.Holder{}, err // the push may have arrived, so the claim counts as held
+	}
+	return lease, *claim.Holder(), nil
 }
 
 // reserve makes sure that a bead which has conflicted has its files to itself, and returns the tip to
@@ -133,7 +139,7 @@ func (r *Runner) reserve(ctx context.Context, plan Plan, tip land.Tip, lease *re
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
 	lease.Charge(0)
-	if released := lease.Release(ctx, plan.Claim.Progress); released == nil || errors.Is(released, refs.ErrUnshared) {
+	if released := lease.End(ctx, life.Released{Token: lease.Token}); released == nil || errors.Is(released, refs.ErrUnshared) {
 		r.holding.Add(-1)
 	}
 	if f := run.FailureIn(err); f != nil && f.Fault == refs.FaultSuperseded {
@@ -167,7 +173,7 @@ func (r *Runner) wantedUpstream(tip land.Tip, id bead.ID) error {
 }
 
 // newResult is an attempt's record before anything has happened.
-func newResult(plan Plan, id refs.AttemptID, holder refs.Holder, base gitstore.OID) refs.Result {
+func newResult(plan Plan, id life.AttemptID, holder life.Holder, base gitstore.OID) refs.Result {
 	author := plan.Author()
 	result := refs.Result{
 		Version: refs.Version, BeadID: plan.Bead.ID, AttemptID: id, Title: plan.Settings.Masker.Mask(plan.Bead.Title), BaseRev: base,
@@ -175,12 +181,12 @@ func newResult(plan Plan, id refs.AttemptID, holder refs.Holder, base gitstore.O
 		By: holder.Name, Host: holder.Host, StartedAt: time.Now().UTC(),
 	}
 	if plan.Confirms {
-		result.Resumed = plan.Claim.Split.Attempt
+		result.Resumed = plan.Claim.Context.Split.Attempt
 	}
 	if kept := plan.Resumed; kept != nil {
 		result.Resumed, result.ResultRev, result.PreserveRef = kept.Attempt, kept.Commit, refs.IterationRef(plan.Bead.ID, kept.Attempt)
-		if kept.ApprovedBy != "" && kept.Stage == refs.Approved {
-			result.Review = &refs.Review{Verdict: refs.Approve, Findings: []refs.Finding{}, By: kept.ApprovedBy}
+		if kept.ApprovedBy != "" && kept.Stage == life.Approved {
+			result.Review = &refs.Review{Verdict: refs.Approve, Findings: []life.Finding{}, By: kept.ApprovedBy}
 		}
 	}
 	return result

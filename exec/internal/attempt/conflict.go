@@ -49,7 +49,7 @@ func (a *Attempt) asConflict(err error) error {
 		}
 	}
 	folders = slices.Compact(slices.Sorted(slices.Values(folders)))
-	if a.plan.Claim.Conflicts > 0 || len(folders) == 0 || len(folders) > maxReservedFolders {
+	if a.plan.Claim.Retry.Conflicts > 0 || len(folders) == 0 || len(folders) > maxReservedFolders {
 		folders = []string{land.Everything}
 	}
 	return &run.Failure{

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,12 +13,13 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 func (a *Attempt) origin() *change.Origin {
 	origin := &change.Origin{Bead: a.plan.Bead, Attempt: a.id, Propose: a.settings.Config.FollowUps == config.FollowUpsPropose}
-	if split := a.plan.Claim.Split; split != nil {
+	if split := a.plan.Claim.Context.Split; split != nil {
 		origin.Splits = split.Times
 	}
 	return origin
@@ -54,7 +56,11 @@ func (a *Attempt) split() error {
 	if len(said) == 0 {
 		return nil
 	}
-	a.parts = &refs.Parts{Beads: slices.Concat(children, prerequisites), Confirm: len(children) > 0}
+	result := a.journal.Result()
+	a.parts = &life.Parts{
+		Beads: slices.Concat(children, prerequisites), Confirm: len(children) > 0,
+		Attempt: cmp.Or(result.Resumed, a.id), Harness: result.Harness, Model: result.Model, Power: result.Power,
+	}
 	return run.BeadFailure(refs.Split, "", "%s", strings.Join(said, ", and "))
 }
 
@@ -73,7 +79,7 @@ func (a *Attempt) goesWithResult(failed *run.Failure) bool {
 	case failed == nil:
 		return a.kept != nil
 	case failed.Fault != "":
-		return failed.Fault != refs.FaultSuperseded
+		return !failed.ByPerson()
 	case failed.Status == refs.NeedsInput:
 		return a.kept != nil
 	case failed.Status == refs.ReviewFailed:
@@ -106,7 +112,7 @@ func (a *Attempt) file(ctx context.Context, failed *run.Failure) ([]bead.ID, *ru
 		a.runner.Notices.Event(fmt.Sprintf("what the agent filed for %s is only in %s: %v", a.plan.Bead.ID, a.journal.Result().PreserveRef, err))
 		return nil, failed
 	}
-	for _, kept := range []*refs.Kept{a.kept, a.handover.unfinished} {
+	for _, kept := range []*life.Kept{a.kept, a.handover.unfinished} {
 		if kept != nil {
 			kept.Filed = true
 		}

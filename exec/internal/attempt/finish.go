@@ -9,11 +9,12 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // finishTimeout bounds the network's part in claiming and in finishing, which no interrupt cuts short.
@@ -26,36 +27,55 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *run.
 	defer cancel()
 	a.settleMoney()
 	filed, failed := a.file(ctx, failed)
-	outcome := policy.Outcome{
-		Filed: filed, Parts: a.parts, Confirming: a.plan.Confirms,
-		Result: a.journal.Result(), Finished: a.kept, Unfinished: a.handover.unfinished, Advanced: a.handover.advanced, Account: a.handover.account,
-	}
+	result := a.journal.Result()
 	if a.checks != nil && (len(a.checks.Flaky()) > 0 || landing.PassedOn != "") {
-		outcome.Checks = &refs.Checks{Flaky: a.checks.Flaky(), PassedOn: landing.PassedOn}
+		result.Checks = &refs.Checks{Flaky: a.checks.Flaky(), PassedOn: landing.PassedOn}
 	}
+	var end life.Event // a landing has released the claim already
+	var next life.Record
 	var landedPin gitstore.OID
 	if failed != nil {
-		failed = a.refine(a.onRedBase(ctx, failed))
-		outcome.TimedOut, outcome.Collides = errors.Is(failed, run.ErrTimeout), failed.Collides
-		if failed.RedBase != nil {
-			outcome.RedBase = failed.RedBase.Commit
+		failed = a.refine(ctx, a.onRedBase(ctx, failed))
+		result.Status, result.Fault = failed.Status, failed.Fault
+		result.Detail = a.settings.Masker.Mask(clip.Text(failed.Error(), 2000))
+		end = life.Finished{Token: a.id, Rules: a.settings.Rules(), Ending: a.ending(result, failed, filed)}
+		next, _ = a.lease.Preview(end) // a lease that is lost changes nothing
+		if next.CoolingDown(time.Now()) {
+			result.RetryAfter = &next.Retry.After
 		}
-		outcome.Status, outcome.Fault, outcome.Detail = failed.Status, failed.Fault, a.settings.Masker.Mask(clip.Text(failed.Error(), 2000))
-		outcome.Setback = strings.TrimSpace(outcome.Detail + "\n\n" + a.settings.Masker.Mask(failed.Output))
 	} else {
-		if outcome.Resumed == "" && !landing.Proposed {
-			landedPin = outcome.ResultRev
+		if result.Resumed == "" && !landing.Proposed {
+			landedPin = result.ResultRev
 		}
-		outcome.Result, outcome.Landed = a.landedResult(ctx, outcome.Result, landing), &landing.Landed
-	}
-	progress := policy.Next(a.plan.Claim.Progress, outcome, a.settings.Rules(), time.Now())
-	result := outcome.Result
-	if !progress.RetryAfter.IsZero() {
-		result.RetryAfter = &progress.RetryAfter
+		result = a.landedResult(ctx, result, landing)
 	}
 	result.DurationMS = time.Since(result.StartedAt).Milliseconds()
 
-	var err error
+	err := a.store(ctx, result, landedPin, end)
+	if result.Status == refs.NeedsInput {
+		a.runner.Requests.Ask(ctx, a.plan.Bead, result.Question)
+	}
+	a.runner.Observer.Finished(result, next)
+	return Report{Result: result, Failure: failed, Advanced: a.handover.advanced, Err: err}
+}
+
+// ending is what an attempt that did not land has established.
+func (a *Attempt) ending(result refs.Result, failed *run.Failure, filed []bead.ID) life.Ending {
+	e := result.Ending()
+	e.Setback = strings.TrimSpace(result.Detail + "\n\n" + a.settings.Masker.Mask(failed.Output))
+	e.Finished, e.Unfinished, e.Account = a.kept, a.handover.unfinished, a.handover.account
+	e.Filed, e.Parts, e.Confirming, e.Collides = filed, a.parts, a.plan.Confirms, failed.Collides
+	if failed.RedBase != nil {
+		e.RedBase = failed.RedBase.Commit
+	}
+	if e.Cause == life.Crashed && a.handover.advanced && errors.Is(failed, run.ErrTimeout) {
+		e.Cause = life.OutOfTime
+	}
+	return e
+}
+
+// store writes the evidence, sends the event that ends the claim, if there is one, and gives the workspace back.
+func (a *Attempt) store(ctx context.Context, result refs.Result, landedPin gitstore.OID, end life.Event) (err error) {
 	saved := !a.journal.Unsaved()
 	if saved { // otherwise the record waits for the work to be recovered
 		err = a.runner.Store.Record(ctx, a.settings, a.logs, result, landedPin)
@@ -63,18 +83,15 @@ func (a *Attempt) finish(ctx context.Context, landing land.Landing, failed *run.
 	if a.shuttingDown {
 		a.runner.Store.HandOver(ctx, a.plan.Bead.ID)
 	}
-	err = errors.Join(err, a.release(ctx, progress, landing.Upstream != nil))
-	if a.workspace != nil {
-		if err == nil && saved {
-			err = a.workspace.ClearJournal()
-		}
-		a.workspace.Release()
+	err = errors.Join(err, a.release(ctx, end))
+	if a.workspace == nil {
+		return err
 	}
-	if result.Status == refs.NeedsInput {
-		a.runner.Requests.Ask(ctx, a.plan.Bead, result.Question)
+	defer a.workspace.Release()
+	if err != nil || !saved {
+		return err
 	}
-	a.runner.Observer.Finished(result, progress)
-	return Report{Result: result, Failure: failed, Advanced: outcome.Advanced, Err: err}
+	return a.workspace.ClearJournal()
 }
 
 // onRedBase decides whether a failure that the base has too counts against the bead. It does for
@@ -89,7 +106,7 @@ func (a *Attempt) onRedBase(ctx context.Context, f *run.Failure) *run.Failure {
 	if err != nil {
 		return run.ExternalFailure(refs.FaultEnvironment, err)
 	}
-	if passedBefore := a.kept != nil && a.kept.Stage == refs.Approved; passedBefore || (!news || f.RedBase.Setup) && !a.plan.MayMendBase {
+	if passedBefore := a.kept != nil && a.kept.Stage == life.Approved; passedBefore || (!news || f.RedBase.Setup) && !a.plan.MayMendBase {
 		uncounted := gate.ExplainRedBase(branch, *f.RedBase)
 		uncounted.Output = f.Output
 		return uncounted
@@ -101,13 +118,15 @@ func (a *Attempt) onRedBase(ctx context.Context, f *run.Failure) *run.Failure {
 }
 
 // refine gives a failure the status that fits how far the attempt had come.
-func (a *Attempt) refine(f *run.Failure) *run.Failure {
-	switch idle := a.journal.Result().Detail; {
+func (a *Attempt) refine(ctx context.Context, f *run.Failure) *run.Failure {
+	switch idle, held := a.journal.Result().Detail, a.lease.Held(); {
+	case f.Fault == refs.FaultSuperseded && errors.As(held, new(*life.StoppedError)): // the block was noticed first
+		return run.Classify(ctx, held)
 	case f.Status == refs.NeedsInput:
 		return run.BeadFailure(refs.NeedsInput, "", "asks: %s", a.journal.Result().Question)
 	case a.kept == nil && idle != "" && f.Fault == "" && f.Status != refs.NoChanges:
 		return run.BeadFailure(refs.NoChanges, f.Output, "%s; nor is the bead satisfied already: %v", idle, f)
-	case a.kept != nil && a.kept.Stage == refs.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && f.Fault != refs.FaultSuperseded && f.Fault != refs.FaultRules:
+	case a.kept != nil && a.kept.Stage == life.Approved && f.Fault != "" && f.Fault != refs.FaultClaimLost && !f.ByPerson() && f.Fault != refs.FaultRules:
 		waiting := *f
 		waiting.Status = refs.AwaitingReview
 		return &waiting
@@ -135,13 +154,12 @@ func (a *Attempt) landedResult(ctx context.Context, result refs.Result, landing 
 	return result
 }
 
-// release gives up the claim, unless the landing's push has done so.
-func (a *Attempt) release(ctx context.Context, progress refs.Progress, pushed bool) error {
-	if !pushed {
-		switch err := a.lease.Release(ctx, progress); {
+func (a *Attempt) release(ctx context.Context, end life.Event) error {
+	if end != nil {
+		switch err := a.lease.End(ctx, end); {
 		case errors.Is(err, refs.ErrUnshared):
 			a.runner.Notices.Event(fmt.Sprintf("the release of %s is %v", a.plan.Bead.ID, refs.ErrUnshared))
-		case err != nil && !errors.Is(err, refs.ErrLost):
+		case err != nil:
 			return fmt.Errorf("cannot release the claim on '%s': %w", a.plan.Bead.ID, err)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -22,6 +21,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // clockGrain is how far a file's time can lag behind the clock.
@@ -41,7 +42,7 @@ type work struct {
 type handover struct {
 	account string
 	// unfinished is its work, if it was cut short. advanced is set if that is more than it started from.
-	unfinished *refs.Kept
+	unfinished *life.Kept
 	advanced   bool
 }
 
@@ -81,8 +82,8 @@ func (a *Attempt) implement(ctx context.Context) (work, error) {
 	case idle:
 		return done, a.changedNothing(ctx, answer)
 	}
-	a.kept = evidence.KeptOf(result, refs.Unreviewed)
-	a.kept.Brief = policy.Fingerprint(a.plan.Bead)
+	a.kept = evidence.KeptOf(result, life.Unreviewed)
+	a.kept.Branch, a.kept.Fingerprint = a.runner.Base.Branch, queue.FingerprintOf(a.plan.Bead)
 	if len(snapshot.Messages) > 0 { // its commits have the message
 		account.Notes = strings.TrimSpace(account.Body + "\n\n" + account.Notes)
 	}
@@ -107,10 +108,10 @@ func (a *Attempt) readAccount(answer string, earlier personas.Retry) change.Acco
 func (a *Attempt) cutShort(why *run.Failure, changes []gitstore.Change, startedFromKept bool) handover {
 	h := handover{
 		account:    cmp.Or(a.handover.account, a.logs.LastWords(a.settings.Masker)),
-		unfinished: evidence.KeptOf(a.journal.Result(), refs.Rework),
+		unfinished: evidence.KeptOf(a.journal.Result(), life.Rework),
 		advanced:   true,
 	}
-	h.unfinished.Brief = policy.Fingerprint(a.plan.Bead)
+	h.unfinished.Fingerprint = queue.FingerprintOf(a.plan.Bead)
 	h.unfinished.CutShort = a.settings.Masker.Mask(clip.LastLine(why.Error()))
 	if startedFromKept {
 		before, err := change.ChangesIn(a.runner.Project.Repo, a.plan.Claim.Kept.Commit)
@@ -122,22 +123,22 @@ func (a *Attempt) cutShort(why *run.Failure, changes []gitstore.Change, startedF
 // prepare readies the workspace, with the last attempt's result merged in and any conflicts marked. It
 // also returns what the implementer should know of earlier attempts.
 func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry, error) {
-	progress := a.plan.Claim.Progress
+	record := a.plan.Claim.Record
 	for {
 		start, setup, err := a.prepareBase(ctx)
 		if err != nil {
 			return start, personas.Retry{}, err
 		}
-		earlier, err := retryOf(ctx, a.runner.Project, a.plan.Bead, progress)
+		earlier, err := retryOf(ctx, a.runner.Project, a.plan.Bead, record)
 		if earlier.Setup = setup; err != nil || !earlier.Applied {
 			return start, earlier, err
 		}
-		kept, err := change.KeptWork(a.runner.Project.Repo, progress.Kept, a.plan.Bead.ID)
+		kept, err := change.KeptWork(a.runner.Project.Repo, record.Kept, a.plan.Bead.ID)
 		if err != nil {
 			return start, earlier, err
 		}
 		err = a.workspace.Apply(ctx, kept)
-		if conflict, ok := errors.AsType[*gitstore.ConflictError](err); ok && !progress.Kept.Blocked {
+		if conflict, ok := errors.AsType[*gitstore.ConflictError](err); ok && !record.Kept.Blocked {
 			if err = a.workspace.Stage(ctx, conflict.Paths); err == nil { // with their markers
 				earlier.Conflict, err = describeConflict(ctx, a.runner.Project.Repo, kept, start.Base, conflict.Paths)
 			}
@@ -145,8 +146,8 @@ func (a *Attempt) prepare(ctx context.Context) (workspace.Start, personas.Retry,
 		if !errors.As(err, new(*gitstore.ConflictError)) && !errors.As(err, new(*gitstore.GitError)) {
 			return start, earlier, err
 		}
-		progress.Kept, progress.Collides = new(*progress.Kept), nil
-		progress.Kept.Stage = refs.Conflicted
+		record.Kept, record.Retry.Collides = new(*record.Kept), nil
+		record.Kept.Stage = life.Conflicted
 	}
 }
 
@@ -185,7 +186,7 @@ func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
 		detail += "; meanwhile these changed in your own checkout: " + clip.LastLine(strings.Join(strays, ", "))
 	}
 	a.journal.Amend(func(r *refs.Result) { r.Detail = detail })
-	if a.plan.Claim.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review.ByAgent()) {
+	if a.plan.Claim.Retry.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review.ByAgent()) {
 		return nil
 	}
 	return run.BeadFailure(refs.NoChanges, "", "%s", detail)

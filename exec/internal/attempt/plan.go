@@ -4,13 +4,13 @@ import (
 	"cmp"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -27,7 +27,7 @@ type Plan struct {
 	// Claim is the bead's claim as the queue was read.
 	Claim refs.Claim
 	// Resumed is the earlier result that the attempt can finish without an implementer, or nil.
-	Resumed *refs.Kept
+	Resumed *life.Kept
 
 	// Confirms is set if the attempt has no implementer because it judges what the bead's children have landed.
 	Confirms bool
@@ -44,19 +44,20 @@ type Plan struct {
 	Reviewer route.Tier
 }
 
-// Plan chooses who would work a bead. With no implementer or no reviewer to be had, the error is a
+// Plan chooses who would take a step with a bead. With no implementer or no reviewer to be had, the error is a
 // *route.Limit. After an error the plan has as much as was found.
-func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item) (p Plan, err error) {
-	p = Plan{Settings: s, Claim: item.Claim}
-	p.Claim.Findings = item.Claim.OpenFindings()
+func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item, step life.Step) (p Plan, err error) {
+	p = Plan{Settings: s, Claim: item.Claim, Confirms: step == life.Confirm}
 	if p.Bead, err = view.Load(item.ID); err != nil {
 		return p, err
 	}
-	p.Resumed = r.resumable(p.Bead, item.Claim.Kept)
-	if kept := p.Resumed; kept != nil && kept.NoReview && kept.ApprovedBy == "" && s.Config.Review.ByAgent() {
-		kept.Stage = refs.Unreviewed
+	if step == life.Review || step == life.Land {
+		p.Resumed = new(*item.Claim.Kept)
+		p.Resumed.Branch = r.Base.Branch
 	}
-	p.Confirms = p.Resumed == nil && item.Claim.Split != nil && item.Claim.Split.Confirm && view.ChildrenClosed(item.ID)
+	if step == life.Review || step == life.Land && p.Resumed.NoReview && p.Resumed.ApprovedBy == "" && s.Config.Review.ByAgent() {
+		p.Resumed.Stage, p.Resumed.ApprovedBy = life.Unreviewed, ""
+	}
 	switch {
 	case p.Confirms && !s.Config.Review.ByAgent():
 		return p, nil
@@ -64,7 +65,7 @@ func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item) (p Pl
 		err = s.NoAgent
 	case p.Resumed == nil:
 		err = p.chooseImplementer()
-	case p.Resumed.Stage == refs.Approved || !s.Config.Review.ByAgent():
+	case p.Resumed.Stage == life.Approved || !s.Config.Review.ByAgent():
 		return p, nil
 	default:
 		err = s.NoAgent
@@ -78,13 +79,6 @@ func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item) (p Pl
 	return p, err
 }
 
-func (r *Runner) resumable(b *bead.Bead, kept *refs.Kept) *refs.Kept {
-	if kept == nil || kept.Stage != refs.Unreviewed && kept.Stage != refs.Approved || kept.Brief != policy.Fingerprint(b) || !r.Project.Ledger.Has(kept.Commit) {
-		return nil
-	}
-	return new(*kept)
-}
-
 func (p *Plan) chooseImplementer() (err error) {
 	p.Role = cmp.Or(config.Role(p.Bead.Text(bead.KeyRole)), config.Implementer)
 	if p.Persona, err = p.Settings.Library.ForRole(p.Role, p.Settings.Config.PersonaBindings); err != nil {
@@ -93,7 +87,7 @@ func (p *Plan) chooseImplementer() (err error) {
 	if p.Settings.NoAgent != nil {
 		return p.Settings.NoAgent
 	}
-	p.Implementer, err = p.Settings.Router.Implementer(max(p.Persona.Power, p.Claim.Power))
+	p.Implementer, err = p.Settings.Router.Implementer(max(p.Persona.Power, p.Claim.Retry.Power))
 	return err
 }
 
@@ -102,33 +96,33 @@ func (p Plan) Author() config.Tier {
 	if kept := p.Resumed; kept != nil {
 		return config.Tier{Harness: kept.Harness, Model: kept.Model, Power: kept.Power}
 	}
-	if split := p.Claim.Split; p.Confirms {
+	if split := p.Claim.Context.Split; p.Confirms {
 		return config.Tier{Harness: split.Harness, Model: split.Model, Power: split.Power}
 	}
 	return p.Implementer.Tier
 }
 
 // OnlyLands reports whether the attempt would call no agent, because its result is approved already.
-func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == refs.Approved }
+func (p Plan) OnlyLands() bool { return p.Resumed != nil && p.Resumed.Stage == life.Approved }
 
 // reserves lists the files that the attempt needs to itself.
 func (p Plan) reserves() []string {
 	if p.Urgent || p.Resumed != nil || p.Confirms || p.Settings.Config.Land == config.LandBranch {
 		return nil
 	}
-	return p.Claim.Collides
+	return p.Claim.Retry.Collides
 }
 
 // budgetRequest lists the calls that the attempt may have to pay for.
-func (p Plan) budgetRequest(id refs.AttemptID) budget.Request {
+func (p Plan) budgetRequest(id life.AttemptID) budget.Request {
 	request := budget.Request{Attempt: id}
 	for i, tier := range []route.Tier{p.Implementer, p.Reviewer} {
 		if tier.Agent != nil && p.Settings.Metered(tier.Tier) {
 			request.Metered = append(request.Metered, JobOf(tier.Tier, i == 1))
 		}
 	}
-	if limit := p.Settings.Rules().BeadBudget; limit > 0 {
-		request.BeadLeft = max(limit-p.Claim.SpentUSD, 0.01)
+	if limit := p.Settings.Rules().BudgetUSD; limit > 0 {
+		request.BeadLeft = max(limit-p.Claim.Spent.USD, 0.01)
 	}
 	return request
 }

@@ -6,18 +6,17 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/personas"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // Prompt returns what a plan's implementer would be told.
 func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (string, error) {
-	earlier, err := retryOf(ctx, r.Project, plan.Bead, plan.Claim.Progress)
+	earlier, err := retryOf(ctx, r.Project, plan.Bead, plan.Claim.Record)
 	envelope, _ := envelopeFor(r.Project.Repo, plan, view)
 	return envelope.Implement(earlier), err
 }
@@ -26,7 +25,7 @@ func (r *Runner) Prompt(ctx context.Context, plan Plan, view *queue.View) (strin
 func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.Envelope, reverted []gitstore.OID) {
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
-		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Answers, Checks: s.Config.Checks.Lines(), MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
+		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Context.Answers, Checks: s.Config.Checks.Lines(), MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
 		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {
@@ -46,7 +45,7 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 	if e.Source = sourceOf(b, e.Above, view); e.Parent == nil {
 		e.Above = ancestorsOf(e.Source, view)
 	}
-	for _, id := range plan.Claim.Filed {
+	for _, id := range plan.Claim.Context.Filed {
 		switch filed, err := view.Load(id); {
 		case err != nil || slices.ContainsFunc(e.Done, func(done *bead.Bead) bool { return done.ID == id }):
 		case filed.Parent() == b.ID && filed.Status == bead.Closed:
@@ -106,14 +105,14 @@ func mentionedPaths(b *bead.Bead) (paths []string) {
 
 // retryOf returns what earlier attempts leave for the next implementer. Applied means that the
 // caller is to apply the kept result.
-func retryOf(ctx context.Context, p run.Project, b *bead.Bead, progress refs.Progress) (retry personas.Retry, err error) {
-	retry = personas.Retry{Findings: progress.Findings, Setback: progress.Setback, Account: progress.Account}
-	kept := progress.Kept
+func retryOf(ctx context.Context, p run.Project, b *bead.Bead, record life.Record) (retry personas.Retry, err error) {
+	retry = personas.Retry{Findings: record.OpenFindings(), Setback: record.Retry.Setback, Account: record.Context.Account}
+	kept := record.Kept
 	if kept == nil || !p.Ledger.Has(kept.Commit) {
 		return retry, nil
 	}
-	retry.Applied, retry.CutShort = kept.Stage != refs.Conflicted || len(progress.Collides) > 0, kept.CutShort
-	retry.Blocked, retry.Rewritten = kept.Blocked, kept.Brief != "" && kept.Brief != policy.Fingerprint(b)
+	retry.Applied, retry.CutShort = kept.Stage != life.Conflicted || len(record.Retry.Collides) > 0, kept.CutShort
+	retry.Blocked, retry.Rewritten = kept.Blocked, kept.Fingerprint != "" && kept.Fingerprint != queue.FingerprintOf(b)
 	if !retry.Applied {
 		retry.Diff, err = p.Repo.Diff(ctx, kept.Commit+"^", kept.Commit)
 	}

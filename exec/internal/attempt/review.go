@@ -16,6 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // reviewTries is how often one attempt asks a reviewer that gives no verdict.
@@ -28,9 +29,9 @@ const maxApproval = 2000
 func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done work) error {
 	mode, verified := a.settings.Config.Review, a.plan.Bead.Text(bead.KeyVerify) != ""
 	switch {
-	case a.kept != nil && a.kept.Stage == refs.Approved && a.kept.ApprovedBy != "":
+	case a.kept != nil && a.kept.Stage == life.Approved && a.kept.ApprovedBy != "":
 		return nil
-	case a.kept != nil && a.kept.Stage == refs.Approved: // today's rules may want a person too
+	case a.kept != nil && a.kept.Stage == life.Approved: // today's rules may want a person too
 	case a.kept == nil && verified && !a.plan.Confirms: // already satisfied, as 'verify' has confirmed
 		return nil
 	case a.kept == nil && mode == config.ReviewHuman && !verified:
@@ -48,16 +49,16 @@ func (a *Attempt) review(ctx context.Context, candidate land.Candidate, done wor
 		return err
 	}
 	if concern != "" || mode.ByPerson() {
-		a.kept.Stage, a.kept.Concern = refs.Human, a.settings.Masker.Mask(concern)
+		a.kept.Stage, a.kept.Concern = life.Human, a.settings.Masker.Mask(concern)
 		if verdict := a.journal.Result().Review; verdict != nil {
 			a.kept.Approval = a.settings.Masker.Mask(clip.Text(cmp.Or(verdict.Summary, "It gave no reason."), maxApproval))
 		}
 		return run.BeadFailure(refs.AwaitingReview, "", "%s", strings.TrimSuffix("passed the checks, and waits for a person's review: "+concern, ": "))
 	}
-	if a.kept.Stage == refs.Approved {
+	if a.kept.Stage == life.Approved {
 		return nil
 	}
-	a.kept.Stage, a.kept.NoReview = refs.Approved, !mode.ByAgent()
+	a.kept.Stage, a.kept.NoReview = life.Approved, !mode.ByAgent()
 	if !mode.ByAgent() {
 		return nil
 	}

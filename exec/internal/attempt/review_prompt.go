@@ -50,7 +50,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 	envelope.Bead, envelope.Checks = a.beadNow(), done.passed.Commands()
 	envelope.Flaky, envelope.Submitted = a.checks.Flaky(), submitted
 	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
-	return envelope.Review(diff, done.ignored, a.plan.Claim.Findings), nil
+	return envelope.Review(diff, done.ignored, a.plan.Claim.OpenFindings()), nil
 }
 
 // wordsForReviewer returns the result's commit message, and what its implementer said besides.

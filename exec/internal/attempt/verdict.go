@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // ReviewSchema is the JSON Schema of an answer.
@@ -89,12 +90,12 @@ func decode(text string) (review refs.Review, ok bool) {
 	if list := fields["findings"]; list != nil && json.Unmarshal(list, &findings) != nil {
 		return review, false
 	}
-	review = refs.Review{Verdict: refs.Verdict(words(fields["verdict"])), Summary: words(fields["summary"]), Findings: []refs.Finding{}}
+	review = refs.Review{Verdict: refs.Verdict(words(fields["verdict"])), Summary: words(fields["summary"]), Findings: []life.Finding{}}
 	for _, finding := range findings {
 		// A finding in some other shape is passed on whole: the next agent can read it.
 		var parts map[string]json.RawMessage
 		_ = json.Unmarshal(finding, &parts)
-		review.Findings = append(review.Findings, refs.Finding{
+		review.Findings = append(review.Findings, life.Finding{
 			Severity: words(parts["severity"]), Summary: cmp.Or(words(parts["summary"]), words(finding)), Location: words(parts["location"]),
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 func TestParseVerdict(t *testing.T) {
@@ -50,7 +51,7 @@ func TestParseVerdict(t *testing.T) {
 func TestParseKeepsEveryFinding(t *testing.T) {
 	review, err := ParseReview(`{"verdict":"REQUEST_CHANGES","findings":[{"severity":1,"summary":"a","location":null},"b",{"issue": "c"}]}`)
 	require.NoError(t, err)
-	assert.Equal(t, []refs.Finding{{Severity: "1", Summary: "a"}, {Summary: "b"}, {Summary: `{"issue":"c"}`}}, review.Findings)
+	assert.Equal(t, []life.Finding{{Severity: "1", Summary: "a"}, {Summary: "b"}, {Summary: `{"issue":"c"}`}}, review.Findings)
 }
 
 func TestSchemaIsJSON(t *testing.T) { assert.True(t, json.Valid([]byte(ReviewSchema))) }

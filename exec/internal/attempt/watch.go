@@ -10,7 +10,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 const (
@@ -25,7 +26,7 @@ func (a *Attempt) watchOver(ctx context.Context, cancel func(error)) (stop func(
 	ctx, end := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for refs.Sleep(ctx, watchEvery) == nil {
+		for retry.Sleep(ctx, watchEvery) == nil {
 			if err := a.stillWanted(ctx, time.Duration(a.settings.Config.Lease)/4); err != nil {
 				cancel(err)
 				return
@@ -45,7 +46,7 @@ func (a *Attempt) stillWanted(ctx context.Context, maxAge time.Duration) error {
 			return f
 		}
 	}
-	if err := a.lease.Held(); errors.Is(err, refs.ErrLost) {
+	if err := a.lease.Held(); errors.Is(err, life.ErrLost) {
 		return err
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // ErrDaySpent reports that the day's budget allows no more. It lasts until the next day.
@@ -29,12 +30,12 @@ type Budget struct {
 	// dayLimit is the day's budget, and byOthers what other processes have spent or reserved of it.
 	dayLimit, byOthers float64
 	// today holds the cost of each of this process's attempts that began today.
-	today map[refs.AttemptID]float64
+	today map[life.AttemptID]float64
 }
 
 // New returns the budget of a run of so many jobs. A limit of 0 is none.
 func New(limit float64, jobs int) *Budget {
-	return &Budget{runLimit: limit, jobs: max(jobs, 1), history: history{}, today: map[refs.AttemptID]float64{}}
+	return &Budget{runLimit: limit, jobs: max(jobs, 1), history: history{}, today: map[life.AttemptID]float64{}}
 }
 
 // Learn takes in what earlier attempts cost, oldest first.
@@ -45,10 +46,10 @@ func (b *Budget) Learn(results []refs.Result) {
 }
 
 // SetDay gives the day's budget, when the day began, and what each attempt since then has cost or reserved.
-func (b *Budget) SetDay(limit float64, began time.Time, costs map[refs.AttemptID]float64) {
+func (b *Budget) SetDay(limit float64, began time.Time, costs map[life.AttemptID]float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.today, func(id refs.AttemptID, _ float64) bool { return !id.Since(began) })
+	maps.DeleteFunc(b.today, func(id life.AttemptID, _ float64) bool { return !id.Since(began) })
 	b.dayLimit, b.byOthers = limit, 0
 	for id, usd := range costs {
 		if _, own := b.today[id]; !own {
@@ -81,7 +82,7 @@ func refusal(total, day pot, runAtFault bool) error {
 
 // Request describes an attempt that is about to start.
 type Request struct {
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 	// Metered lists the calls that it will make and that may cost money.
 	Metered []Job
 	// BeadLeft is what is left of its bead's own budget; 0 is no limit.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 func TestAdmits(t *testing.T) {
@@ -132,7 +133,7 @@ func TestDayCountsOthers(t *testing.T) {
 	require.NoError(t, err)
 	r.End(implement, 4, true)
 	r.Release()
-	costs := map[refs.AttemptID]float64{r.request.Attempt: 4, refs.NewAttemptID(): 6}
+	costs := map[life.AttemptID]float64{r.request.Attempt: 4, refs.NewAttemptID(): 6}
 	b.SetDay(10, time.Now().Add(-time.Hour), costs)
 	_, err = b.Reserve(request())
 	require.ErrorIs(t, err, ErrDaySpent)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Filing is what a change does to one bead's file.
@@ -135,7 +135,7 @@ func (s Filings) Prerequisites() (ids []bead.ID) {
 }
 
 // KeptWork returns a commit that makes a kept result's changes, less the filings that the base has already.
-func KeptWork(repo *gitstore.Repo, kept *refs.Kept, own bead.ID) (gitstore.OID, error) {
+func KeptWork(repo *gitstore.Repo, kept *life.Kept, own bead.ID) (gitstore.OID, error) {
 	if !kept.Filed {
 		return kept.Commit, nil
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // EditsDDx is the label of a bead that may change git-ddx's own files.
@@ -28,7 +28,7 @@ const discoveredFrom bead.Relation = "discovered-from"
 // Origin is the attempt that files.
 type Origin struct {
 	Bead    *bead.Bead
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 	// Splits counts the times that the bead has been split already.
 	Splits int
 	// Propose makes every follow-up a proposal.

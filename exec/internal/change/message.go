@@ -7,7 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -69,7 +69,7 @@ func wrap(text string) string {
 }
 
 // WithTrailers adds our trailers, to the message's own block of them if it ends with one.
-func WithTrailers(message string, id bead.ID, attempt refs.AttemptID) string {
+func WithTrailers(message string, id bead.ID, attempt life.AttemptID) string {
 	paragraphs := strings.Split(message, "\n\n")
 	isProse := func(line string) bool {
 		key, _, found := strings.Cut(line, ": ")

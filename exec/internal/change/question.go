@@ -11,7 +11,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // MaxQuestion is the most that one attempt may ask, in bytes.
@@ -21,7 +21,7 @@ const MaxQuestion = 16 << 10
 type QuestionBox struct {
 	// Root is the top of the attempt's worktree.
 	Root    string
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 }
 
 // name is in a folder that git ignores, so that the agent does not commit the question with its work.

@@ -15,6 +15,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 type Folder string
 
 // FolderOf returns an attempt's folder, which is made when it is first written to.
-func FolderOf(repo *gitstore.Repo, id refs.AttemptID) Folder {
+func FolderOf(repo *gitstore.Repo, id life.AttemptID) Folder {
 	return Folder(filepath.Join(repo.Root, config.ExecutionsDir, bead.ID(id).Encode()))
 }
 

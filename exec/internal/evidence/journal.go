@@ -156,7 +156,7 @@ func Running(p run.Project) []run.Activity {
 		if json.Unmarshal(data, &e) != nil {
 			continue
 		}
-		if claim, err := p.Ledger.Claim(e.Result.BeadID); err == nil && claim.Live && claim.Holder.Token == e.Result.AttemptID {
+		if claim, err := p.Ledger.Claim(e.Result.BeadID); err == nil && claim.Live() && claim.Holder().Token == e.Result.AttemptID {
 			running = append(running, e.Activity)
 		}
 	}

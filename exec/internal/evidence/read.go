@@ -12,11 +12,12 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Read returns one file of an attempt, with an agent's log as a transcript. The error
 // matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
-func Read(p run.Project, id bead.ID, attempt refs.AttemptID, file refs.File) (string, error) {
+func Read(p run.Project, id bead.ID, attempt life.AttemptID, file refs.File) (string, error) {
 	data, err := p.Ledger.Evidence(id, attempt, file)
 	text := string(data)
 	if errors.Is(err, gitstore.ErrMissing) { // the attempt is running, or archived

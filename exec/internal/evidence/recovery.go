@@ -13,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -49,9 +50,11 @@ func (st *Store) recover(ctx context.Context, s *run.Settings, ws *workspace.Wor
 	// The question goes first, or it would be saved as work in a project that does not ignore its folder.
 	box := change.QuestionBox{Root: ws.Root, Attempt: e.Result.AttemptID}
 	asked, _ := box.Take() // one that cannot be read is left for the next agent to ask
+	e.Result.Question = s.Masker.Mask(asked)
+	var result *refs.Result
 	landed, err := st.landingOf(e.Result)
 	if err == nil {
-		err = st.recoverEvidence(ctx, s, &Journal{entry: e, workspace: ws}, landed)
+		result, err = st.recoverEvidence(ctx, s, &Journal{entry: e, workspace: ws}, landed)
 	}
 	if err != nil {
 		if asked != "" {
@@ -59,28 +62,31 @@ func (st *Store) recover(ctx context.Context, s *run.Settings, ws *workspace.Wor
 		}
 		return fmt.Errorf("cannot save the work that a dead worker left in %s: %w", ws.Root, err)
 	}
-	remains, err := st.remainsOf(s, e, landed)
+	died, err := st.deathOf(s, e.Result, landed)
 	if err != nil {
 		return err
 	}
-	remains.Question = s.Masker.Mask(asked)
-	if err := st.Project.Ledger.ApplyHere(ctx, e.Result.BeadID, refs.ReleaseDead(remains)); err != nil {
-		return err
+	charged := life.Charged{Attempt: died.Token, USD: e.costUSD()}
+	if err := st.Project.Ledger.WriteHere(ctx, refs.On(e.Result.BeadID, charged, died)); err != nil {
+		return fmt.Errorf("cannot release a dead worker's claim on '%s': %w", e.Result.BeadID, err)
+	}
+	if result != nil && result.Status == refs.NeedsInput {
+		st.OnQuestion(ctx, *result)
 	}
 	return ws.ClearJournal()
 }
 
-// remainsOf returns what the next attempt takes over from a dead one whose work has been saved.
-func (st *Store) remainsOf(s *run.Settings, e entry, landed *refs.Landed) (refs.Remains, error) {
-	result := e.Result
-	remains := refs.Remains{Attempt: result.AttemptID, Landed: landed, CostUSD: e.costUSD()}
+// deathOf returns the event that ends a dead attempt whose work has been saved.
+func (st *Store) deathOf(s *run.Settings, result refs.Result, landed *life.Landing) (life.Died, error) {
+	died := life.Died{Token: result.AttemptID, Rules: s.Rules(), Landing: landed, Question: result.Question}
 	pin, err := st.Project.Repo.Ref(refs.IterationRef(result.BeadID, result.AttemptID))
 	if pin != "" {
 		result.ResultRev = pin
-		remains.Unfinished, remains.LastWords = KeptOf(result, refs.Rework), FolderOf(st.Project.Repo, result.AttemptID).LastWords(s.Masker)
-		remains.Unfinished.CutShort = "its worker died"
+		died.Unfinished = KeptOf(result, life.Rework)
+		died.Unfinished.CutShort = "its worker died"
+		died.LastWords = FolderOf(st.Project.Repo, result.AttemptID).LastWords(s.Masker)
 	}
-	return remains, err
+	return died, err
 }
 
 // costUSD includes what a running agent had reported, unless that is known not to be billed.
@@ -92,13 +98,13 @@ func (e entry) costUSD() float64 {
 }
 
 // landingOf returns where an attempt's result landed before its worker died, or nil.
-func (st *Store) landingOf(result refs.Result) (*refs.Landed, error) {
+func (st *Store) landingOf(result refs.Result) (*life.Landing, error) {
 	claim, err := st.Project.Ledger.Claim(result.BeadID)
-	if err != nil || claim.Landed != nil && claim.Landed.Key == string(result.AttemptID) {
-		return claim.Landed, err
+	if err != nil || claim.Landing() != nil && claim.Landing().Key == string(result.AttemptID) {
+		return claim.Landing(), err
 	}
-	if p := claim.Proposed(result.BeadID); p != nil && p.Last().Attempt == result.AttemptID { // a revision
-		return &refs.Landed{Key: string(p.Rounds[0].Attempt), Commit: p.Last().Commit, Branch: p.Branch, Proposed: true}, nil
+	if p := claim.Request; p != nil && p.Last().Attempt == result.AttemptID { // a revision
+		return new(p.Landing()), nil
 	}
 	tip, err := st.Project.Repo.Ref("refs/heads/" + st.Branch)
 	if err != nil || tip == "" {
@@ -110,19 +116,20 @@ func (st *Store) landingOf(result refs.Result) (*refs.Landed, error) {
 	}
 	closings := view.Closings(result.BeadID)
 	if i := slices.IndexFunc(closings, func(c queue.Closing) bool { return c.Key == string(result.AttemptID) }); i >= 0 {
-		return &refs.Landed{Key: closings[i].Key, Commit: closings[i].Commit, Branch: st.Branch}, nil
+		return &life.Landing{Key: closings[i].Key, Commit: closings[i].Commit, Branch: st.Branch}, nil
 	}
 	return nil, nil
 }
 
-func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journal, landed *refs.Landed) error {
+// recoverEvidence returns the result that it has recorded, or nil if the attempt had done that itself.
+func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journal, landed *life.Landing) (*refs.Result, error) {
 	e := j.read()
 	if recorded, err := st.Project.Ledger.Recorded(e.Result.BeadID, e.Result.AttemptID); err != nil || recorded {
-		return err
+		return nil, err
 	}
 	// The logs may quote from the included files, so those are masked too.
 	if err := j.workspace.ReadIncluded(e.Start.Included, s.Masker.Learn); err != nil {
-		return err
+		return nil, err
 	}
 	ref := refs.IterationRef(e.Result.BeadID, e.Result.AttemptID)
 	pin, err := st.Project.Repo.Ref(ref)
@@ -132,7 +139,7 @@ func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journa
 		_, err = st.Save(ctx, s, j, change.Account{Body: "Unfinished: the worker died while the agent was running."}, nil)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	result, phase := j.Result(), e.Activity.Phase
 	result.Status, result.Fault, result.Detail = refs.ExecutionFailed, refs.FaultInterrupted, "the worker died while "+string(phase)
@@ -143,10 +150,12 @@ func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journa
 	case landed != nil:
 		result.Status, result.Fault, result.Detail = refs.Success, "", "landed on "+landed.Branch
 		result.ResultRev, result.PreserveRef, landedPin = landed.Commit, "", pin
+	case result.Question != "":
+		result.Status, result.Fault, result.Detail = refs.NeedsInput, "", "asks: "+result.Question
 	case result.PreserveRef != "":
 		st.Notices.Event(fmt.Sprintf("a worker died during %s; its work is kept at %s", result.BeadID, result.PreserveRef))
 	}
 	result.CostUSD = e.costUSD()
 	result.CostUnknown = result.CostUnknown || phase == run.Implementing || phase == run.Reviewing
-	return st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
+	return &result, st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
 }

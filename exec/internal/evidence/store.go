@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Store puts attempts' work and evidence on refs.
@@ -23,6 +24,8 @@ type Store struct {
 	Notices    *run.Notices
 	// Branch is the one that results land on.
 	Branch string
+	// OnQuestion is told of a question that an agent asked before its worker died.
+	OnQuestion func(context.Context, refs.Result)
 }
 
 // Save snapshots the journal's workspace and, if it differs from the base, pins it and names it in
@@ -66,8 +69,8 @@ func (st *Store) Save(ctx context.Context, s *run.Settings, j *Journal, account 
 }
 
 // KeptOf describes the snapshot that a result names, for its bead's claim.
-func KeptOf(r refs.Result, stage refs.Stage) *refs.Kept {
-	return &refs.Kept{Attempt: r.AttemptID, Commit: r.ResultRev, Stage: stage, Harness: r.Harness, Model: r.Model, Power: r.Power}
+func KeptOf(r refs.Result, stage life.Stage) *life.Kept {
+	return &life.Kept{Attempt: r.AttemptID, Commit: r.ResultRev, Stage: stage, Harness: r.Harness, Model: r.Model, Power: r.Power}
 }
 
 // Record turns an attempt's files into its evidence ref. landedPin is the snapshot of a result that

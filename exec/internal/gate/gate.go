@@ -17,6 +17,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Runner runs commands for one bead in one workspace.
@@ -28,7 +29,7 @@ type Runner struct {
 	Workspace *workspace.Workspace
 	// Bead is nil for a commit that closes none.
 	Bead    *bead.Bead
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 	// What the commands print goes to Output if that is set, and otherwise to Logs.
 	Logs   evidence.Folder
 	Output io.Writer

@@ -6,7 +6,6 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 )
@@ -22,8 +21,8 @@ func (b *Base) Amend(ctx context.Context, s *run.Settings, amendment Amendment) 
 		if _, err := b.CommitPending(ctx); err != nil { // they may be to the same files
 			return err
 		}
-		return b.publishing(ctx, func(ctx context.Context) (err error) {
-			commit, err = b.amend(ctx, s, amendment)
+		return b.locked(ctx, func() (err error) {
+			commit, err = b.amend(context.WithoutCancel(ctx), s, amendment)
 			return err
 		})
 	})
@@ -54,12 +53,8 @@ func (b *Base) amend(ctx context.Context, s *run.Settings, amendment Amendment) 
 	if err != nil {
 		return "", err
 	}
-	if !tip.Push || s.Config.Land == config.LandBranch {
-		return commit, b.repo.MoveBranch(ctx, b.Branch, parent.ID, commit)
-	}
-	if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: commit}); err != nil {
-		return "", err
-	}
-	b.followPush(ctx, tip.Upstream, commit)
-	return commit, nil
+	tip.Onto = parent.ID
+	move := tip.moveOf(b.Branch)
+	move.to = commit
+	return commit, b.publish(ctx, move)
 }

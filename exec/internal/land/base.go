@@ -23,17 +23,17 @@ import (
 type Base struct {
 	Branch string
 
-	repo     *gitstore.Repo
-	ledger   *refs.Ledger
-	queue    *queue.Queue
-	store    *evidence.Store
-	checks   *gate.Memory
-	notices  *run.Notices
-	settings *run.Source
-	upstream atomic.Pointer[gitstore.Upstream]
-	fetched  atomic.Pointer[fetchTime]
-	laidOver atomic.Pointer[laidOver]
-	lander   *lander
+	repo          *gitstore.Repo
+	ledger        *refs.Ledger
+	queue         *queue.Queue
+	store         *evidence.Store
+	checks        *gate.Memory
+	notices       *run.Notices
+	settings      *run.Source
+	upstream      atomic.Pointer[gitstore.Upstream]
+	fetched       atomic.Pointer[fetchTime]
+	pendingCommit atomic.Pointer[pendingCommit]
+	lander        *lander
 }
 
 // CheckedOutBranch returns the checked-out branch, or says why nothing could land on it.
@@ -79,10 +79,8 @@ func (b *Base) Reload(ctx context.Context) error {
 	if err := b.repo.Reload(ctx); err != nil {
 		return err
 	}
-	if b.CheckedOut(ctx) { // another branch may follow another remote
-		if err := b.ledger.Reload(ctx); err != nil {
-			return err
-		}
+	if err := b.ledger.Reload(ctx, b.Branch); err != nil {
+		return err
 	}
 	return b.FindUpstream()
 }

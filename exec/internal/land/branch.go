@@ -11,7 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -57,7 +57,7 @@ func (b *Base) Head(branch string) (gitstore.OID, error) {
 }
 
 // headOf is [Base.Head], with our last commit in place of a branch that has been deleted.
-func (b *Base) headOf(p *refs.Proposal) (gitstore.OID, error) {
+func (b *Base) headOf(p *life.Request) (gitstore.OID, error) {
 	head, err := b.Head(p.Branch)
 	if head == "" && b.repo.Has(p.Last().Commit) {
 		return p.Last().Commit, err
@@ -70,8 +70,8 @@ func (b *Base) headOf(p *refs.Proposal) (gitstore.OID, error) {
 func (b *Base) Aim(ctx context.Context, cfg *config.Config, tip Tip, view *queue.View, item *queue.Item) (_ Tip, err error) {
 	t := &Target{Owner: item.ID, base: tip.Commit, carried: []bead.ID{item.ID}}
 	tip.Target = t
-	if item.Claim.Revising() && view.Proposal(item) != nil {
-		err = b.aimAtRevision(ctx, &tip, item.Claim.Proposal)
+	if item.Claim.Revising() && view.Request(item) != nil {
+		err = b.aimAtRevision(ctx, &tip, item.Claim.Request)
 	} else if epic := view.EpicOf(item.Head); epic != "" {
 		err = b.aimAtEpic(ctx, cfg, &tip, view, item, epic)
 	}
@@ -82,7 +82,7 @@ func (b *Base) Aim(ctx context.Context, cfg *config.Config, tip Tip, view *queue
 }
 
 // aimAtRevision builds on the commit of the base that the branch was made from, unless the base must be merged in.
-func (b *Base) aimAtRevision(ctx context.Context, tip *Tip, p *refs.Proposal) error {
+func (b *Base) aimAtRevision(ctx context.Context, tip *Tip, p *life.Request) error {
 	head, err := b.headOf(p)
 	if err != nil || head == "" {
 		return err
@@ -99,7 +99,7 @@ func (b *Base) aimAtEpic(ctx context.Context, cfg *config.Config, tip *Tip, view
 	if err != nil {
 		return err
 	}
-	t, p := tip.Target, view.Proposal(epic)
+	t, p := tip.Target, view.Request(epic)
 	if p == nil && cfg.Group != config.GroupEpic {
 		return nil
 	}
@@ -109,11 +109,16 @@ func (b *Base) aimAtEpic(ctx context.Context, cfg *config.Config, tip *Tip, view
 		t.carried = append(t.carried, h.ID)
 	}
 	if p == nil {
-		t.replaces = cmp.Or(epic.Claim.Proposed(id), &refs.Proposal{}).Branch
+		t.replaces = cmp.Or(epic.Claim.Request, &life.Request{}).Branch
 		return nil
 	}
-	if t.Head, err = b.headOf(p); err != nil || t.Head == "" || epic.Claim.Parked != "" {
-		return cmp.Or(err, fmt.Errorf("%w, %s: %s", ErrEpicWaits, id, cmp.Or(epic.Claim.Parked, "the branch "+p.Branch+" is gone")))
+	if t.Head, err = b.headOf(p); err != nil {
+		return err
+	}
+	if parked := epic.Claim.Parked(); parked != nil {
+		return fmt.Errorf("%w, %s: %s", ErrEpicWaits, id, parked.Why)
+	} else if t.Head == "" {
+		return fmt.Errorf("%w, %s: the branch %s is gone", ErrEpicWaits, id, p.Branch)
 	}
 	base := tip.Onto
 	t.Name, tip.Onto = p.Branch, t.Head

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -23,7 +24,7 @@ const maxReserved = 200
 // Change is one bead's result on its way to the base.
 type Change struct {
 	Bead    *bead.Bead
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 	// Snapshot is the implementer's result. It is empty for a bead that is already satisfied.
 	Snapshot gitstore.OID
 	// Confirms is set if that is because the beads that it was split into have landed.

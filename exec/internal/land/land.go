@@ -8,7 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Request asks for a change to be landed.
@@ -17,9 +17,9 @@ type Request struct {
 	// Candidate has passed the checks, and Tip is what it was built on.
 	Candidate Candidate
 	Tip       Tip
-	Worker    refs.WorkerID
+	Worker    life.WorkerID
 	// Round is what a pull request is told of it.
-	Round refs.Round
+	Round life.Round
 	// RenewAhead says that the workspace's next user will probably start from this landing.
 	RenewAhead bool
 	// Waiting is told, perhaps often, that the change waits for other results, and why. It is given no
@@ -29,7 +29,7 @@ type Request struct {
 
 // Landing is a change that has landed.
 type Landing struct {
-	refs.Landed
+	life.Landing
 	Onto gitstore.OID
 	// Upstream is where it was pushed, together with the release of its claim. It is nil if it was not.
 	Upstream *gitstore.Upstream

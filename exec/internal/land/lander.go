@@ -10,6 +10,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
@@ -121,7 +122,7 @@ func (l *lander) afterError(ctx context.Context, err error) time.Duration {
 	switch {
 	case ctx.Err() != nil:
 		return 0
-	case isRace(err) || errors.Is(err, refs.ErrLost): // the next round finds out whose lease is lost
+	case isRace(err) || errors.Is(err, life.ErrLost): // the next round finds out whose lease is lost
 		l.lost++
 		return retry.Races().Delay(l.lost)
 	case errors.Is(err, gitstore.ErrUnreachable) && slices.ContainsFunc(l.entries, func(e *entry) bool { return e.job != nil }):
@@ -132,5 +133,5 @@ func (l *lander) afterError(ctx context.Context, err error) time.Duration {
 }
 
 func isRace(err error) bool {
-	return retry.On(refs.ErrBehind, refs.ErrQueueMoved, gitstore.ErrMoved)(err)
+	return retry.On(refs.ErrBehind, refs.ErrQueueMoved, life.ErrOtherRequest, gitstore.ErrMoved)(err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/mergequeue"
 )
 
@@ -15,7 +16,7 @@ import (
 type place struct {
 	// entry is nil for another worker's result, and holder for one of ours that is not announced.
 	entry  *entry
-	holder *refs.Holder
+	holder *life.Holder
 	// now is how one of ours would land, if it fits.
 	now        stacked
 	state      mergequeue.Entry
@@ -28,7 +29,7 @@ func (p place) renewal() time.Time {
 	if p.entry == nil || p.holder == nil {
 		return time.Time{}
 	}
-	return p.entry.Change.Lease.Renewal(*p.holder.Queued)
+	return p.entry.Change.Lease.AnnounceAgain(*p.holder.Queued)
 }
 
 // line is the queue, followed by those of our results that have yet to join it.
@@ -72,15 +73,15 @@ func (l *lander) lineUp(ctx context.Context, v view) (result line, err error) {
 func (l *lander) places(q *refs.MergeQueue) (places []place) {
 	unannounced := slices.Clone(l.entries)
 	for i, h := range q.Entries {
-		at := slices.IndexFunc(unannounced, func(e *entry) bool { return e.Change.Attempt == h.Holder.Token })
+		at := slices.IndexFunc(unannounced, func(e *entry) bool { return e.Change.Attempt == h.Holder().Token })
 		switch {
 		case at >= 0:
 			e := unannounced[at]
-			placed := i < q.Placed && h.Holder.Queued.Patch == e.patch.id
-			places = append(places, place{entry: e, holder: h.Holder, state: mergequeue.Entry{Ours: true, Placed: placed}})
+			placed := i < q.Placed && h.Holder().Queued.Patch == e.patch.id
+			places = append(places, place{entry: e, holder: h.Holder(), state: mergequeue.Entry{Ours: true, Placed: placed}})
 			unannounced = slices.Delete(unannounced, at, at+1)
-		case h.Holder.Worker != l.entries[0].Worker: // one of ours would be on its way out
-			places = append(places, place{holder: h.Holder})
+		case h.Holder().Worker != l.entries[0].Worker: // one of ours would be on its way out
+			places = append(places, place{holder: h.Holder()})
 		}
 	}
 	for _, e := range unannounced {
@@ -105,7 +106,7 @@ func (n line) with(action mergequeue.Action) []place {
 
 // outlook says what our first result waits for.
 func (n line) outlook() (o mergequeue.Outlook) {
-	var last refs.WorkerID
+	var last life.WorkerID
 	for _, p := range n.places {
 		switch {
 		case p.entry != nil:

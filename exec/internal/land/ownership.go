@@ -30,7 +30,7 @@ func (b *Base) isLanding(c gitstore.Commit) (bool, error) {
 	}
 	claim, err := b.ledger.Claim(ids[0])
 	// A worker that still holds the claim has yet to record what it landed.
-	if err != nil || claim.Landed != nil && claim.Landed.Commit == c.ID || claim.Holder != nil && claim.Holder.Token == attempt {
+	if err != nil || claim.Landing() != nil && claim.Landing().Commit == c.ID || claim.Holder() != nil && claim.Holder().Token == attempt {
 		return err == nil, err
 	}
 	results, err := b.ledger.Results(ids[0])

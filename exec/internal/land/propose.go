@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -35,7 +36,7 @@ func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err err
 		}
 		defer unlock()
 	}
-	err = retry.Races().Limit(20).Do(ctx, retry.On(refs.ErrBehind, gitstore.ErrMoved), func() error {
+	err = retry.Races().Limit(20).Do(ctx, isRace, func() error {
 		tip, _, err := b.Refresh(ctx, Refresh{Settings: r.Change.Checks.Settings})
 		if err == nil {
 			err = b.confirm(ctx, r.Change, r.Tip.Target.base, tip)
@@ -56,8 +57,8 @@ func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err err
 			landing.Upstream = &tip.Upstream
 		}
 		next.Round.Bead, next.Round.Attempt, next.Round.At = r.Change.Bead.ID, r.Change.Attempt, time.Now().UTC()
-		return b.publishing(ctx, func(ctx context.Context) (err error) {
-			landing.Landed, err = b.pushBranch(ctx, tip, r.Change, next)
+		return b.locked(ctx, func() (err error) {
+			landing.Landing, err = b.pushBranch(ctx, tip, r.Change, next)
 			return err
 		})
 	})
@@ -68,19 +69,19 @@ func (b *Base) propose(ctx context.Context, r Request) (landing Landing, err err
 }
 
 // finishChange returns a bead's first commit, on the base or on its epic's branch as that is now.
-func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (refs.Addition, error) {
+func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (life.RoundAdded, error) {
 	c := r.Change
 	view, err := b.queue.ViewAt(base.Commit)
 	if err != nil {
-		return refs.Addition{}, err
+		return life.RoundAdded{}, err
 	}
 	item, err := view.Item(c.Bead.ID)
 	if err != nil {
-		return refs.Addition{}, err
+		return life.RoundAdded{}, err
 	}
 	tip, err := b.Aim(ctx, c.Checks.Settings.Config, base, view, item)
 	if errors.Is(err, ErrEpicWaits) {
-		return refs.Addition{}, run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
+		return life.RoundAdded{}, run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because %w", err))
 	}
 	if err == nil && r.Candidate.Onto != tip.Onto {
 		if r.Candidate, err = b.Build(ctx, c, tip); err == nil {
@@ -88,10 +89,10 @@ func (b *Base) finishChange(ctx context.Context, r *Request, base Tip) (refs.Add
 		}
 	}
 	if err != nil {
-		return refs.Addition{}, err
+		return life.RoundAdded{}, err
 	}
 	t := tip.Target
-	next := refs.Addition{Owner: t.Owner, Branch: t.Name, First: t.Name == "", Replaces: t.replaces, Round: r.Round}
+	next := life.RoundAdded{Owner: t.Owner, Branch: t.Name, First: t.Name == "", Replaces: t.replaces, Round: r.Round}
 	next.Round.Commit = r.Candidate.Commit
 	if t.merges != "" {
 		next.Round.Commit, err = b.afterMerge(ctx, r.Candidate, t)
@@ -116,28 +117,28 @@ func (b *Base) afterMerge(ctx context.Context, candidate Candidate, t *Target) (
 
 // finishRevision returns the commit that takes a branch, as it is now, to the revised change. It is
 // a merge if the change was made on a commit of the base that the branch lacks.
-func (b *Base) finishRevision(ctx context.Context, r *Request, _ Tip) (refs.Addition, error) {
+func (b *Base) finishRevision(ctx context.Context, r *Request, _ Tip) (life.RoundAdded, error) {
 	t := r.Tip.Target
 	now, err := b.Head(t.Name)
 	candidate, candidateErr := b.repo.ReadCommit(r.Candidate.Commit)
 	head, headErr := b.repo.ReadCommit(cmp.Or(now, t.Head))
 	from, fromErr := b.repo.ReadCommit(t.Head)
 	if err := errors.Join(err, candidateErr, headErr, fromErr); err != nil {
-		return refs.Addition{}, err
+		return life.RoundAdded{}, err
 	}
 	tree := candidate.Tree
 	if head.Tree != from.Tree {
 		if tree, err = b.repo.MergeTrees(ctx, from.Tree, head.Tree, tree); err != nil {
-			return refs.Addition{}, run.BeadFailure(refs.LandConflict, "", "it does not fit what was pushed to %s meanwhile", t.Name)
+			return life.RoundAdded{}, run.BeadFailure(refs.LandConflict, "", "it does not fit what was pushed to %s meanwhile", t.Name)
 		}
 	}
 	parents := []gitstore.OID{head.ID}
 	if has, err := b.repo.Contains(head.ID, r.Candidate.Onto); err != nil {
-		return refs.Addition{}, err
+		return life.RoundAdded{}, err
 	} else if !has {
 		parents = append(parents, r.Candidate.Onto)
 	}
-	next := refs.Addition{Owner: t.Owner, Branch: t.Name, Round: r.Round}
+	next := life.RoundAdded{Owner: t.Owner, Branch: t.Name, Round: r.Round}
 	next.Round.Revises, next.Round.Reply = true, clip.Text(strings.TrimSpace(accountIn(candidate.Message)+"\n\n"+r.Round.Reply), maxReply)
 	if tree == head.Tree && len(parents) == 1 {
 		next.Round.Commit, next.Round.Unchanged = head.ID, true
@@ -176,35 +177,32 @@ func accountIn(message string) string {
 
 // pushBranch puts a commit on its branch, and releases the claim. A new branch is ddx/<bead> or,
 // if that holds an earlier result, has the attempt's ID added.
-func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next refs.Addition) (refs.Landed, error) {
+func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next life.RoundAdded) (_ life.Landing, err error) {
 	if next.First {
-		next.Branch = refs.BranchPrefix + next.Owner.Encode()
+		next.Branch = life.BranchPrefix + next.Owner.Encode()
 		if taken, err := b.Head(next.Branch); err != nil {
-			return refs.Landed{}, err
+			return life.Landing{}, err
 		} else if taken != "" {
 			next.Branch += "-" + string(c.Attempt)
 		}
 	}
+	m := move{branch: next.Branch, to: next.Round.Commit}
 	if tip.Push {
 		b.keepPending(tip, c.Bead.ID)
-		return next.Landed(), c.Lease.Propose(ctx, next, refs.BranchPush{Upstream: b.onRemote(next.Branch), Commit: next.Round.Commit})
+		m.upstream = new(b.onRemote(next.Branch))
+	} else if m.from, err = b.repo.Ref("refs/heads/" + next.Branch); err != nil {
+		return life.Landing{}, err
 	}
-	old, err := b.repo.Ref("refs/heads/" + next.Branch)
-	if err == nil {
-		err = c.Lease.Renew(ctx) // the fence
+	if next.Owner == c.Bead.ID {
+		m.closes(c.Lease, next)
+	} else {
+		m.closes(c.Lease, life.Published{Token: c.Attempt, Landing: next.Landing()})
+		m.changes = append(m.changes, refs.On(next.Owner, next))
 	}
-	switch {
-	case err != nil:
-	case old == "":
-		err = b.repo.SwapRef("refs/heads/"+next.Branch, "", next.Round.Commit)
-	case old != next.Round.Commit:
-		err = b.repo.MoveBranch(ctx, next.Branch, old, next.Round.Commit)
+	if err = b.publish(ctx, m); err == nil && !tip.Push {
+		b.notices.Event(fmt.Sprintf("the branch %s was not pushed", next.Branch))
 	}
-	if err != nil {
-		return refs.Landed{}, err
-	}
-	b.notices.Event(fmt.Sprintf("the branch %s was not pushed", next.Branch))
-	return next.Landed(), c.Lease.Propose(ctx, next)
+	return next.Landing(), err
 }
 
 // keepPending makes a bead that the upstream has a pending one too. Changes to it then stay out of the

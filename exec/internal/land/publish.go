@@ -3,128 +3,102 @@ package land
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
-// pushTimeout bounds a landing's push, the user's pre-push hook included.
+// pushTimeout bounds a push, the user's pre-push hook included.
 const pushTimeout = 30 * time.Minute
 
-// land lands the results at the head of the queue, as one commit each and in one move of the base.
-// It returns how long to wait before the next round.
-func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration, error) {
-	if l.oneByOne {
-		batch = batch[:1]
-	}
-	landings := make([]Landing, len(batch))
-	results := make([]refs.Lander, len(batch))
-	parent := v.tip.Onto
-	for i, p := range batch {
-		var err error
-		if landings[i], err = l.finalCommit(p, v.tip, parent); err != nil {
-			l.end(p.entry, verdict{err: err})
-			return 0, nil
-		}
-		results[i], parent = refs.Lander{Lease: p.entry.Change.Lease, Landed: landings[i].Landed}, landings[i].Commit
-		// Those behind a result that changes the rules are judged again.
-		if l.base.settings.Unchanged(ctx, p.entry.Change.Checks.Settings, parent) != nil {
-			batch, results = batch[:i+1], results[:i+1]
-			break
-		}
-	}
-	if last := batch[len(batch)-1].entry; last.RenewAhead {
-		last.Change.Checks.Workspace.RenewAhead(last.ctx, parent)
-	}
-	if err := l.base.publishing(ctx, func(ctx context.Context) error { return l.base.publish(ctx, v, results) }); err != nil {
-		return l.afterRefusal(ctx, batch, err)
-	}
-	l.window, l.lost = l.window.Landed(len(batch)), 0
-	for i, p := range batch {
-		l.end(p.entry, verdict{landing: landings[i]})
-	}
-	return 0, nil
+// move is a branch's move, with the events that go with it.
+type move struct {
+	branch string
+	// upstream is where the branch moves, or nil for this clone. There it moves only from the commit in from, which
+	// is "" for a new branch.
+	upstream *gitstore.Upstream
+	from, to gitstore.OID
+	// leases must still be held for the branch to move.
+	leases  []*refs.Lease
+	changes []refs.Change
 }
 
-// finalCommit returns a result as it lands on a parent: with the tree that was checked, and the message
-// that the user's hooks accepted.
-func (l *lander) finalCommit(p place, tip Tip, parent gitstore.OID) (landing Landing, err error) {
-	e := p.entry
-	landing = Landing{Landed: refs.Landed{Key: string(e.Change.Attempt), Commit: e.commit.ID, Branch: l.base.Branch}, Onto: parent}
-	if tip.Push {
-		landing.Upstream = &tip.Upstream
+// moveOf returns a move of the base from this tip, that goes as far as a landing does.
+func (t Tip) moveOf(branch string) move {
+	if t.Push {
+		return move{branch: branch, upstream: &t.Upstream}
 	}
-	if proof := e.proof(l.base.repo, p.now); proof.code != p.now.code && e.Change.Checks.HasCommands() {
-		landing.PassedOn = proof.Onto
-	}
-	if e.commit.Tree != p.now.tree || !slices.Equal(e.commit.Parents, []gitstore.OID{parent}) {
-		landing.Commit, err = l.base.repo.Rewrite(e.ctx, e.commit, p.now.tree, parent)
-	}
-	return landing, errors.Join(err, context.Cause(e.ctx))
+	return move{branch: branch, from: t.Onto}
 }
 
-// afterRefusal deals with a batch that did not land.
-func (l *lander) afterRefusal(ctx context.Context, batch []place, err error) (time.Duration, error) {
-	first := batch[0].entry
-	busy := errors.As(err, new(*gitstore.BusyError))
-	switch {
-	case isRace(err) || errors.Is(err, refs.ErrLost) || ctx.Err() != nil:
-		return 0, err
-	case errors.Is(err, gitstore.ErrLocked) && first.lockedOut < WaitForUser().Tries:
-		for _, p := range batch {
-			p.entry.lockedOut++
-		}
-		return WaitForUser().Delay(first.lockedOut), nil
-	case busy: // perhaps only a bead's file is in the way
-		if committed, commitErr := l.base.CommitPending(ctx); commitErr == nil && len(committed) > 0 {
-			return 0, nil
-		}
+// closes adds the event that ends a lease's attempt.
+func (m *move) closes(lease *refs.Lease, event life.Event) {
+	events := []life.Event{event}
+	if m.upstream != nil { // the push itself is the test of the lease
+		events = []life.Event{lease.Renewal(), event}
 	}
-	l.oneByOne = len(batch) > 1 && (busy || errors.Is(err, refs.ErrRefused))
-	if !l.oneByOne {
-		for _, p := range batch {
-			l.end(p.entry, verdict{err: err})
-		}
-	}
-	return 0, nil
+	m.leases, m.changes = append(m.leases, lease), append(m.changes, lease.Change(events...))
 }
 
-// publishing runs what changes a branch, with the clone's other processes kept out.
-func (b *Base) publishing(ctx context.Context, publish func(context.Context) error) error {
+// publish is the one way in which git-ddx puts commits on a branch for others. On a remote, the branch and the
+// events go in one push. The caller must hold the base's lock. If the branch has moved meanwhile, the error is
+// refs.ErrBehind or gitstore.ErrMoved.
+func (b *Base) publish(ctx context.Context, m move) error {
+	// An interrupt now would only leave the outcome unknown.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
+	defer cancel()
+	if m.upstream == nil {
+		return b.publishHere(ctx, m)
+	}
+	if err := b.ledger.Push(ctx, refs.BranchPush{Upstream: *m.upstream, Commit: m.to}, m.changes...); err != nil {
+		return err
+	}
+	if m.branch == b.Branch {
+		b.followPush(ctx, *m.upstream, m.to)
+	}
+	return nil
+}
+
+// publishHere tests the leases, moves the branch, and then records the events. After a crash in between,
+// the next run finds the commit on the branch.
+func (b *Base) publishHere(ctx context.Context, m move) (err error) {
+	for _, lease := range m.leases {
+		if err := lease.Renew(ctx); err != nil {
+			return err
+		}
+	}
+	if m.from == "" {
+		err = b.repo.SwapRef("refs/heads/"+m.branch, "", m.to)
+	} else if m.from != m.to {
+		err = b.repo.MoveBranch(ctx, m.branch, m.from, m.to)
+	}
+	if err != nil {
+		return err
+	}
+	for _, change := range m.changes {
+		if err := b.ledger.Write(ctx, change); err != nil && !errors.Is(err, life.ErrLost) {
+			b.notices.Event(fmt.Sprintf("the record of %s on '%s': %v", m.to.Short(), m.branch, err))
+		}
+	}
+	return nil
+}
+
+// locked runs a function with the clone's other processes kept from the base.
+func (b *Base) locked(ctx context.Context, do func() error) error {
 	unlock, err := b.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	// An interrupt now would only leave the outcome unknown.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
-	defer cancel()
-	return publish(ctx)
-}
-
-// publish moves the base to the last of the results. If that is by a push, their claims are released in it.
-func (b *Base) publish(ctx context.Context, v view, results []refs.Lander) error {
-	commit := results[len(results)-1].Landed.Commit
-	if !v.tip.Push {
-		for _, r := range results {
-			if err := r.Lease.Renew(ctx); err != nil { // the fence
-				return err
-			}
-		}
-		return b.repo.MoveBranch(ctx, b.Branch, v.tip.Onto, commit)
-	}
-	if err := v.queue.Land(ctx, results); err != nil {
-		return err
-	}
-	b.followPush(ctx, v.tip.Upstream, commit)
-	return nil
+	return do()
 }
 
 // followPush moves the local branch to a commit that has just been pushed. If it cannot follow now, the next refresh sees to it.
 func (b *Base) followPush(ctx context.Context, upstream gitstore.Upstream, commit gitstore.OID) {
-	if local, err := b.Local(); err == nil {
+	if local, err := b.Local(); err == nil && local != commit {
 		if forward, _ := b.repo.Contains(commit, local); forward {
 			_, _ = b.follow(ctx, upstream, local, commit)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Tip is where the base stands.
@@ -151,7 +152,7 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	var follow []gitstore.Upstream
 	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
 		if r.mode() == config.LandBranch {
-			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(refs.BranchPrefix+"*"))
+			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(life.BranchPrefix+"*"))
 		} else if upstream.Remote == b.ledger.Remote() {
 			tip.Upstream, follow = *upstream, append(follow, *upstream)
 		}
@@ -173,7 +174,7 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 		return tip, err
 	}
 	if tip.Push && tip.Commit != tip.Remote && r.Purpose != ToReplay {
-		if err := b.ledger.PushBranch(ctx, refs.BranchPush{Upstream: tip.Upstream, Commit: tip.Commit}); err != nil {
+		if err := b.publish(ctx, move{branch: b.Branch, upstream: &tip.Upstream, to: tip.Commit}); err != nil {
 			return Tip{}, err
 		}
 		report.Pushed, report.Unpushed = report.Unpushed, 0

@@ -7,16 +7,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -24,7 +23,7 @@ import (
 type landingCommit struct {
 	gitstore.Commit
 	Bead    *bead.Bead
-	Attempt refs.AttemptID
+	Attempt life.AttemptID
 }
 
 // obstacleError is a reason for which unpushed commits must be left as they are.
@@ -43,7 +42,8 @@ type replay struct {
 
 	kept, rebased int
 	dropped       []Dropped
-	moved         map[bead.ID]refs.Landed
+	// changes are what the claims are told of the landings that were rebased or dropped.
+	changes []refs.Change
 }
 
 func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged bool) error {
@@ -62,10 +62,9 @@ func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged b
 	}
 	type loss struct {
 		landingCommit
-		outcome
+		rejection
 	}
 	var losses []loss
-	r.moved = map[bead.ID]refs.Landed{}
 	for _, c := range unpushed {
 		result, err := r.pick(ctx, c, landings[c.ID], rivals[c.ID])
 		if err != nil {
@@ -75,26 +74,25 @@ func (r *replay) run(ctx context.Context, unpushed []gitstore.Commit, diverged b
 			losses = append(losses, loss{*landings[c.ID], result})
 		}
 	}
-	// A dropped landing is pinned before the branch lets go of it.
+	var results []refs.Result
 	for _, l := range losses {
-		if _, err := r.base.ledger.Pin(l.Bead.ID, l.Attempt, l.ID); err != nil && !errors.Is(err, gitstore.ErrMoved) {
+		result, err := r.drop(l.landingCommit, l.rejection)
+		if err != nil {
 			return err
 		}
+		results = append(results, result)
 	}
-	var busy *gitstore.BusyError
-	if err := r.base.repo.MoveBranch(ctx, r.base.Branch, r.local, r.onto); errors.As(err, &busy) {
+	err = r.base.publish(ctx, move{branch: r.base.Branch, from: r.local, to: r.onto, changes: r.changes})
+	if busy, ok := errors.AsType[*gitstore.BusyError](err); ok {
 		return &obstacleError{busy.Reason}
 	} else if err != nil {
 		return err
 	}
-	for _, l := range losses {
-		ref, err := r.recordDrop(ctx, l.landingCommit, l.outcome)
-		if err != nil {
-			return err
-		}
-		r.dropped = append(r.dropped, Dropped{l.Bead.ID, l.reason, ref})
+	for i, result := range results {
+		r.dropped = append(r.dropped, Dropped{result.BeadID, losses[i].reason, result.PreserveRef})
+		err = errors.Join(err, r.base.store.Record(ctx, r.settings, "", result, ""))
 	}
-	return r.renameLandings(ctx)
+	return err
 }
 
 // landings picks out the commits that still close a bead, and says of each who else has that bead.
@@ -120,64 +118,65 @@ func (r *replay) landings(unpushed []gitstore.Commit) (map[gitstore.OID]*landing
 		switch claim, err := r.base.ledger.Claim(b.ID); {
 		case err != nil:
 			return nil, nil, err
-		case claim.Live && claim.Holder.Token != attempt:
-			rivals[c.ID] = "the bead is held by " + claim.Holder.String()
-		case claim.Landed != nil && claim.Landed.Key != string(attempt) && !slices.Contains(b.Reopened, claim.Landed.Key) &&
-			!slices.ContainsFunc(view.Closings(b.ID), func(c queue.Closing) bool { return c.Key == claim.Landed.Key }):
+		case claim.Live() && claim.Holder().Token != attempt:
+			rivals[c.ID] = "the bead is held by " + claim.Holder().String()
+		case claim.Landing() != nil && claim.Landing().Key != string(attempt) && !slices.Contains(b.Reopened, claim.Landing().Key) &&
+			!slices.ContainsFunc(view.Closings(b.ID), func(c queue.Closing) bool { return c.Key == claim.Landing().Key }):
 			rivals[c.ID] = "the bead was landed first from another clone"
 		}
 	}
 	return landings, rivals, nil
 }
 
-// outcome says why a landing was left out. It is empty for a commit that was kept or was not needed.
-type outcome struct {
+// rejection says why a landing was left out. It is empty for a commit that was kept or was not needed.
+type rejection struct {
 	status refs.Status
 	fault  refs.Fault
 	reason string
 }
 
 // pick adds one commit to the new tip. landing is nil for any other kind of commit.
-func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *landingCommit, rival string) (outcome, error) {
+func (r *replay) pick(ctx context.Context, c gitstore.Commit, landing *landingCommit, rival string) (rejection, error) {
 	if len(c.Parents) != 1 {
-		return outcome{}, &obstacleError{"there is a merge among the unpushed commits; run 'git pull'"}
+		return rejection{}, &obstacleError{"there is a merge among the unpushed commits; run 'git pull'"}
 	}
 	if landing != nil {
 		arrived, obsolete, err := r.standing(landing)
 		switch {
 		case err != nil || arrived:
-			return outcome{}, err
+			return rejection{}, err
 		case obsolete != "":
-			return outcome{refs.LandConflict, refs.FaultSuperseded, obsolete}, nil
+			return rejection{refs.LandConflict, refs.FaultSuperseded, obsolete}, nil
 		case rival != "":
-			return outcome{refs.LandConflict, refs.FaultClaimLost, rival}, nil
+			return rejection{refs.LandConflict, refs.FaultClaimLost, rival}, nil
 		}
 	}
 	if c.Parents[0] == r.onto {
 		r.onto = c.ID
 		r.kept++
-		return outcome{}, nil
+		return rejection{}, nil
 	}
 
 	next, err := r.rebase(ctx, c)
 	var conflict *gitstore.ConflictError
 	switch {
 	case errors.As(err, &conflict) && landing != nil:
-		return outcome{status: refs.LandConflict, reason: conflict.Error()}, nil
+		return rejection{status: refs.LandConflict, reason: conflict.Error()}, nil
 	case errors.As(err, &conflict):
-		return outcome{}, &obstacleError{fmt.Sprintf("commit %s has a %v; run 'git pull --rebase' and resolve it", c.ID.Short(), conflict)}
+		return rejection{}, &obstacleError{fmt.Sprintf("commit %s has a %v; run 'git pull --rebase' and resolve it", c.ID.Short(), conflict)}
 	case err != nil || next == "":
-		return outcome{}, err
+		return rejection{}, err
 	case landing != nil:
 		if failed, err := r.recheck(ctx, next, landing); err != nil || failed != "" {
-			return outcome{status: refs.CheckFailed, reason: failed}, err
+			return rejection{status: refs.CheckFailed, reason: failed}, err
 		}
-		r.moved[landing.Bead.ID] = refs.Landed{Key: string(landing.Attempt), Commit: next, Branch: r.base.Branch}
+		rebased := life.Landing{Key: string(landing.Attempt), Commit: next, Branch: r.base.Branch}
+		r.changes = append(r.changes, refs.On(landing.Bead.ID, life.Rebased{To: rebased}))
 	}
 	r.onto = next
 	r.kept++
 	r.rebased++
-	return outcome{}, nil
+	return rejection{}, nil
 }
 
 // standing reports whether the new tip has this very landing already, or else why it cannot take it.
@@ -226,16 +225,6 @@ func (r *replay) rebase(ctx context.Context, c gitstore.Commit) (gitstore.OID, e
 	return r.workspace.Recommit(ctx, c.ID)
 }
 
-// renameLandings tells the claims of replayed landings their new commits.
-func (r *replay) renameLandings(ctx context.Context) error {
-	for id, landed := range r.moved {
-		if err := r.base.ledger.ApplyHere(ctx, id, refs.MoveLanding(landed)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // recheck judges a landing that has just been rebased by the rules of the new tip. It returns what failed, or "".
 func (r *replay) recheck(ctx context.Context, commit gitstore.OID, landing *landingCommit) (string, error) {
 	then, thenErr := r.base.settings.At(ctx, landing.Parents[0])
@@ -266,28 +255,21 @@ func (r *replay) recheck(ctx context.Context, commit gitstore.OID, landing *land
 	return "", err
 }
 
-// recordDrop adds an event to the bead's story, since the record of the landing itself cannot
-// change, and frees the bead. It returns the ref that keeps the landing.
-func (r *replay) recordDrop(ctx context.Context, landing landingCommit, why outcome) (string, error) {
+// drop pins a landing before the branch lets go of it, and has its bead freed. It returns what is to be added to
+// the bead's story, since the record of the landing itself cannot change.
+func (r *replay) drop(landing landingCommit, why rejection) (refs.Result, error) {
 	id := landing.Bead.ID
+	ref, err := r.base.ledger.Pin(id, landing.Attempt, landing.ID)
+	if err != nil && !errors.Is(err, gitstore.ErrMoved) {
+		return refs.Result{}, err
+	}
 	result, err := r.base.store.Event(landing.Bead, why.status, "taken off "+r.base.Branch+" again: "+why.reason)
-	if err != nil {
-		return "", err
-	}
-	result.Fault, result.Resumed, result.BaseRev, result.ResultRev = why.fault, landing.Attempt, landing.Parents[0], landing.ID
-	result.PreserveRef = refs.IterationRef(id, landing.Attempt)
-	if err := r.base.store.Record(ctx, r.settings, "", result, ""); err != nil {
-		return "", err
-	}
-	claim, err := r.base.ledger.Claim(id)
-	if err != nil {
-		return "", err
-	}
-	next := policy.Next(claim.Progress, policy.Outcome{Result: result, Setback: result.Detail}, r.settings.Rules(), time.Now())
-	// The commit holds the closing line too, so it is shown to the next agent and never applied.
-	next.Kept = &refs.Kept{Attempt: landing.Attempt, Commit: landing.ID, Stage: refs.Conflicted}
-	if err := r.base.ledger.Apply(ctx, id, refs.DropLanding(string(landing.Attempt), next)); !errors.Is(err, refs.ErrUnshared) {
-		return result.PreserveRef, err
-	}
-	return result.PreserveRef, nil
+	result.Fault, result.Resumed, result.PreserveRef = why.fault, landing.Attempt, ref
+	result.BaseRev, result.ResultRev = landing.Parents[0], landing.ID
+	r.changes = append(r.changes, refs.On(id, life.Unlanded{
+		Key: string(landing.Attempt), Ending: new(result.Ending()), Rules: r.settings.Rules(),
+		// The commit holds the closing line too, so it is shown to the next agent and never applied.
+		Kept: &life.Kept{Attempt: landing.Attempt, Commit: landing.ID, Stage: life.Conflicted},
+	}))
+	return result, err
 }

@@ -20,7 +20,7 @@ var ErrContested = errors.New("another bead is changing the same files")
 
 // reserves reports whether a live claim keeps any of the files from others.
 func reserves(h refs.Held, files []string) bool {
-	return h.Holder.Worker != "" && len(h.Collides) > 0 && overlap(h.Collides, files)
+	return h.Holder().Worker != "" && len(h.Retry.Collides) > 0 && overlap(h.Retry.Collides, files)
 }
 
 // reserver returns the bead that an entry must wait for, or "". Of two that have reservations, the earlier goes first.
@@ -32,7 +32,7 @@ func reserver(q *refs.MergeQueue, e *entry) bead.ID {
 		if h.Bead == e.Change.Bead.ID || !reserves(h, files) {
 			continue
 		}
-		if own < 0 || len(held[own].Collides) == 0 || cmp.Or(h.Holder.Since.Compare(held[own].Holder.Since), cmp.Compare(h.Bead, held[own].Bead)) < 0 {
+		if own < 0 || len(held[own].Retry.Collides) == 0 || cmp.Or(h.Holder().Since.Compare(held[own].Holder().Since), cmp.Compare(h.Bead, held[own].Bead)) < 0 {
 			return h.Bead
 		}
 	}
@@ -50,7 +50,7 @@ func (b *Base) Available(tip Tip, id bead.ID, files []string) error {
 
 func (b *Base) available(q *refs.MergeQueue, id bead.ID, files []string) error {
 	changes := func(h refs.Held) bool {
-		p, err := readPatch(b.repo, h.Holder.Queued.Patch)
+		p, err := readPatch(b.repo, h.Holder().Queued.Patch)
 		return err == nil && overlap(codePaths(p.changes), files)
 	}
 	if slices.ContainsFunc(q.Entries, changes) ||

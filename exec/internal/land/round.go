@@ -83,10 +83,10 @@ func (l *lander) missedLanding(v view) bool {
 			return false
 		}
 		claim, err := l.base.ledger.Claim(was.Bead)
-		if err != nil || claim.Landed == nil {
+		if err != nil || claim.Landing() == nil {
 			return false
 		}
-		has, _ := l.base.repo.Contains(v.tip.Onto, claim.Landed.Commit)
+		has, _ := l.base.repo.Contains(v.tip.Onto, claim.Landing().Commit)
 		return !has
 	})
 }

@@ -150,8 +150,8 @@ func (b *Base) unshelve(ctx context.Context) error {
 	return nil
 }
 
-// laidOver is a commit with the pending lines of one moment.
-type laidOver struct{ commit, pending, result gitstore.OID }
+// pendingCommit is a commit with the pending lines of one moment.
+type pendingCommit struct{ commit, pending, result gitstore.OID }
 
 // withPending returns a commit on top of another, on no branch, that adds the pending lines. It is
 // the same in every clone.
@@ -160,7 +160,7 @@ func (b *Base) withPending(commit gitstore.OID) (gitstore.OID, error) {
 	if err != nil || pending.Commit == "" || b.Upstream() == nil {
 		return commit, err
 	}
-	if last := b.laidOver.Load(); last != nil && last.commit == commit && last.pending == pending.Commit {
+	if last := b.pendingCommit.Load(); last != nil && last.commit == commit && last.pending == pending.Commit {
 		return last.result, nil
 	}
 	parent, err := b.repo.ReadCommit(commit)
@@ -183,7 +183,7 @@ func (b *Base) withPending(commit gitstore.OID) (gitstore.OID, error) {
 	if err != nil {
 		return "", err
 	}
-	b.laidOver.Store(&laidOver{commit, pending.Commit, result})
+	b.pendingCommit.Store(&pendingCommit{commit, pending.Commit, result})
 	return result, nil
 }
 

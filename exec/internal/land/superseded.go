@@ -2,10 +2,8 @@ package land
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -17,7 +15,7 @@ import (
 // this one in their checkout since it was claimed.
 func (b *Base) commitEdits(ctx context.Context, claimed *bead.Bead) error {
 	edited, err := bead.InWorkingTree(b.repo).Load(claimed.ID)
-	if err != nil || !edited.UpdatedAt.After(claimed.UpdatedAt) && policy.Fingerprint(edited) == policy.Fingerprint(claimed) {
+	if err != nil || !edited.UpdatedAt.After(claimed.UpdatedAt) && queue.FingerprintOf(edited) == queue.FingerprintOf(claimed) {
 		return nil
 	}
 	_, err = b.CommitPending(ctx)
@@ -44,32 +42,9 @@ func (b *Base) StillWanted(claimed *bead.Bead, commit gitstore.OID) error {
 	if err != nil {
 		return err
 	}
-	why, err := supersededBy(view, claimed)
+	why, err := view.ChangeSince(claimed)
 	if err != nil || why == "" {
 		return err
 	}
 	return run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because the bead %s meanwhile", why))
-}
-
-func supersededBy(view *queue.View, claimed *bead.Bead) (string, error) {
-	item, err := view.Item(claimed.ID)
-	if errors.Is(err, bead.ErrNotFound) || errors.As(err, new(*bead.DamagedError)) {
-		return "was deleted or damaged", nil
-	} else if err != nil {
-		return "", err
-	}
-	now, err := view.Load(claimed.ID)
-	switch {
-	case err != nil:
-		return "", err
-	case item.State == queue.Closed:
-		return "was closed", nil
-	case item.Status != claimed.Status && item.Status != bead.Open:
-		return "was set to " + string(item.Status), nil
-	case len(item.HeldBy) > 0:
-		return "came to wait for " + string(item.HeldBy[0]), nil
-	case policy.Fingerprint(now) != policy.Fingerprint(claimed):
-		return "was rewritten", nil
-	}
-	return "", nil
 }

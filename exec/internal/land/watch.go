@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/git-ddx/git-ddx/exec/internal/policy"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // Watch follows what people do to a bead while an attempt works on it. It is safe for concurrent use.
@@ -38,7 +38,7 @@ func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *run.Failure {
 	defer w.mu.Unlock()
 	b := w.base
 	edited, err := bead.InWorkingTree(b.repo).Load(w.claimed.ID)
-	if err == nil && (!edited.UpdatedAt.Equal(w.edited.UpdatedAt) || policy.Fingerprint(edited) != policy.Fingerprint(w.edited)) && b.commitEdits(ctx, w.claimed) == nil {
+	if err == nil && (!edited.UpdatedAt.Equal(w.edited.UpdatedAt) || queue.FingerprintOf(edited) != queue.FingerprintOf(w.edited)) && b.commitEdits(ctx, w.claimed) == nil {
 		w.edited = edited
 	}
 	if b.ledger.Online() && time.Since(w.asked) > maxAge && time.Since(b.lastFetch().began) > maxAge {

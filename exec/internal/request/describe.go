@@ -9,7 +9,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -28,7 +28,7 @@ func (f *Follower) describe(view *queue.View, p *proposal, location forge.Locati
 	}
 	title, parts, closes := owner.Title, f.describeBead(owner, "##", maxField), []string{location.ClosingLine(owner.Text(forge.KeyIssue))}
 	var total float64
-	for _, round := range slices.DeleteFunc(slices.Clone(p.Rounds), func(r refs.Round) bool { return r.Revises }) {
+	for _, round := range slices.DeleteFunc(slices.Clone(p.Rounds), func(r life.Round) bool { return r.Revises }) {
 		total += round.SpentUSD
 		if b, err := view.Load(round.Bead); err == nil && p.Shared {
 			parts = append(parts, "## "+f.outgoing(oneLine(b.Title)))
@@ -64,7 +64,7 @@ func (f *Follower) section(heading, text string, limit int) string {
 	return strings.TrimSpace(heading + "\n\n" + f.outgoing(clip.Text(text, limit)))
 }
 
-func (f *Follower) describeRound(r refs.Round) string {
+func (f *Follower) describeRound(r life.Round) string {
 	var checks []string
 	for _, command := range r.Checks {
 		checks = append(checks, "`` "+oneLine(command)+" ``")
@@ -80,7 +80,7 @@ func (f *Follower) describeRound(r refs.Round) string {
 	return strings.Join(lines, "\n")
 }
 
-func (f *Follower) describeRevision(r refs.Round) string {
+func (f *Follower) describeRevision(r life.Round) string {
 	lead := "Revised in " + string(r.Commit) + "."
 	if r.Unchanged {
 		lead = "The agent read the feedback, and changed nothing."

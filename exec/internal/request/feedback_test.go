@@ -14,7 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // TestIdleTraffic counts the calls of a sweep over 50 open requests on which nothing has happened.
@@ -35,7 +35,7 @@ func TestIdleTraffic(t *testing.T) {
 			for i := range open {
 				request, err := client.Create(t.Context(), forge.Branches{Head: fmt.Sprint("ddx/", i), Base: "main"}, forge.Text{Title: "A change"})
 				require.NoError(t, err)
-				proposals = append(proposals, &proposal{Proposal: &refs.Proposal{Number: request.Number}, head: gitstore.OID(request.Head)})
+				proposals = append(proposals, &proposal{Request: &life.Request{Number: request.Number}, head: gitstore.OID(request.Head)})
 			}
 			var traffic forgetest.Traffic
 			for range 2 {
@@ -90,7 +90,7 @@ func (secretive) Log(context.Context, forge.Check) (string, error) { return "", 
 
 func TestChecksCountWhereCommentsCannot(t *testing.T) {
 	client := &forge.Client{Forge: secretive{}}
-	s, err := look(t.Context(), client, &proposal{Proposal: &refs.Proposal{Number: 1}, head: "abc"}, nil)
+	s, err := look(t.Context(), client, &proposal{Request: &life.Request{Number: 1}, head: "abc"}, nil)
 	require.NoError(t, err)
 	assert.True(t, forge.IsCaveat(s.unheard))
 	assert.Equal(t, []string{"a failed check"}, s.feedback.causes)

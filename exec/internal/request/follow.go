@@ -15,6 +15,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -43,7 +44,7 @@ func (f *Follower) Follow(ctx context.Context, tip land.Tip, view *queue.View) (
 	tried := map[[2]gitstore.OID]bool{}
 	for i, p := range open {
 		acted, err := f.act(ctx, tip, view, p, sights[i], tried)
-		if err != nil && !errors.Is(err, refs.ErrDecided) {
+		if err != nil && !errors.Is(err, life.ErrDecided) {
 			return changed, err
 		}
 		changed = changed || acted
@@ -65,7 +66,7 @@ func (f *Follower) proposals(view *queue.View) (open []*proposal, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if p != nil && !item.Claim.Live {
+		if p != nil && !item.Claim.Live() {
 			open = append(open, p)
 		}
 	}
@@ -105,7 +106,7 @@ func (f *Follower) sweep(ctx context.Context, view *queue.View, open []*proposal
 		s := &sights[i]
 		if last := p.Last().Commit; s.err == nil && s.unheard == nil && p.Number != 0 && p.AutoMerge != last && len(s.feedback.causes) == 0 {
 			if err := f.autoMerge(ctx, client, p, s.request); err == nil {
-				changed, s.err = true, f.amend(ctx, p, func(next *refs.Proposal) { next.AutoMerge = last })
+				changed, s.err = true, f.record(ctx, p, life.HostTold{AutoMerge: last})
 			} else if !errors.Is(err, errNotDue) {
 				f.troubles = append(f.troubles, troubleWith(p, err))
 			}
@@ -150,14 +151,14 @@ func (f *Follower) act(ctx context.Context, tip land.Tip, view *queue.View, p *p
 	tried[pair] = !fb.merge
 	if fb.merge {
 		text := fmt.Sprintf("The branch conflicts with %s. Make the change fit today's code.", f.base.Branch)
-		fb.add("conflict-"+p.head.Short(), "a conflict with "+f.base.Branch, refs.Finding{Severity: "high", Summary: text})
+		fb.add("conflict-"+p.head.Short(), "a conflict with "+f.base.Branch, life.Finding{Severity: "high", Summary: text})
 	}
 	if len(fb.causes) == 0 {
 		return false, nil
 	}
-	result, progress, err := f.sendBack(ctx, view, p, fb)
-	if err == nil && progress.Parked != "" {
-		f.notices.Event(fmt.Sprintf("%s was %s", p.owner.ID, progress.Parked))
+	result, next, err := f.sendBack(ctx, view, p, fb)
+	if err == nil && next.Parked() != nil {
+		f.notices.Event(fmt.Sprintf("%s was %s", p.owner.ID, next.Parked().Why))
 	} else if err == nil {
 		f.notices.Event(fmt.Sprintf("%s was %s", p.owner.ID, result.Detail))
 	}
@@ -175,7 +176,7 @@ func (f *Follower) afterMerge(ctx context.Context, merged *proposal, request for
 	if err != nil || p == nil || p.Number != request.Number {
 		return err
 	}
-	rounds := view.Waiting(p.Proposal)
+	rounds := view.Waiting(p.Request)
 	if !p.Shared {
 		rounds = p.Rounds[:1]
 	}
@@ -183,7 +184,7 @@ func (f *Follower) afterMerge(ctx context.Context, merged *proposal, request for
 		// Without the commits to compare, the host's word stands.
 		if included, unknown := f.project.Repo.Contains(gitstore.OID(request.Head), round.Commit); p.Shared && unknown == nil && !included {
 			f.notices.Event(fmt.Sprintf("%s landed on %s after that was merged, and is open again", round.Bead, p.Branch))
-			err = f.apply(ctx, round.Bead, refs.DropLanding(string(round.Attempt), refs.Progress{}))
+			err = f.send(ctx, round.Bead, life.Unlanded{Key: string(round.Attempt)})
 		} else if err = f.project.Queue.Close(ctx, "merged as "+request.URL, round.Bead); errors.Is(err, refs.ErrUnshared) {
 			err = nil
 		}

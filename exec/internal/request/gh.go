@@ -8,7 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/forge"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -35,5 +35,5 @@ func (f *Follower) openWithGH(ctx context.Context, view *queue.View, p *proposal
 		f.notices.Condition("gh opened no pull request: " + clip.LastLine(stderr.String()))
 		return nil
 	}
-	return f.amend(ctx, p, func(next *refs.Proposal) { next.URL = clip.LastLine(stdout.String()) })
+	return f.record(ctx, p, life.HostTold{URL: clip.LastLine(stdout.String())})
 }

@@ -48,8 +48,8 @@ func (f *Follower) askAgain(ctx context.Context, view *queue.View) {
 	for _, mark := range marks {
 		id := bead.DecodeID(mark.Name())
 		b, err := view.Load(id)
-		if claim, _ := f.project.Ledger.Claim(id); err == nil && claim.Question != "" {
-			f.Ask(ctx, b, claim.Question)
+		if claim, _ := f.project.Ledger.Claim(id); err == nil && claim.Context.Question != "" {
+			f.Ask(ctx, b, claim.Context.Question)
 		} else {
 			_ = os.Remove(filepath.Join(dir, mark.Name()))
 		}

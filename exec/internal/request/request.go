@@ -16,6 +16,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -104,7 +105,7 @@ func (f *Follower) branches(head string) (forge.Branches, error) {
 
 // proposal is a branch that waits to be merged, and the bead that owns it.
 type proposal struct {
-	*refs.Proposal
+	*life.Request
 	owner *queue.Item
 	// head is the tip of the branch as last fetched, or "" if it has been deleted.
 	head gitstore.OID
@@ -112,7 +113,7 @@ type proposal struct {
 
 // find returns the proposal that a bead owns, or nil.
 func (f *Follower) find(view *queue.View, owner *queue.Item) (*proposal, error) {
-	p := view.Proposal(owner)
+	p := view.Request(owner)
 	if p == nil {
 		return nil, nil
 	}
@@ -120,16 +121,16 @@ func (f *Follower) find(view *queue.View, owner *queue.Item) (*proposal, error) 
 	return &proposal{p, owner, head}, err
 }
 
-// amend changes a proposal in its claim and in hand. If the remote is away, the record follows later.
-func (f *Follower) amend(ctx context.Context, p *proposal, change func(*refs.Proposal)) error {
-	next := *p.Proposal
-	change(&next)
-	p.Proposal = &next
-	return f.apply(ctx, p.owner.ID, refs.AmendProposal(p.owner.ID, p.Branch, change))
+// record notes what the host has been told, in the claim and in hand.
+func (f *Follower) record(ctx context.Context, p *proposal, told life.HostTold) error {
+	told.Branch = p.Branch
+	p.Request = told.Onto(*p.Request)
+	return f.send(ctx, p.owner.ID, told)
 }
 
-func (f *Follower) apply(ctx context.Context, id bead.ID, t refs.Transition) error {
-	if err := f.project.Ledger.Apply(ctx, id, t); !errors.Is(err, refs.ErrUnshared) {
+// send is no error if the remote is away: the record follows later.
+func (f *Follower) send(ctx context.Context, id bead.ID, event life.Event) error {
+	if err := f.project.Ledger.Send(ctx, id, event); !errors.Is(err, refs.ErrUnshared) {
 		return err
 	}
 	return nil

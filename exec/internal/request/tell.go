@@ -14,7 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -108,7 +108,7 @@ func (f *Follower) tell(ctx context.Context, client *forge.Client, view *queue.V
 	}
 	defer unlock()
 	claim, err := f.project.Ledger.Claim(p.owner.ID) // another attempt may have told it meanwhile
-	if now := claim.Proposed(p.owner.ID); err == nil && now != nil && now.Branch == p.Branch {
+	if now := claim.Request; err == nil && now != nil && now.Branch == p.Branch {
 		p = &proposal{now, p.owner, p.head}
 	}
 	draft, draftErr := isDraft(view, p)
@@ -119,22 +119,15 @@ func (f *Follower) tell(ctx context.Context, client *forge.Client, view *queue.V
 	if err != nil {
 		return p, err
 	}
-	told, replyErr := len(p.Rounds), f.reply(ctx, client, p, request.Number)
-	if replyErr != nil {
-		told = p.Told
+	told := life.HostTold{Number: request.Number, URL: request.URL, Draft: request.Draft}
+	replyErr := f.reply(ctx, client, p, request.Number)
+	if replyErr == nil {
+		told.Rounds = len(p.Rounds)
 	}
-	last := p.Last().Commit
-	queued := ours == last && f.autoMergeSoon(ctx, client, p, request)
-	return p, errors.Join(replyErr, f.amend(ctx, p, func(next *refs.Proposal) {
-		next.Number, next.URL, next.Draft, next.Told = request.Number, request.URL, request.Draft, max(next.Told, told)
-		next.Rounds = slices.Clone(next.Rounds)
-		for i := range min(next.Told, len(next.Rounds)) {
-			next.Rounds[i].Reply = ""
-		}
-		if queued {
-			next.AutoMerge = last
-		}
-	}))
+	if ours == p.Last().Commit && f.autoMergeSoon(ctx, client, p, request) {
+		told.AutoMerge = ours
+	}
+	return p, errors.Join(replyErr, f.record(ctx, p, told))
 }
 
 // ourTurn is false while a worker in another clone may be about to reply to its own revision.
@@ -164,7 +157,7 @@ func (f *Follower) publish(ctx context.Context, client *forge.Client, view *queu
 	} else {
 		request, err = client.Request(ctx, p.Number)
 	}
-	grown := slices.ContainsFunc(p.Rounds[min(max(p.Told, 1), len(p.Rounds)):], func(r refs.Round) bool { return !r.Revises })
+	grown := slices.ContainsFunc(p.Rounds[min(max(p.Told, 1), len(p.Rounds)):], func(r life.Round) bool { return !r.Revises })
 	if err != nil || !p.Shared || request.State != forge.Open || !grown && (draft || !request.Draft) {
 		return request, err
 	}
@@ -176,7 +169,7 @@ func (f *Follower) publish(ctx context.Context, client *forge.Client, view *queu
 
 // reply says what each revision changed, once.
 func (f *Follower) reply(ctx context.Context, client *forge.Client, p *proposal, number int) error {
-	rounds := slices.DeleteFunc(slices.Clone(p.Rounds[min(p.Told, len(p.Rounds)):]), func(r refs.Round) bool { return !r.Revises })
+	rounds := slices.DeleteFunc(slices.Clone(p.Rounds[min(p.Told, len(p.Rounds)):]), func(r life.Round) bool { return !r.Revises })
 	if len(rounds) == 0 {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/scripts/internal/rig"
 )
 
@@ -87,7 +88,7 @@ func pastAttempts(random *rand.Rand, at time.Time) (results []refs.Result) {
 		times := refs.Times{AgentMS: int64(around(240e3)), ChecksMS: int64(around(90e3)), ReviewMS: int64(around(45e3))}
 		review := refs.Review{Verdict: refs.Approve, Summary: "The criteria are met.", Harness: "scripted", Model: "large", Power: 9, CostUSD: around(0.2)}
 		result := refs.Result{
-			AttemptID: refs.AttemptID(fmt.Sprintf("%s%08x", at.UTC().Format("20060102-150405-"), random.Uint32())),
+			AttemptID: life.AttemptID(fmt.Sprintf("%s%08x", at.UTC().Format("20060102-150405-"), random.Uint32())),
 			Status:    refs.Success, Detail: "landed on main", Harness: "scripted", Model: model, Power: config.Power(3 + 3*tier),
 			CostUSD: around([]float64{0.3, 1.1, 3.2}[tier]) + review.CostUSD, By: "Ann", Host: "build-1", StartedAt: at.UTC(),
 			DurationMS: times.AgentMS + times.ChecksMS + times.ReviewMS + int64(around(25e3)), Times: &times, Review: &review,

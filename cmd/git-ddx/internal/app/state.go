@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -13,7 +14,7 @@ import (
 func (t Tracker) Claim(ctx context.Context, id bead.ID) error {
 	p := t.Project
 	claim, err := p.Queue.Claim(ctx, id)
-	if err == nil && claim.Holder.Offline {
+	if err == nil && claim.Holder().Offline {
 		p.notifier.Warn("'" + p.Ledger.Remote() + "' does not know of this claim, so another clone may take the bead too")
 		p.notifier.Hint("run 'git ddx sync' when you are back online")
 	}
@@ -32,7 +33,8 @@ func (t Tracker) Close(ctx context.Context, reason string, ids ...bead.ID) error
 
 // Reopen opens beads afresh, deleted ones included. The reason is optional.
 func (t Tracker) Reopen(ctx context.Context, reason string, ids ...bead.ID) error {
-	return t.abandoning(ids, func() error { return t.Project.Queue.Reopen(ctx, reason, ids...) })
+	leaving := slices.DeleteFunc(slices.Clone(ids), t.View.CarriesOn)
+	return t.abandoning(leaving, func() error { return t.Project.Queue.Reopen(ctx, reason, ids...) })
 }
 
 // Block sets beads aside. It needs a reason.
@@ -82,13 +84,13 @@ func (t Tracker) openRequest(id bead.ID) string {
 		return ""
 	}
 	owner, text := item, "the pull request for %s is still open, and is no longer followed: close %s"
-	if landed := item.Claim.Landed; landed != nil && landed.Epic != "" && item.State == queue.Review {
+	if landed := item.Claim.Landing(); landed != nil && landed.Epic != "" && item.State == queue.Review {
 		if owner, err = t.View.Item(landed.Epic); err != nil {
 			return ""
 		}
 		text = "the commit for %s is still in its epic's pull request: revert it on the branch of %s"
 	}
-	p := t.View.Proposal(owner)
+	p := t.View.Request(owner)
 	if p == nil || p.URL == "" {
 		return ""
 	}

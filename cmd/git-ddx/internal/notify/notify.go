@@ -15,6 +15,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // event is what the command reads. It has the fields of a need, or of a run's summary.
@@ -82,7 +83,7 @@ func (n *Notifier) NotifyWith(command exec.Notify) {
 }
 
 // Finished implements run.Observer.
-func (n *Notifier) Finished(r refs.Result, next refs.Progress) {
+func (n *Notifier) Finished(r refs.Result, next life.Record) {
 	n.Observer.Finished(r, next)
 	if n.command.IsSet() {
 		n.later(func() { n.afterAttempt(r) })

@@ -13,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // action is one form that has been sent. Its answer is a stream of JSON lines, each a [message].
@@ -110,4 +111,4 @@ func (a *action) Active(now run.Activity) {
 }
 
 // Finished implements run.Observer.
-func (a *action) Finished(refs.Result, refs.Progress) {}
+func (a *action) Finished(refs.Result, life.Record) {}

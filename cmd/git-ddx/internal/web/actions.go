@@ -11,6 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // beadActions are what can be done to a bead, by the last part of their addresses.
@@ -64,14 +65,14 @@ func simply(did string, change func(ctx context.Context, t app.Tracker, text str
 
 // decision reads a verdict on the result that the form names, with its comments on lines.
 func (a *action) decision(id bead.ID) (exec.Decision, error) {
-	d := exec.Decision{Bead: string(id), Seen: refs.AttemptID(a.form.Get("attempt")), Reason: a.form.Get("text")}
+	d := exec.Decision{Bead: string(id), Seen: life.AttemptID(a.form.Get("attempt")), Reason: a.form.Get("text")}
 	locations, comments := a.form["location"], a.form["comment"]
 	if d.Seen == "" || len(locations) != len(comments) {
 		return d, app.Usagef("the form must name an attempt, and a location for each comment")
 	}
 	for i, comment := range comments {
 		if strings.TrimSpace(comment) != "" {
-			d.Findings = append(d.Findings, refs.Finding{Severity: "high", Summary: comment, Location: locations[i]})
+			d.Findings = append(d.Findings, life.Finding{Severity: "high", Summary: comment, Location: locations[i]})
 		}
 	}
 	return d, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 const (
@@ -162,6 +162,6 @@ func classOf(line string, part report.Part) string {
 
 // finding is a reviewer's, with the address of its line if the diff has that.
 type finding struct {
-	refs.Finding
+	life.Finding
 	URL string
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -28,13 +28,13 @@ type beadView struct {
 	Pager  pager
 	Spent  report.Cost
 	// Result is the attempt whose result waits for a person here, if one does.
-	Result refs.AttemptID
+	Result life.AttemptID
 	// PullRequest is the address of its latest, if it has had one.
 	PullRequest string
 }
 
 // Running reports whether a worker holds the bead.
-func (b beadView) Running() bool { return b.Claim.Live && b.Claim.Holder.Worker != "" }
+func (b beadView) Running() bool { return b.Claim.Running() }
 
 // SetAside reports whether the bead can be unblocked.
 func (b beadView) SetAside() bool { return b.State == queue.Blocked || b.State == queue.Declined }
@@ -47,7 +47,7 @@ func (b beadView) Question() string {
 	if b.State != queue.Blocked || b.Status == bead.Blocked {
 		return ""
 	}
-	return b.Claim.Question
+	return b.Claim.Context.Question
 }
 
 type section struct{ Title, Text string }
@@ -99,7 +99,7 @@ func beadPage(v *visit) (page, error) {
 			p.updates = everySecond
 		}
 	}
-	if own := item.Claim.Proposal; own != nil { // an epic's, or one that is being revised
+	if own := item.Claim.Request; own != nil { // an epic's, or one that is being revised
 		b.PullRequest = cmp.Or(own.URL, b.PullRequest)
 	}
 	b.PullRequest = cmp.Or(t.View.RequestURL(item.Claim), b.PullRequest)
@@ -111,9 +111,9 @@ func beadPage(v *visit) (page, error) {
 }
 
 // awaitedResult returns the attempt whose result a person can approve or reject in this clone, or "".
-func (s *site) awaitedResult(item *queue.Item) refs.AttemptID {
+func (s *site) awaitedResult(item *queue.Item) life.AttemptID {
 	kept := item.Claim.Kept
-	if item.State != queue.Review || item.Claim.Live || kept == nil || kept.Stage != refs.Human || !s.project.Ledger.Has(kept.Commit) {
+	if item.State != queue.Review || !item.Claim.Reviewable() || kept.Stage != life.Human || !s.project.Ledger.Has(kept.Commit) {
 		return ""
 	}
 	return kept.Attempt

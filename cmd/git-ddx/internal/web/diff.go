@@ -11,7 +11,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/git-ddx/git-ddx/exec/report"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 const (
@@ -67,7 +67,7 @@ type shownFile struct {
 type shownRow struct {
 	diffRow
 	Number   int
-	Findings []refs.Finding
+	Findings []life.Finding
 }
 
 func parseDiff(patch string) ([]diffFile, error) {
@@ -171,7 +171,7 @@ func (a *attemptView) readDiff(v *visit) error {
 		}
 		return v.with("page", strconv.Itoa(row/diffRowsOnPage+1)) + "#" + anchor
 	}
-	atRow := map[int][]refs.Finding{}
+	atRow := map[int][]life.Finding{}
 	for i, f := range a.Findings {
 		if row, found := rowOf(files, f.Location); found {
 			atRow[row] = append(atRow[row], f.Finding)
@@ -196,7 +196,7 @@ func (a *attemptView) readDiff(v *visit) error {
 }
 
 // between returns the part of a file that lies within some rows of the whole diff.
-func (f diffFile) between(start, end int, findings map[int][]refs.Finding) shownFile {
+func (f diffFile) between(start, end int, findings map[int][]life.Finding) shownFile {
 	shown := shownFile{diffFile: f, Anchor: fmt.Sprint("file-", f.first), Continued: f.first < start}
 	top := f.first + rowsForHeading
 	for number := max(top, start); number < min(f.end(), end); number++ {

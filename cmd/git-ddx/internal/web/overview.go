@@ -7,7 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -36,7 +36,7 @@ func (o overview) Empty() bool {
 type need struct {
 	report.Need
 	// Result is the attempt whose result can be approved here, if there is one.
-	Result refs.AttemptID
+	Result life.AttemptID
 	// PullRequest is the address of the request that waits to be merged, if there is one.
 	PullRequest string
 }
@@ -87,7 +87,7 @@ func readOverview(v *visit) (o overview, err error) {
 	p, now := v.site.project, time.Now()
 	midnight, _ := report.ParseSince("today", now)
 	var spending sync.WaitGroup
-	var charges refs.Charges
+	var charges life.Charges
 	var chargesErr error
 	spending.Go(func() { charges, chargesErr = p.Ledger.SpentSince(midnight) })
 	defer spending.Wait()

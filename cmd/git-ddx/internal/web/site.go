@@ -18,7 +18,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // site is one project's part of the board.
@@ -86,7 +86,7 @@ func (s *site) close() error {
 }
 
 func (s *site) reload(ctx context.Context) error {
-	return errors.Join(s.project.Repo.Reload(ctx), s.project.Ledger.Reload(ctx))
+	return errors.Join(s.project.Repo.Reload(ctx), s.project.Ledger.Reload(ctx, ""))
 }
 
 // version changes whenever a page may have, and costs only a look at a few folders. It also changes
@@ -111,7 +111,7 @@ func (s *site) version() string {
 
 func (s *site) beadURL(id bead.ID) string { return s.base + "/beads/" + url.PathEscape(string(id)) }
 
-func (s *site) attemptURL(id bead.ID, attempt refs.AttemptID) string {
+func (s *site) attemptURL(id bead.ID, attempt life.AttemptID) string {
 	return s.beadURL(id) + "/attempts/" + url.PathEscape(string(attempt))
 }
 

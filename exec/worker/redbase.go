@@ -15,6 +15,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -41,7 +42,7 @@ var errRestored = errors.New("the base passes again")
 // taken to pass. open are the beads that are not closed.
 func (g *baseGate) check(ctx context.Context, tip land.Tip, open []*queue.Item, preflight bool) (*run.RedBase, error) {
 	repo, cfg := g.w.Project.Repo, g.w.Settings.Current().Config
-	marked := slices.DeleteFunc(slices.Clone(open), func(item *queue.Item) bool { return item.Claim.Mending == nil || item.Claim.Live })
+	marked := slices.DeleteFunc(slices.Clone(open), func(item *queue.Item) bool { return item.Claim.RedBase == nil || item.Claim.Live() })
 	commands := queue.Fingerprint(slices.Concat(cfg.Setup.Lines(), cfg.Checks.Lines())...)
 	if len(marked) == 0 && gate.ReadRedBase(repo, g.w.Base.Branch) == nil && (!preflight || g.passed == commands) {
 		return nil, nil
@@ -51,14 +52,14 @@ func (g *baseGate) check(ctx context.Context, tip land.Tip, open []*queue.Item, 
 	}
 	if g.red != nil {
 		red := cmp.Or(gate.ReadRedBase(repo, g.w.Base.Branch), new(g.red.RedBase))
-		if len(marked) > 0 && repo.Has(marked[0].Claim.Mending.Base) { // another clone may have found out first
-			red.Commit = marked[0].Claim.Mending.Base
+		if len(marked) > 0 && repo.Has(marked[0].Claim.RedBase.Commit) { // another clone may have found out first
+			red.Commit = marked[0].Claim.RedBase.Commit
 		}
 		return red, nil
 	}
 	g.passed = commands
 	for _, item := range marked {
-		if err := g.w.Project.Ledger.Apply(ctx, item.ID, refs.BaseMended()); err != nil && !errors.Is(err, refs.ErrUnshared) {
+		if err := g.w.Project.Ledger.Send(ctx, item.ID, life.BaseFixed{}); err != nil && !errors.Is(err, refs.ErrUnshared) {
 			return nil, err
 		}
 	}
@@ -95,7 +96,7 @@ func (g *baseGate) test(ctx context.Context, commit gitstore.OID, commands strin
 // bead has a result that touches them.
 func (g *baseGate) holds(red run.RedBase, item *queue.Item) bool {
 	repo, kept := g.w.Project.Repo, item.Claim.Kept
-	if len(red.Paths) == 0 || item.Claim.Mending != nil {
+	if len(red.Paths) == 0 || item.Claim.RedBase != nil {
 		return true
 	} else if kept == nil {
 		return false
@@ -107,15 +108,15 @@ func (g *baseGate) holds(red run.RedBase, item *queue.Item) bool {
 // mender returns the one bead that may have an agent while the base fails, or nil. That is the bead
 // which found out, until its attempts are used up, and then any that has been written since.
 func mender(open, workable []*queue.Item, maxAttempts int, isNew func(bead.ID) bool) *queue.Item {
-	if slices.ContainsFunc(open, func(item *queue.Item) bool { return item.Claim.Live && (item.Claim.Mending != nil || isNew(item.ID)) }) {
+	if slices.ContainsFunc(open, func(item *queue.Item) bool { return item.Claim.Live() && (item.Claim.RedBase != nil || isNew(item.ID)) }) {
 		return nil
 	}
 	var written *queue.Item
 	for _, item := range workable {
 		switch {
-		case item.Claim.Mending != nil && item.Claim.Attempts < maxAttempts:
+		case item.Claim.RedBase != nil && item.Claim.Retry.Attempts < maxAttempts:
 			return item
-		case item.Claim.Mending == nil && written == nil && item.State == queue.Ready && isNew(item.ID):
+		case item.Claim.RedBase == nil && written == nil && item.State == queue.Ready && isNew(item.ID):
 			written = item
 		}
 	}

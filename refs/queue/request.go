@@ -5,6 +5,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // Ancestors returns a bead's parent, that one's parent, and so on, as far as they are unfinished.
@@ -38,8 +39,8 @@ func (v *View) claimOf(id bead.ID) refs.Claim {
 }
 
 // waitsOn returns a bead's landing if that is on a branch which has yet to be merged, or else nil.
-func (v *View) waitsOn(h *bead.Head) *refs.Landed {
-	if landed := v.claimOf(h.ID).Landed; landed != nil && landed.Proposed && !v.settled(h) && !v.knows(h, landed.Key) {
+func (v *View) waitsOn(h *bead.Head) *life.Landing {
+	if landed := v.claimOf(h.ID).Landing(); landed != nil && landed.Proposed && !v.settled(h) && !v.knows(h, landed.Key) {
 		return landed
 	}
 	return nil
@@ -54,9 +55,9 @@ func (v *View) settledFor(other, h *bead.Head) bool {
 	return landed != nil && landed.Epic != "" && landed.Epic == v.EpicOf(other)
 }
 
-// Waiting returns the rounds of a proposal whose beads wait for it to be merged.
-func (v *View) Waiting(p *refs.Proposal) []refs.Round {
-	return slices.DeleteFunc(slices.Clone(p.Rounds), func(r refs.Round) bool {
+// Waiting returns the rounds of a request whose beads wait for it to be merged.
+func (v *View) Waiting(p *life.Request) []life.Round {
+	return slices.DeleteFunc(slices.Clone(p.Rounds), func(r life.Round) bool {
 		h, _ := v.head(r.Bead)
 		if h == nil {
 			return true
@@ -66,9 +67,9 @@ func (v *View) Waiting(p *refs.Proposal) []refs.Round {
 	})
 }
 
-// Proposal returns the proposal that a bead owns, if that has been neither merged nor given up, or else nil.
-func (v *View) Proposal(item *Item) *refs.Proposal {
-	p := item.Claim.Proposed(item.ID)
+// Request returns the request that a bead owns, if that has been neither merged nor given up, or else nil.
+func (v *View) Request(item *Item) *life.Request {
+	p := item.Claim.Request
 	if p == nil || item.State == Closed {
 		return nil
 	}
@@ -93,26 +94,17 @@ func (v *View) Remaining(epic bead.ID) (left []bead.ID, err error) {
 
 // RequestURL returns the address of the pull request that has a claim's landing, or "".
 func (v *View) RequestURL(claim refs.Claim) string {
-	if claim.Landed == nil {
+	if claim.Landing() == nil {
 		return ""
 	}
-	proposal := claim.Proposal
-	if claim.Landed.Epic != "" {
-		proposal = v.claimOf(claim.Landed.Epic).Proposal
+	request := claim.Request
+	if claim.Landing().Epic != "" {
+		request = v.claimOf(claim.Landing().Epic).Request
 	}
-	if proposal == nil || proposal.Branch != claim.Landed.Branch {
+	if request == nil || request.Branch != claim.Landing().Branch {
 		return ""
 	}
-	return proposal.URL
-}
-
-// mergeReason says what a proposed landing waits for.
-func (v *View) mergeReason(claim refs.Claim) string {
-	why := "waits for the branch " + claim.Landed.Branch + " to be merged"
-	if url := v.RequestURL(claim); url != "" {
-		return why + ": " + url
-	}
-	return why
+	return request.URL
 }
 
 // mergedSince reports a bead whose status was changed while its request was open, as by a block, and whose
@@ -122,8 +114,8 @@ func (v *View) mergedSince(h *bead.Head) bool {
 		return false
 	}
 	claim, _ := v.ledger.Claim(h.ID) // one that cannot be read is reported with its bead
-	if landed := claim.Landed; landed != nil {
+	if landed := claim.Landing(); landed != nil {
 		return landed.Proposed && landed.Key == h.Outranked
 	}
-	return claim.Revising() && string(claim.Proposal.Rounds[0].Attempt) == h.Outranked
+	return claim.Revising() && string(claim.Request.Rounds[0].Attempt) == h.Outranked
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // clone is a repository with an offline ledger, whose refs a test writes as another release would.
@@ -48,75 +49,32 @@ func (c clone) archiveAll() {
 	require.NoError(c, plan.Apply(c.Context()))
 }
 
-// assertKept checks which of the values that only a later release knows are in some text.
-func (c clone) assertKept(text string, want ...string) {
-	c.Helper()
-	var found []string
-	for name := range strings.FieldsSeq("top holder kept landed finding theirs result review") {
-		if strings.Contains(text, `"x-`+name+`"`) {
-			found = append(found, name)
-		}
-	}
-	assert.Equal(c, want, found, text)
-}
-
-func (c clone) claim() string { return c.git("log", "-1", "--format=%b", "refs/ddx/claims/a") }
-
-func (c clone) update(change func(*refs.Claim)) {
-	_, err := c.ledger.Update(c.Context(), "a", func(claim *refs.Claim) error {
-		change(claim)
-		return nil
-	})
-	require.NoError(c, err)
-}
-
-const laterClaim = `{"version":1,"new":["x-top",12345678901234567890],"holder":{"token":"t","new":"x-holder"},"kept":{"attempt":"k","new":"x-kept"},` +
-	`"landed":{"key":"l","new":"x-landed"},"findings":[{"summary":"gone"},{"summary":"stays","new":"x-finding"}]}`
-
-func TestClaimsKeepUnknownKeys(t *testing.T) {
+func TestTheArchiveKeepsResultsAndLandingsWhole(t *testing.T) {
 	c := newClone(t)
-	c.store("refs/ddx/claims/a", laterClaim, nil)
-	c.update(func(claim *refs.Claim) { claim.Kept.Stage, claim.Findings = refs.Human, claim.Findings[1:] })
-	c.assertKept(c.claim(), "top", "holder", "kept", "landed", "finding")
-
-	lease, _, err := c.ledger.Acquire(t.Context(), "a", refs.Terms{Token: "another", Term: time.Hour})
-	require.NoError(t, err)
-	c.assertKept(c.claim(), "top", "kept", "landed", "finding")
-	require.NoError(t, lease.Release(t.Context(), refs.Progress{Kept: &refs.Kept{Attempt: "another"}}))
-	c.assertKept(c.claim(), "top")
-
-	c.store("refs/ddx-remotes/origin/claims/a", `{"version":1,"other":"x-theirs"}`, nil)
-	c.update(func(claim *refs.Claim) { *claim = refs.Claim{} })
-	c.assertKept(c.claim(), "top", "theirs")
-	assert.Contains(t, c.claim(), "12345678901234567890")
-}
-
-func TestTheArchiveKeepsUnknownKeys(t *testing.T) {
-	c := newClone(t)
-	c.store("refs/ddx/claims/a", laterClaim, nil)
-	c.store("refs/ddx/attempts/a/1", "Evidence", map[string][]byte{
-		"result.json": []byte(`{"version":1,"bead_id":"a","attempt_id":"1","new":"x-result","review":{"findings":[{"new":"x-review"}]}}`),
-	})
+	c.store("refs/ddx/claims/a", `{"version":1,"landed":{"key":"l","commit":"c","branch":"main"}}`, nil)
+	const result = `{"version":1,"bead_id":"a","attempt_id":"1","new":"x-result","review":{"findings":[{"new":"x-review"}]}}`
+	c.store("refs/ddx/attempts/a/1", "Evidence", map[string][]byte{"result.json": []byte(result)})
 	c.archiveAll()
 	require.NoError(t, c.ledger.Record(refs.Result{BeadID: "a", AttemptID: "2", StartedAt: time.Now()}, nil, ""))
 	c.archiveAll()
-	c.assertKept(c.git("grep", "-h", ".", "refs/ddx/archive"), "landed", "result", "review")
+	assert.Contains(t, c.git("grep", "-h", ".", "refs/ddx/archive"), result)
 
-	c.update(func(claim *refs.Claim) { claim.Attempts++ })
-	c.assertKept(c.claim(), "landed")
+	claim, err := c.ledger.Claim("a")
+	require.NoError(t, err)
+	assert.Equal(t, &life.Landing{Key: "l", Commit: "c", Branch: "main"}, claim.Landing())
 }
 
 func TestRecentResults(t *testing.T) {
 	c := newClone(t)
 	now := time.Now()
-	record := func(id bead.ID, attempt refs.AttemptID, ago, took time.Duration) {
+	record := func(id bead.ID, attempt life.AttemptID, ago, took time.Duration) {
 		require.NoError(t, c.ledger.Record(refs.Result{BeadID: id, AttemptID: attempt, StartedAt: now.Add(-ago), DurationMS: took.Milliseconds()}, nil, ""))
 	}
-	expect := func(since time.Duration, want ...refs.AttemptID) {
+	expect := func(since time.Duration, want ...life.AttemptID) {
 		t.Helper()
 		results, err := c.ledger.RecentResults(now.Add(-since), func(id bead.ID) bool { return id == "open" })
 		require.NoError(t, err)
-		var found []refs.AttemptID
+		var found []life.AttemptID
 		for _, r := range results {
 			found = append(found, r.AttemptID)
 		}
@@ -145,12 +103,12 @@ func TestReloadFindsANewRemote(t *testing.T) {
 	c.git("remote", "rename", "origin", "hub")
 	c.git("config", "ddx.remotePrefix", "refs/heads/claims/")
 	require.NoError(t, c.repo.Reload(t.Context()))
-	require.NoError(t, c.ledger.Reload(t.Context()))
+	require.NoError(t, c.ledger.Reload(t.Context(), ""))
 	assert.Equal(t, "hub", c.ledger.Remote())
 	assert.Equal(t, "refs/heads/claims/", c.ledger.Prefix())
 
 	c.git("config", "ddx.remote", "mistyped")
 	require.NoError(t, c.repo.Reload(t.Context()))
-	require.ErrorContains(t, c.ledger.Reload(t.Context()), "mistyped")
+	require.ErrorContains(t, c.ledger.Reload(t.Context(), ""), "mistyped")
 	assert.Equal(t, "hub", c.ledger.Remote())
 }
