@@ -106,7 +106,7 @@ func (m move) runElsewhere(ctx context.Context) error {
 		defer lock.outlast(ctx, switchCommands)
 		return swap()
 	})
-	if errors.Is(err, ErrLocked) && len(m.checkout.runningCommands(switchCommands)) == 0 {
+	if errors.Is(err, ErrLocked) && len(m.checkout.runningCommands(processTable(), switchCommands)) == 0 {
 		return swap() // the lock is that of a long command on another branch
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -137,9 +136,6 @@ func (l landing) editing(args ...string) (finish func()) {
 func TestAnOpenEditorIsWaitedFor(t *testing.T) {
 	for _, flag := range []string{"--all", "--quiet"} {
 		t.Run(flag, func(t *testing.T) {
-			if flag != "--all" && runtime.GOOS != "linux" {
-				t.Skip("only Linux shows a commit that holds no lock")
-			}
 			l := newLanding(t, plainChange)
 			l.sh("echo mine >other; git add other; echo bead >dir/new")
 			finish := l.editing(flag)
@@ -168,9 +164,6 @@ func TestMoveIgnoresAnEditorOnAnotherBranch(t *testing.T) {
 
 // A 'git commit' reads the index, asks the file system monitor, and only then takes the lock.
 func TestMoveOutlastsACommitThatReadTheOldIndex(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux shows a commit that holds no lock")
-	}
 	l := newLanding(t, plainChange)
 	l.sh(`printf '#!/bin/sh\ntouch .git/asked; sleep 0.5; exit 1\n' >.git/slow; chmod +x .git/slow; touch -t 200001010000 other`)
 	l.interpose("before", "read-tree", `{ git -c core.fsmonitor=.git/slow -c core.fsmonitorHookVersion=2 commit --allow-empty -m Mine; touch .git/ended; } &

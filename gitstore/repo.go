@@ -65,7 +65,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	paths := strings.Split(out, "\n")
 	if len(paths) != 4 {
 		return nil, hint.With(errors.New("cannot tell where this repository is"),
-			"git-ddx needs git 2.34 or later, and a path without line breaks")
+			"git-ddx needs git 2.38 or later, and a path without line breaks")
 	}
 	r := &Repo{Checkout: Checkout{Root: paths[0], GitDir: paths[1]}, CommonDir: paths[2], hooksDir: paths[3]}
 	r.Store = openStore(r)

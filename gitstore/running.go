@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
@@ -24,19 +23,14 @@ var (
 	writeCommands = slices.Concat(switchCommands, []string{"am", "cherry-pick", "commit", "merge", "reset", "restore", "revert", "stash"})
 )
 
-// unseenGrace is the wait that stands in for a look at the processes, on systems without /proc.
-const unseenGrace = 50 * time.Millisecond
-
 // awaitCommands waits for those of the named git commands that are running in the checkout now, and
 // not for any that start later. If one goes on for too long, the error matches ErrLocked.
 func (c Checkout) awaitCommands(ctx context.Context, names []string) error {
-	if !exists("/proc/self/cwd") {
-		return retry.Sleep(ctx, unseenGrace)
-	}
-	running := c.runningCommands(names)
+	table := processTable()
+	running := c.runningCommands(table, names)
 	return pollFor(userWait).Do(ctx, retry.On(ErrLocked), func() error {
 		for _, pid := range running {
-			if name := commandOf(pid); name != "" {
+			if name := subcommand(table.argv(pid)); name != "" {
 				return fmt.Errorf("%w: 'git %s' (process %s) has not finished", ErrLocked, name, pid)
 			}
 		}
@@ -45,33 +39,14 @@ func (c Checkout) awaitCommands(ctx context.Context, names []string) error {
 }
 
 // runningCommands returns process IDs. It leaves out a git whose hook started this process.
-func (c Checkout) runningCommands(names []string) []string {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = proc.Close() }()
-	pids, _ := proc.Readdirnames(0)
+func (c Checkout) runningCommands(table processes, names []string) []string {
 	root, _ := filepath.EvalSymlinks(c.Root)
-	info, _ := os.Stat(root)
-	return slices.DeleteFunc(pids, func(pid string) bool {
-		dir, err := os.Readlink("/proc/" + pid + "/cwd") // git changes to the top of the working tree
-		if err != nil || dir != root {
-			return true
-		}
-		there, _ := os.Stat("/proc/" + pid + "/cwd") // in a sandbox, a worktree has the same path
-		return !os.SameFile(info, there) || !slices.Contains(names, commandOf(pid)) || isAncestor(pid)
-	})
-}
-
-// commandOf returns the git subcommand that a process runs, or "" if it is not git or has ended.
-func commandOf(pid string) string {
-	line, _ := os.ReadFile("/proc/" + pid + "/cmdline")
-	return subcommand(strings.Split(string(line), "\x00"))
+	// Git changes to the top of the working tree.
+	return slices.DeleteFunc(table.in(root, names), func(pid string) bool { return isAncestor(table, pid) })
 }
 
 func subcommand(argv []string) string {
-	if filepath.Base(argv[0]) != "git" {
+	if len(argv) == 0 || filepath.Base(argv[0]) != "git" {
 		return ""
 	}
 	for i := 1; i < len(argv); i++ {
@@ -87,20 +62,13 @@ func subcommand(argv []string) string {
 	return ""
 }
 
-func isAncestor(pid string) bool {
-	for parent := strconv.Itoa(os.Getppid()); parent != ""; parent = parentOf(parent) {
+func isAncestor(table processes, pid string) bool {
+	for parent := strconv.Itoa(os.Getppid()); parent != "" && parent != "0"; parent = table.parent(parent) {
 		if parent == pid {
 			return true
 		}
 	}
 	return false
-}
-
-func parentOf(pid string) string {
-	status, _ := os.ReadFile("/proc/" + pid + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
-	parent, _, _ := strings.Cut(rest, "\n")
-	return parent
 }
 
 // exclusively runs change while it holds the index lock and none of the named commands is under

@@ -39,7 +39,7 @@ debian() {
 		Architecture: $arch
 		Maintainer: ${MAINTAINER:-$(git log -1 --format='%an <%ae>')}
 		Installed-Size: $(du -sk $root/usr | cut -f1)
-		Depends: git (>= 1:2.34), libgit2-1.5, libc6 (>= 2.34)
+		Depends: git (>= 1:2.38), libgit2-1.5, libc6 (>= 2.34)
 		Recommends: bubblewrap
 		Section: vcs
 		Priority: optional

@@ -53,16 +53,16 @@ go_tool() {
 # install_test_tools installs the programs that script tests use besides git.
 install_test_tools() {
 	if ! has_test_tools && on_debian_12; then
-		apt_install bubblewrap git-crypt git-lfs openssh-client zsh fish bash-completion || true
+		apt_install bubblewrap git-crypt git-lfs openssh-client procps lsof zsh fish bash-completion || true
 	fi
-	has_test_tools || missing "one of bubblewrap, git-crypt, git-lfs, ssh-keygen, zsh, fish and bash-completion"
+	has_test_tools || missing "one of bubblewrap, git-crypt, git-lfs, ssh-keygen, ps, lsof, zsh, fish and bash-completion"
 	if has npm && [ ! -d build/husky/node_modules/husky ]; then
 		npm install --silent --no-save --no-package-lock --ignore-scripts --prefix build/husky husky@9.1.7 || true
 	fi
 	[ -d build/husky/node_modules/husky ] || missing husky
 }
 
-has_test_tools() { has bwrap && has git-crypt && has git-lfs && has ssh-keygen && has zsh && has fish && [ -f /usr/share/bash-completion/bash_completion ]; }
+has_test_tools() { has bwrap && has git-crypt && has git-lfs && has ssh-keygen && has ps && has lsof && has zsh && has fish && [ -f /usr/share/bash-completion/bash_completion ]; }
 
 # script_jobs prints how many tests to run at once. Script tests spend much of their time waiting, so it is more than the cores.
 script_jobs() { echo $((3 * $(getconf _NPROCESSORS_ONLN))); }

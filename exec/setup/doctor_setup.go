@@ -25,8 +25,8 @@ func (d *doctor) git(ctx context.Context) error {
 		return err
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{2, 34}) < 0 {
-		d.say(Broken, "upgrade git", "git %s is older than 2.34", version)
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{2, 38}) < 0 {
+		d.say(Broken, "upgrade git", "git %s is older than 2.38", version)
 	}
 	if err := d.repo.CanCommit(ctx); err != nil {
 		d.fail(Broken, err)

@@ -9,7 +9,7 @@ if [ -z "${DDX_REPOSITORY:-}" ]; then
 	exit 2
 fi
 export GIT_TERMINAL_PROMPT=0
-scratch=$(mktemp -d)
+scratch=$(mktemp -d "$HOME/ddx.XXXXXX")
 clone=$scratch/project
 
 # The settings below go into a file of this worker's own, which includes the machine's.
@@ -33,6 +33,8 @@ git config user.email >/dev/null || git config --global user.email "git-ddx@flee
 clone_project || { sleep 5 && clone_project; } || { sleep 30 && clone_project; }
 cd "$clone"
 [ -z "${DDX_REMOTE_PREFIX:-}" ] || git config ddx.remotePrefix "$DDX_REMOTE_PREFIX"
+[ -z "${DDX_FORGE:-}" ] || git config ddx.forge "$DDX_FORGE"
+[ -z "${DDX_FORGE_URL:-}" ] || git config ddx.forgeUrl "$DDX_FORGE_URL"
 
 git-ddx work --local "$@" &
 worker=$!

@@ -30,6 +30,7 @@ spec:
           args: ["--jobs=2", "--max-cost=20", "--for=5h"]
           env:
             - {name: DDX_REPOSITORY, value: "https://git.example.com/team/project.git"}
+            - {name: DDX_FORGE, value: gitlab} # or github or gitea, for pull requests
           envFrom:
             - secretRef: {name: git-ddx}
           resources:
@@ -41,5 +42,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
+            - {name: home, mountPath: /home/worker}
       volumes:
         - {name: scratch, emptyDir: {}}
+        - {name: home, emptyDir: {}}

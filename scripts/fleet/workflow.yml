@@ -13,7 +13,7 @@ on:
 
 permissions:
   contents: write
-  pull-requests: write
+  pull-requests: write # the repository's settings must allow it too
   issues: write # for an agent's question
   statuses: read # these three, for a request's failed checks
   checks: read
@@ -52,7 +52,7 @@ jobs:
           WORKER: actions-${{ github.run_id }}-${{ matrix.worker }}
         run: |
           exec docker run --name worker --hostname "$WORKER" --user "$(id -u):$(id -g)" \
-            --env DDX_REPOSITORY --env DDX_BRANCH --env DDX_GIT_TOKEN --env ANTHROPIC_API_KEY \
+            --env DDX_REPOSITORY --env DDX_BRANCH --env DDX_FORGE=github --env DDX_GIT_TOKEN --env ANTHROPIC_API_KEY \
             --env GITHUB_STEP_SUMMARY=/summary.md --volume "$GITHUB_STEP_SUMMARY:/summary.md" \
             "${IMAGE:?set the repository variable DDX_IMAGE}" --jobs=2 --for=5h "--max-cost=$MAX_COST"
 

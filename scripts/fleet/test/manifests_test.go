@@ -7,10 +7,12 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +49,16 @@ func TestTheWorkflowPassesActionlint(t *testing.T) {
 func TestTheEntryScriptPassesShellcheck(t *testing.T) {
 	out, err := try(t, tool(t, t.TempDir(), "shellcheck", "-"), "entry.sh")
 	require.NoError(t, err, out)
+}
+
+func TestTheImageInstallsAVersionThatIsTested(t *testing.T) {
+	image, err := os.ReadFile("../Containerfile")
+	require.NoError(t, err)
+	tested, err := os.ReadFile("../../agents/package.json")
+	require.NoError(t, err)
+	pin := regexp.MustCompile(`ARG AGENT=(.+)@([\d.]+)\n`).FindSubmatch(image)
+	require.NotNil(t, pin)
+	assert.Contains(t, string(tested), fmt.Sprintf("%q: %q", pin[1], pin[2]))
 }
 
 func freePort(t *testing.T) string {

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/git-ddx/git-ddx/exec/forgetest"
 	"github.com/git-ddx/git-ddx/scripts/internal/rig"
 )
 
@@ -57,6 +58,7 @@ type fleet struct {
 	t       *testing.T
 	url     string
 	workers []*worker
+	env     []string // for each worker
 }
 
 // worker is the entry script, on a disk of its own.
@@ -93,7 +95,7 @@ func (f *fleet) start(args ...string) *worker {
 	w := &worker{disk: filepath.Join(f.Dir, "disk-"+name)}
 	require.NoError(f.t, os.Mkdir(w.disk, 0o777))
 	w.cmd = f.Command(w.disk, "sh", append([]string{entry}, args...)...)
-	w.cmd.Env = slices.Concat(f.Env, []string{
+	w.cmd.Env = slices.Concat(f.Env, f.env, []string{
 		"WORKER=" + name, "HOME=" + w.disk, "TMPDIR=" + w.disk, "GIT_CONFIG_GLOBAL=" + filepath.Join(w.disk, ".gitconfig"),
 		"DDX_REPOSITORY=" + f.url, "DDX_GIT_TOKEN=" + token, "GITHUB_STEP_SUMMARY=" + filepath.Join(f.Dir, "summary-"+name),
 	})
@@ -199,4 +201,18 @@ func TestAMistakeInTheArgumentsFailsTheJob(t *testing.T) {
 	w := f.start()
 	assert.Equal(t, 2, w.wait())
 	assert.Contains(t, w.log.String(), "DDX_REPOSITORY is not set")
+}
+
+func TestAWorkerOpensRequestsOnTheForgeThatItIsToldOf(t *testing.T) {
+	f := newFleet(t)
+	_, err := f.Sh(filepath.Join(f.Dir, "project"), `echo 'land: branch' >>.ddx/config.yaml; git commit -qam Requests
+		for n in 1 2 3 4; do mkdir "$RIG/app-$n.begun"; done`)
+	require.NoError(t, err)
+	forge := forgetest.StartFake(t, "gitlab", f.Dir)
+	_, err = f.Sh(filepath.Join(f.Dir, "project"), `ADMIN=1 git push -q "$1" main`, forge.Site().Remote)
+	require.NoError(t, err)
+	f.url = "file://" + forge.Site().Remote
+	f.env = []string{"DDX_FORGE=gitlab", "DDX_FORGE_URL=" + forge.Site().URL, "GITLAB_TOKEN=" + forge.Site().Token}
+	require.Equal(t, 0, f.start("--once").wait())
+	assert.Contains(t, forge.Show(1), "state: open")
 }

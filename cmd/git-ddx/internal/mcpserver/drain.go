@@ -12,15 +12,20 @@ import (
 
 // drainingTransport answers the calls that it has read before it reports the end of its input. The SDK
 // would cancel them, so a script that pipes its requests in would get no answer, and not know what was done.
-type drainingTransport struct{ mcp.Transport }
+// It also goes on after a message that it cannot read.
+type drainingTransport struct {
+	in  io.Reader
+	out io.WriteCloser
+}
 
 func (t drainingTransport) Connect(ctx context.Context) (mcp.Connection, error) {
-	connection, err := t.Transport.Connect(ctx)
-	return &drainingConnection{Connection: connection, unanswered: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}, err
+	connection, err := (&mcp.IOTransport{Reader: jsonLines(t.in, t.out), Writer: t.out, MaxLineLength: -1}).Connect(ctx)
+	return &drainingConnection{Connection: connection, out: t.out, unanswered: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}, err
 }
 
 type drainingConnection struct {
 	mcp.Connection
+	out        io.Writer
 	mu         sync.Mutex
 	unanswered map[jsonrpc.ID]bool
 	answered   chan struct{}
@@ -31,6 +36,10 @@ const listen = "subscriptions/listen"
 
 func (c *drainingConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := c.Connection.Read(ctx)
+	for err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrClosedPipe) && ctx.Err() == nil {
+		refuse(c.out, jsonrpc.CodeInvalidRequest, err.Error())
+		message, err = c.Connection.Read(ctx)
+	}
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != listen {
 		c.mu.Lock()
 		c.unanswered[request.ID] = true

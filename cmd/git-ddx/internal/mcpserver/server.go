@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,7 +29,7 @@ const instructions = "Beads are this repository's tasks. The user's 'git ddx wor
 
 // Serve answers on stdin and stdout until the client leaves.
 func Serve(ctx context.Context, config Config) error {
-	return newServer(config).Run(ctx, drainingTransport{&mcp.StdioTransport{}})
+	return newServer(config).Run(ctx, drainingTransport{os.Stdin, os.Stdout})
 }
 
 type server struct {
