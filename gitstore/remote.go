@@ -199,7 +199,9 @@ func (r *Repo) PushRemote(branch string) string {
 // Transient reports whether a push failed in a way that says nothing about the remote's rules: a
 // ref that another push had locked, or a connection that broke.
 func Transient(err error) bool {
-	return !printed(err, "HTTP 4", "returned error: 4", "hook declined") && printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
+	lasting := printed(err, "HTTP 4", "returned error: 4", "hook declined",
+		"exists; cannot create", "directory file conflict", "refname conflict") // one ref's name is a folder in another's
+	return !lasting && printed(err, "cannot lock ref", "failed to update ref", "failed to lock", "atomic transaction failed",
 		"unexpected disconnect", "hung up unexpectedly", "Could not read from remote",
 		"Failed to connect", "Connection re", "Empty reply", "unpacker error", "missing necessary objects")
 }

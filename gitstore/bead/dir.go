@@ -94,6 +94,8 @@ type Batch struct {
 	pending Pending
 	before  map[ID][]byte // nil for a new bead
 	after   map[ID][]byte
+	// imports is set if the new beads come from elsewhere, so that another clone may make the same ones.
+	imports bool
 }
 
 // Edit writes what fill puts in a batch: all of it or, after an error, none. No other git-ddx
@@ -109,19 +111,21 @@ func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
 		return err
 	}
 	byRequest := sync.OnceValue(func() bool { return d.changesByRequest(ctx) })
-	return editIn(d.repo.Root, pending, fill, func(id ID, before []byte) bool {
-		return pending.Has(id) || before != nil && byRequest() && d.committed(id, before) && MarkByRequest(d.repo) == nil
+	return editIn(d.repo.Root, pending, fill, func(b *Batch, id ID) bool {
+		before := b.before[id]
+		mayArrive := func() bool { return before == nil || d.committed(id, before) }
+		return pending.Has(id) || (before != nil || b.imports) && byRequest() && mayArrive() && MarkByRequest(d.repo) == nil
 	})
 }
 
 // EditIn is [Dir.Edit] for a worktree that the caller has to itself.
 func EditIn(root string, fill func(*Batch) error) error {
-	return editIn(root, Pending{}, fill, func(ID, []byte) bool { return false })
+	return editIn(root, Pending{}, fill, func(*Batch, ID) bool { return false })
 }
 
 // editIn adds to the pending lines of the beads that shelves picks. A change to their files would be in
 // the way of the pull that brings their requests.
-func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(id ID, before []byte) bool) error {
+func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(*Batch, ID) bool) error {
 	batch := &Batch{dir: filepath.Join(root, Folder), pending: pending, before: map[ID][]byte{}, after: map[ID][]byte{}}
 	if err := fill(batch); err != nil {
 		return err
@@ -129,7 +133,7 @@ func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(
 	var written []ID
 	shelved := map[ID][]byte{}
 	for id, content := range batch.after {
-		if shelves(id, batch.before[id]) {
+		if shelves(batch, id) {
 			shelved[id] = content
 			continue
 		}

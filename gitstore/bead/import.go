@@ -29,6 +29,7 @@ var ownKeys = []Key{KeyVerify, KeyRole, KeyBlockReason, KeySource, KeySourceText
 // import. That line is stamped with the source's time and not ours, so it is the same in every
 // clone, and a later edit here outranks it. Import returns the bead as the batch leaves it.
 func (b *Batch) Import(theirs *Bead) (*Bead, Outcome, error) {
+	b.imports = true
 	content, err := b.content(theirs.ID)
 	if errors.Is(err, ErrNotFound) {
 		b.after[theirs.ID] = firstLine(theirs.whole())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -62,8 +63,16 @@ type Round struct {
 	SpentUSD float64 `json:"spent_usd,omitempty"`
 }
 
-// BranchPrefix begins the name of each branch that is made for a request.
-const BranchPrefix = "ddx/"
+// BranchPrefix begins the name of each branch that is made for a request. Git cannot have such names beside a branch
+// that is called "ddx", and then they begin with SparePrefix.
+const (
+	BranchPrefix = "ddx/"
+	SparePrefix  = "git-ddx/"
+)
+
+func isOurBranch(name string) bool {
+	return strings.HasPrefix(name, BranchPrefix) || strings.HasPrefix(name, SparePrefix)
+}
 
 // revisionSetback tells an implementer what a round is.
 const revisionSetback = "The change is on a branch that waits to be merged, and has had the feedback below. " +

@@ -100,9 +100,9 @@ func (s Stored) parkReason() ParkReason {
 // The release ff6d162 stored only the landing.
 func (s Stored) request(id bead.ID) *Request {
 	switch q, l := s.Request, s.Landing; {
-	case q != nil && len(q.Rounds) > 0 && q.Told >= 0 && strings.HasPrefix(q.Branch, BranchPrefix):
+	case q != nil && len(q.Rounds) > 0 && q.Told >= 0 && isOurBranch(q.Branch):
 		return q
-	case l != nil && l.Proposed && l.Epic == "" && s.Rules == Rules{} && strings.HasPrefix(l.Branch, BranchPrefix):
+	case l != nil && l.Proposed && l.Epic == "" && s.Rules == Rules{} && isOurBranch(l.Branch):
 		return &Request{Branch: l.Branch, Rounds: []Round{{Bead: id, Attempt: AttemptID(l.Key), Commit: l.Commit}}, Told: 1}
 	}
 	return nil

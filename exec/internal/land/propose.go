@@ -179,7 +179,7 @@ func accountIn(message string) string {
 // if that holds an earlier result, has the attempt's ID added.
 func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next life.RoundAdded) (_ life.Landing, err error) {
 	if next.First {
-		next.Branch = life.BranchPrefix + next.Owner.Encode()
+		next.Branch = b.branchPrefix() + next.Owner.Encode()
 		if taken, err := b.Head(next.Branch); err != nil {
 			return life.Landing{}, err
 		} else if taken != "" {
@@ -199,10 +199,25 @@ func (b *Base) pushBranch(ctx context.Context, tip Tip, c Change, next life.Roun
 		m.closes(c.Lease, life.Published{Token: c.Attempt, Landing: next.Landing()})
 		m.changes = append(m.changes, refs.On(next.Owner, next))
 	}
-	if err = b.publish(ctx, m); err == nil && !tip.Push {
+	err = b.publish(ctx, m)
+	if errors.Is(err, refs.ErrRefused) && next.First && strings.HasPrefix(next.Branch, life.BranchPrefix) &&
+		b.ledger.Fetch(ctx, b.onRemote(rivalBranch)) == nil && b.branchPrefix() == life.SparePrefix {
+		return b.pushBranch(ctx, tip, c, next)
+	}
+	if err == nil && !tip.Push {
 		b.notices.Event(fmt.Sprintf("the branch %s was not pushed", next.Branch))
 	}
 	return next.Landing(), err
+}
+
+// rivalBranch is the name that no branch can have beside ours.
+const rivalBranch = "ddx"
+
+func (b *Base) branchPrefix() string {
+	if rival, _ := b.Head(rivalBranch); rival != "" { // if it cannot be read, the push will tell
+		return life.SparePrefix
+	}
+	return life.BranchPrefix
 }
 
 // keepPending makes a bead that the upstream has a pending one too. Changes to it then stay out of the

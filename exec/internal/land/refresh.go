@@ -152,7 +152,8 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	var follow []gitstore.Upstream
 	if upstream := b.Upstream(); upstream != nil && r.mode() != config.LandLocal && b.ledger.Online() {
 		if r.mode() == config.LandBranch {
-			tip.Upstream, follow = *upstream, append(follow, *upstream, b.onRemote(life.BranchPrefix+"*"))
+			tip.Upstream = *upstream
+			follow = append(follow, *upstream, b.onRemote(life.BranchPrefix+"*"), b.onRemote(life.SparePrefix+"*"))
 		} else if upstream.Remote == b.ledger.Remote() {
 			tip.Upstream, follow = *upstream, append(follow, *upstream)
 		}
