@@ -37,7 +37,7 @@ type Reply struct {
 	Err error `json:"-"`
 }
 
-// Run makes one call to an agent, with no bead, no worktree and no record. An error means that no
+// Run makes one call to an agent, with no bead, no worktree and no record but of its cost. An error means that no
 // agent ran.
 func Run(ctx context.Context, p run.Project, call Call, o run.Options, observer run.Observer) (Reply, error) {
 	direct, err := attempt.PrepareDirect(p, o, run.NewNotices(observer), call.Persona, call.Prompt)

@@ -57,6 +57,9 @@ type Dropped struct {
 // waiting, and exchanges refs/ddx/*. It runs no agent, and never pushes the user's own commits.
 // An error means that it could not begin.
 func Sync(ctx context.Context, p run.Project, observer run.Observer) (Synced, error) {
+	if err := p.Ledger.Share(ctx); err != nil {
+		return Synced{}, err
+	}
 	w, err := open(ctx, p, run.Options{}, observer)
 	if err != nil {
 		return Synced{}, err

@@ -45,8 +45,10 @@ type Ledger struct {
 	memory  *memory // nil unless results are remembered
 	repo    *gitstore.Repo
 	offline bool
-	route   atomic.Pointer[route]
-	archive atomic.Pointer[archive]
+	// configFile takes the place of ~/.ddx.yml, or is "".
+	configFile string
+	route      atomic.Pointer[route]
+	archive    atomic.Pointer[archive]
 	// unheld has the claims that had no holder when they were last read.
 	unheld atomic.Pointer[map[pair]bool]
 	// sought has the claims whose kept results have been looked for.
@@ -56,7 +58,9 @@ type Ledger struct {
 // route says where claims are shared. It never changes: [Ledger.Reload] replaces it.
 type route struct {
 	remote string
-	prefix string // Namespace, as the remote spells it
+	// unshared is set in place of remote until the user asks for that.
+	unshared string
+	prefix   string // Namespace, as the remote spells it
 	// branch is the one that results land on.
 	branch func() (string, error)
 }
@@ -78,7 +82,7 @@ func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, erro
 // results that land on a branch. If that is "", it is the one that is checked out when it is first needed.
 // Reload is safe while attempts run. After an error, the earlier choice stays.
 func (l *Ledger) Reload(ctx context.Context, branch string) error {
-	chosen, err := chooseRoute(l.repo, sync.OnceValues(func() (string, error) {
+	chosen, err := l.chooseRoute(sync.OnceValues(func() (string, error) {
 		if branch != "" {
 			return branch, nil
 		}
@@ -96,12 +100,12 @@ func (l *Ledger) Branch() string {
 	return branch
 }
 
-func chooseRoute(repo *gitstore.Repo, target func() (string, error)) (*route, error) {
-	remote, err := chooseRemote(repo, target)
+func (l *Ledger) chooseRoute(target func() (string, error)) (*route, error) {
+	remote, err := chooseRemote(l.repo, target)
 	if err != nil {
 		return nil, err
 	}
-	prefix, err := repo.Setting("ddx.remoteprefix")
+	prefix, err := l.repo.Setting("ddx.remoteprefix")
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +114,9 @@ func chooseRoute(repo *gitstore.Repo, target func() (string, error)) (*route, er
 		strings.ContainsAny(prefix, " ~^:?*[\\") {
 		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
 			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
+	}
+	if unasked, err := l.unasked(remote, target); err != nil || unasked {
+		return &route{unshared: remote, prefix: prefix, branch: target}, err
 	}
 	return &route{remote: remote, prefix: prefix, branch: target}, nil
 }

@@ -68,14 +68,15 @@ func (l *Ledger) AdoptPrefix(ctx context.Context) (bool, error) {
 			continue
 		}
 		if _, err := l.readStored(branches[branch]); err == nil {
-			return true, l.setPrefix(ctx, "refs/heads/"+folder+"/")
+			return true, l.configure(ctx, "ddx.remotePrefix", "refs/heads/"+folder+"/")
 		}
 	}
 	return false, nil
 }
 
-func (l *Ledger) setPrefix(ctx context.Context, prefix string) error {
-	if err := l.repo.Configure(ctx, "ddx.remotePrefix", prefix); err != nil {
+// configure changes a setting of this clone that the route depends on.
+func (l *Ledger) configure(ctx context.Context, key, value string) error {
+	if err := l.repo.Configure(ctx, key, value); err != nil {
 		return err
 	}
 	if err := l.repo.Reload(ctx); err != nil {

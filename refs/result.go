@@ -35,6 +35,8 @@ const (
 	NeedsInput       Status = "needs_input"
 	Split            Status = "split"
 	Stopped          Status = "stopped"
+	// Errand is that of a run which belongs to no bead. Only the account of money reads it.
+	Errand Status = "errand"
 )
 
 // Closes reports whether an attempt that ends so closes its bead.
@@ -126,7 +128,7 @@ type Result struct {
 	CostUSD float64 `json:"cost_usd"`
 	// UnbilledUSD is what subscription and local use would have cost.
 	UnbilledUSD float64 `json:"unbilled_usd,omitempty"`
-	// CostUnknown is set when a metered run reported no price, so that CostUSD is too low.
+	// CostUnknown is set when CostUSD is a guess, since a run reported too little or its price is unknown.
 	CostUnknown  bool `json:"cost_unknown,omitempty"`
 	InputTokens  int  `json:"input_tokens"`
 	OutputTokens int  `json:"output_tokens"`
@@ -207,7 +209,7 @@ func (r Result) cause() life.Cause {
 		return life.Passed
 	case Stopped:
 		return life.Superseded
-	case ExecutionFailed:
+	case ExecutionFailed, Errand:
 	}
 	return life.Crashed
 }

@@ -36,7 +36,7 @@ A cost in brackets is subscription or local use, which is not billed.`,
 			return err
 		case f.json:
 			return c.out.JSON(stats)
-		case len(stats.Tiers) == 0:
+		case len(stats.Tiers) == 0 && stats.Spent.CostUSD+stats.Spent.UnbilledUSD == 0:
 			c.notef("No attempts%s.", describeSince(f.start()))
 		default:
 			c.printStats(stats, f.start())
@@ -65,8 +65,10 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 			closed = append(closed, []string{name, strconv.Itoa(t.Closed), costTime(*t.PerClosed), perClosed[i]})
 		}
 	}
-	c.out.Printf("\n")
-	c.out.Table(runs)
+	if len(runs) > 1 {
+		c.out.Printf("\n")
+		c.out.Table(runs)
+	}
 	if len(closed) > 1 {
 		c.out.Printf("\n")
 		c.out.Table(closed)
@@ -86,11 +88,17 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 	if unjudged := s.Runs - s.Passed - s.Failed; unjudged > 0 {
 		notes = append(notes, "The rates leave out "+ui.Count(unjudged, "run")+" with no verdict (a fault, a conflict, a wait).")
 	}
+	if s.Errands != (report.Cost{}) {
+		notes = append(notes, totalCost(s.Errands)+" went to plan, run and other commands that work on no bead.")
+	}
+	if s.Unrecorded.CostUSD > 0 {
+		notes = append(notes, totalCost(s.Unrecorded)+" went to attempts whose worker has died, or whose clone has not synced.")
+	}
 	if s.Spent.UnbilledUSD > 0 {
 		notes = append(notes, "Brackets hold subscription or local use, which is not billed.")
 	}
 	if s.Spent.CostUnknown {
-		notes = append(notes, "? marks a cost that is too low, because some runs reported no price.")
+		notes = append(notes, "? marks a cost that is partly a guess, because some runs reported too little or had no price.")
 	}
 	for i, note := range notes {
 		if i == 0 {

@@ -95,7 +95,7 @@ func (b board) draw(s report.Status) []string {
 	section(ui.Cyan, "Merge queue", "", len(s.Queue), b.running, b.queueLines(firstOf(s.Queue, b.running)))
 	section(ui.Green, "Ready", "", len(s.Ready), b.rows, b.entryLines(firstOf(s.Ready, b.rows)))
 	section(ui.Yellow, "Waiting", "", len(s.Waiting), b.rows, b.entryLines(firstOf(s.Waiting, b.rows)))
-	if r := s.Recent; r.Attempts > 0 {
+	if r := s.Recent; r.Attempts > 0 || r.CostUSD > 0 {
 		facts := fmt.Sprintf("%s: %s, %s", describeSince(r.Since), ui.Count(r.Attempts, "attempt"), totalCost(r.Cost))
 		section(ui.Green, "Landed", facts, len(r.Landed), b.rows, b.landedLines(firstOf(r.Landed, b.rows)))
 	}
@@ -224,7 +224,7 @@ func briefCost(c report.Cost) string {
 	case c.CostUnknown && c.CostUSD == 0:
 		cost = "$?"
 	case c.CostUnknown:
-		cost += "+?"
+		cost += "?"
 	case c.CostUSD == 0 && c.UnbilledUSD > 0:
 		cost = ""
 	}

@@ -23,7 +23,7 @@ func (h history) flakyChecks(since time.Time) []FlakyCheck {
 	byName := map[string]FlakyCheck{}
 	for _, r := range h.results {
 		for _, name := range r.FlakyChecks() {
-			if !endOf(r).Before(since) {
+			if !r.Ended().Before(since) {
 				byName[name] = FlakyCheck{name, byName[name].Flakes + 1, r.AttemptID}
 			}
 		}

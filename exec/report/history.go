@@ -39,9 +39,7 @@ func (c Cost) per(n int) *Cost {
 
 func costOf(r refs.Result) Cost { return Cost{r.CostUSD, r.UnbilledUSD, r.CostUnknown, r.DurationMS} }
 
-func endOf(r refs.Result) time.Time {
-	return r.StartedAt.Add(time.Duration(r.DurationMS) * time.Millisecond)
-}
+func costOfExpense(e refs.Expense) Cost { return Cost{e.CostUSD, e.UnbilledUSD, e.CostUnknown, 0} }
 
 // byAgent tells an attempt from an event such as a person's commit.
 func byAgent(r refs.Result) bool { return r.Harness != "" }
@@ -51,10 +49,34 @@ type history struct {
 	results []refs.Result // oldest first
 	byBead  map[bead.ID][]refs.Result
 	items   map[bead.ID]*queue.Item
+	// spending covers the results, and the money that none of them shows.
+	spending refs.Spending
+}
+
+// readHistory takes results that may include errands.
+func readHistory(p run.Project, results []refs.Result, items []*queue.Item) (history, error) {
+	spending, err := p.Ledger.Spending(results)
+	h := newHistory(withoutErrands(results), items)
+	h.spending = spending
+	return h, err
+}
+
+func withoutErrands(results []refs.Result) []refs.Result {
+	return slices.DeleteFunc(results, func(r refs.Result) bool { return refs.IsErrand(r.BeadID) })
+}
+
+// spent is what some kinds of expense have come to since a time. It has no duration.
+func (h history) spent(since time.Time, kinds ...refs.ExpenseKind) (sum Cost) {
+	for _, e := range h.spending.Since(since) {
+		if slices.Contains(kinds, e.Kind) {
+			sum.add(costOfExpense(e))
+		}
+	}
+	return sum
 }
 
 func newHistory(results []refs.Result, items []*queue.Item) history {
-	h := history{results, map[bead.ID][]refs.Result{}, make(map[bead.ID]*queue.Item, len(items))}
+	h := history{results: results, byBead: map[bead.ID][]refs.Result{}, items: make(map[bead.ID]*queue.Item, len(items))}
 	for _, r := range results {
 		h.byBead[r.BeadID] = append(h.byBead[r.BeadID], r)
 	}

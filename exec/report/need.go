@@ -118,7 +118,7 @@ func needOf(p run.Project, view *queue.View, h history, item *queue.Item, next l
 		}
 		return need(Merge, next.Why+"; if that branch is gone, reopen the bead", reopen)
 	case life.IsHeld, life.IsMarked, life.HasStatus, life.HasNeeds, life.IsDeferred, life.IsRecord, life.IsNotForLoop,
-		life.HasChildren, life.IsAssigned, life.IsCooling:
+		life.HasChildren, life.IsAssigned, life.IsCooling, life.WholeIsSpent:
 		return Need{}
 	}
 	// A worker could go on, so it is a need only if the last one could not.

@@ -15,6 +15,10 @@ type Stats struct {
 	// Since is nil for all time.
 	Since *time.Time `json:"since"`
 	Figures
+	// Spent includes these two, which belong to no tier. Errands is the cost of 'plan', 'run' and the like, and
+	// Unrecorded that of attempts whose record is not in this clone.
+	Errands    Cost `json:"errands"`
+	Unrecorded Cost `json:"unrecorded"`
 	// Tiers is in order of power.
 	Tiers []Tier `json:"tiers"`
 	// FlakyChecks has the flakiest first.
@@ -65,7 +69,10 @@ func wholeHistory(p run.Project, warn func(string)) (history, error) {
 		return history{}, err
 	}
 	all, err := results(p, "", warn)
-	return newHistory(all, items), err
+	if err != nil {
+		return history{}, err
+	}
+	return readHistory(p, all, items)
 }
 
 func (h history) stats(since time.Time) Stats {
@@ -74,7 +81,7 @@ func (h history) stats(since time.Time) Stats {
 		s.Since = new(since.UTC().Truncate(time.Second))
 	}
 	for _, r := range h.results {
-		if !byAgent(r) || endOf(r).Before(since) {
+		if !byAgent(r) || r.Ended().Before(since) {
 			continue
 		}
 		i := slices.IndexFunc(s.Tiers, func(t Tier) bool { return t.Harness == r.Harness && t.Model == r.Model && t.Power == r.Power })
@@ -85,6 +92,9 @@ func (h history) stats(since time.Time) Stats {
 		s.Tiers[i].count(h, r)
 	}
 	s.divide()
+	s.Errands, s.Unrecorded = h.spent(since, refs.OnErrand), h.spent(since, refs.Unrecorded)
+	s.Spent.add(s.Errands)
+	s.Spent.add(s.Unrecorded)
 	for i := range s.Tiers {
 		s.Tiers[i].divide()
 	}

@@ -121,7 +121,10 @@ func recentHistory(p run.Project, view *queue.View, open []*queue.Item, since ti
 		attempted[r.BeadID] = true
 	}
 	items, err := view.Among(attempted)
-	return newHistory(results, items), err
+	if err != nil {
+		return history{}, err
+	}
+	return readHistory(p, results, items)
 }
 
 // place puts an open bead in the one list where it belongs.
@@ -193,8 +196,9 @@ func (s *Status) Follow(p run.Project) {
 
 func (h history) recent(since time.Time) Recent {
 	recent := Recent{Since: since.UTC().Truncate(time.Second), Landed: []Landed{}}
+	recent.add(h.spent(since, refs.OnErrand, refs.Unrecorded))
 	for _, r := range h.results {
-		if !byAgent(r) || endOf(r).Before(since) {
+		if !byAgent(r) || r.Ended().Before(since) {
 			continue
 		}
 		recent.Attempts++
@@ -204,7 +208,7 @@ func (h history) recent(since time.Time) Recent {
 			if item := h.items[r.BeadID]; item != nil && item.Closing != nil { // it may have been rebased since
 				commit = item.Closing.Commit
 			}
-			recent.Landed = append(recent.Landed, Landed{Entry{BeadID: r.BeadID, Title: r.Title}, r.AttemptID, commit, endOf(r), h.total(r.BeadID)})
+			recent.Landed = append(recent.Landed, Landed{Entry{BeadID: r.BeadID, Title: r.Title}, r.AttemptID, commit, r.Ended(), h.total(r.BeadID)})
 		}
 	}
 	slices.SortStableFunc(recent.Landed, func(a, b Landed) int { return b.At.Compare(a.At) })

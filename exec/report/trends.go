@@ -38,13 +38,16 @@ func (h history) trends(days int, now time.Time) Trends {
 		t.Days[i].Start = time.Date(now.Year(), now.Month(), now.Day()+i+1-len(t.Days), 0, 0, 0, 0, now.Location())
 	}
 	t.Stats = h.stats(t.Days[0].Start)
+	for _, e := range h.spending {
+		if day := t.dayOf(e.At); day != nil && (e.Kind == refs.OnErrand || e.Kind == refs.Unrecorded) {
+			day.add(costOfExpense(e))
+		}
+	}
 	for _, r := range h.results {
-		end := endOf(r)
-		next := sort.Search(len(t.Days), func(i int) bool { return t.Days[i].Start.After(end) })
-		if next == 0 || !byAgent(r) {
+		day := t.dayOf(r.Ended())
+		if day == nil || !byAgent(r) {
 			continue
 		}
-		day := &t.Days[next-1]
 		day.add(costOf(r))
 		if closer, ok := h.closer(r.BeadID); ok && closer.AttemptID == r.AttemptID {
 			day.Landed++
@@ -56,6 +59,14 @@ func (h history) trends(days int, now time.Time) Trends {
 		}
 	}
 	return t
+}
+
+// dayOf returns nil for a time before the first day.
+func (t *Trends) dayOf(at time.Time) *Day {
+	if next := sort.Search(len(t.Days), func(i int) bool { return t.Days[i].Start.After(at) }); next > 0 {
+		return &t.Days[next-1]
+	}
+	return nil
 }
 
 // apportion gives all of the time of a record without Times, such as the first release's, to the agent.

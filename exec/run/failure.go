@@ -30,6 +30,8 @@ type Failure struct {
 	Output string
 	// RedBase is set if the check or hook that failed does so without the change too.
 	RedBase *RedBase
+	// Mendable is set if a result that failed validation may be built on.
+	Mendable bool
 	// Collides lists the files of a change that conflicts, first those in which it does.
 	Collides []string
 }

@@ -25,7 +25,7 @@ type Trial struct {
 
 // liveChecks returns one check for each tier, so that each is reported as soon as it ends.
 func (d *doctor) liveChecks() (checks []check) {
-	if d.Live == nil || d.cfg == nil || len(Tiers(d.cfg)) == 0 {
+	if d.Live == nil || d.cfg == nil || d.ledger == nil || len(Tiers(d.cfg)) == 0 {
 		return nil
 	}
 	tiers := Tiers(d.cfg)
@@ -46,7 +46,7 @@ func (r *remarks) Notice(text string) { r.texts = append(r.texts, text) }
 
 func (d *doctor) try(ctx context.Context, tier config.Tier) {
 	var said remarks
-	result, err := runTrial(ctx, run.Bare(d.withProgramsInPlace()), tier, run.NewNotices(&said))
+	result, err := runTrial(ctx, run.Project{Repo: d.repo, Ledger: d.ledger}, run.Bare(d.withProgramsInPlace()), tier, run.NewNotices(&said))
 	finding := Finding{Check: d.check, Status: OK, Message: Describe(tier) + ": " + describeTrial(result), Trial: &Trial{tier.Power, tier.Harness, tier.Model, result}}
 	switch {
 	case err != nil:
@@ -55,7 +55,7 @@ func (d *doctor) try(ctx context.Context, tier config.Tier) {
 	case !result.Edited || !result.RanCommand || result.Verdict == "":
 		finding.Status, finding.Hint = Broken, "check the harness's permissions, or choose a model that can use tools and follow a format"
 	case result.CostUnknown:
-		finding.Status, finding.Hint = Warning, "until its cost is known, only 'timeout' limits what this tier spends"
+		finding.Status, finding.Hint = Warning, "until its cost is known, the limits go by a guess at it, or by none"
 	}
 	finding.Message = strings.Join(append([]string{finding.Message}, said.texts...), "\n")
 	d.findings = append(d.findings, finding)

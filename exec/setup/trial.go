@@ -52,7 +52,7 @@ type trialResult struct {
 
 // trial is one tier in one scratch repository.
 type trial struct {
-	caller    attempt.Caller
+	errands   attempt.Errands
 	call      attempt.Call
 	repo      *gitstore.Repo
 	workspace *workspace.Workspace
@@ -60,7 +60,7 @@ type trial struct {
 }
 
 // runTrial tries a tier. The result holds what the tier did before any error.
-func runTrial(ctx context.Context, settings run.Settings, tier config.Tier, notices *run.Notices) (trialResult, error) {
+func runTrial(ctx context.Context, payer run.Project, settings run.Settings, tier config.Tier, notices *run.Notices) (trialResult, error) {
 	runner, err := harness.Open(settings.Config, tier)
 	if err != nil {
 		return trialResult{}, err
@@ -73,19 +73,18 @@ func runTrial(ctx context.Context, settings run.Settings, tier config.Tier, noti
 	cfg := *settings.Config
 	cfg.Worktrees, cfg.Timeout = filepath.Join(dir, "worktrees"), min(cfg.Timeout, maxTimeout)
 	settings.Config = &cfg
-	money, err := budget.New(maxTrialUSD, 1).Reserve(budget.Request{})
-	if err != nil {
-		return trialResult{}, err
-	}
 	repo, err := gitstore.OpenScratch(ctx, filepath.Join(dir, "trial"))
 	if err != nil {
 		return trialResult{}, err
 	}
 	defer func() { _ = repo.Close() }()
 	t := &trial{
-		caller: attempt.Caller{Limits: &route.Limits{}, Notices: notices},
-		call:   attempt.Call{Settings: &settings, Tier: route.Tier{Tier: tier, Agent: runner}, Money: money},
-		repo:   repo,
+		errands: attempt.Errands{
+			Caller: &attempt.Caller{Limits: &route.Limits{}, Notices: notices},
+			Budget: budget.New(maxTrialUSD, 1), Project: payer, Command: "doctor",
+		},
+		call: attempt.Call{Settings: &settings, Tier: route.Tier{Tier: tier, Agent: runner}},
+		repo: repo,
 	}
 	err = t.run(ctx)
 	return t.result, err
@@ -105,7 +104,7 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	cfg := t.call.Settings.Config
-	workspaces := workspace.Open(t.repo, cfg, "main", t.caller.Notices)
+	workspaces := workspace.Open(t.repo, cfg, "main", t.errands.Caller.Notices)
 	if err := workspaces.Verify(ctx, cfg); err != nil {
 		return err
 	}
@@ -167,10 +166,10 @@ func (t *trial) ask(ctx context.Context, commit gitstore.OID, request harness.Re
 	if _, _, err := t.workspace.Prepare(ctx, commit, t.call.Settings); err != nil {
 		return "", err
 	}
-	request.Log, request.Progress = io.Discard, func(string, float64) {}
+	request.Log = io.Discard
 	call := t.call
 	call.Place, call.Request, call.Review = t.workspace, request, request.ReadOnly
-	answer, err := t.caller.Call(ctx, call)
+	answer, err := t.errands.Call(ctx, call)
 	t.result.CostUSD += answer.MeteredUSD + answer.UnbilledUSD
 	t.result.CostUnknown = t.result.CostUnknown || answer.CostUnknown
 	t.result.Billing = cmp.Or(answer.Billing, t.result.Billing)

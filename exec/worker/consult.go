@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
-	"github.com/git-ddx/git-ddx/exec/internal/budget"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
@@ -54,16 +53,12 @@ func (w *Worker) Consultant(ctx context.Context, role config.Role) (_ *Consultan
 	return c, nil
 }
 
-// Ask makes one call, within the worker's cost cap. Secrets in the answer are masked.
+// Ask makes one call, within the limits. Secrets in the answer are masked.
 func (c *Consultant) Ask(ctx context.Context, question string) (attempt.Answer, error) {
 	s, attempts := c.worker.Settings.Current(), c.worker.Attempts
-	money, err := attempts.Budget.Reserve(budget.Request{})
-	if err != nil {
-		return attempt.Answer{}, err
-	}
-	defer money.Release()
-	answer, err := attempts.Agents.Call(ctx, attempt.Call{Settings: s, Tier: c.Tier, Place: c.workspace, Money: money, Request: harness.Request{
-		Prompt: personas.Direct(c.persona, question), Role: c.role, ReadOnly: true, Log: io.Discard, Progress: func(string, float64) {},
+	errands := attempt.Errands{Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project, Command: "plan"}
+	answer, err := errands.Call(ctx, attempt.Call{Settings: s, Tier: c.Tier, Place: c.workspace, Request: harness.Request{
+		Prompt: personas.Direct(c.persona, question), Role: c.role, ReadOnly: true, Log: io.Discard,
 	}})
 	answer.Text = s.Masker.Mask(answer.Text)
 	return answer, err

@@ -152,6 +152,9 @@ func finishedBeads(w *Worker) (func(bead.ID) bool, error) {
 		views, err = append(views, view), errors.Join(err, viewErr)
 	}
 	return func(id bead.ID) bool {
+		if refs.IsErrand(id) {
+			return true
+		}
 		for _, view := range views {
 			if item, err := view.Item(id); err == nil && item.State == queue.Closed {
 				continue

@@ -3,8 +3,8 @@ package worker
 import (
 	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
-	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // learnFrom is how far back a worker looks for what attempts cost, and which checks are flaky.
@@ -21,15 +21,5 @@ func (w *Worker) learn() {
 
 // countToday tells the budget what every worker has spent since midnight.
 func (w *Worker) countToday() error {
-	now := time.Now()
-	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	limit, costs := float64(w.Settings.Current().Config.Budget.PerDay), life.Charges{}
-	if limit > 0 {
-		var err error
-		if costs, err = w.Project.Ledger.SpentSince(midnight); err != nil {
-			return err
-		}
-	}
-	w.Attempts.Budget.SetDay(limit, midnight, costs)
-	return nil
+	return attempt.CountToday(w.Attempts.Budget, w.Project.Ledger, w.Settings.Current().Config.Budget.PerDay)
 }

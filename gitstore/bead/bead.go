@@ -194,6 +194,7 @@ const (
 	KeyRole            Key = "role"
 	KeySource          Key = "source"      // the document and section that the bead came from
 	KeySourceText      Key = "source_text" // that section, as it was then
+	KeySplitLevel      Key = "split_level" // set on a part: how often the work has been split
 	KeyFiledFrom       Key = "filed_from"  // the bead that an agent was working on when it filed this one
 	KeyFiledIn         Key = "filed_in"    // that agent's attempt
 	KeyBlockReason     Key = "block_reason"

@@ -27,6 +27,9 @@ type Facts struct {
 	// Named is set if the user asked for this very bead, which overrides its assignee and its cooldown.
 	Named bool
 
+	// SpentWhole is the bead that this one was split from, if their shared budget is used up.
+	SpentWhole bead.ID
+
 	// Branch is the one that results land on.
 	Branch string
 	// LandingSeen is set if that branch has had the record's landing, even if it has undone it since.
@@ -70,6 +73,7 @@ const (
 	HasChildren  Reason = "open children"
 	IsAssigned   Reason = "assigned"
 	IsCooling    Reason = "cooling down"
+	WholeIsSpent Reason = "shared budget"
 
 	IsDamaged     Reason = "damaged"
 	IsBlocked     Reason = "blocked"
@@ -211,6 +215,8 @@ func work(f Facts, r Record, now time.Time) Decision {
 		return needs(ResultAway, "approved in another clone, which has yet to land or sync it")
 	case approved:
 		return Decision{Step: Land}
+	case f.SpentWhole != "":
+		return wait(WholeIsSpent, "shares the budget of "+string(f.SpentWhole)+", which is spent")
 	case r.CoolingDown(now) && !f.Named:
 		return wait(IsCooling, "cools down until "+r.Retry.After.In(now.Location()).Format("15:04"))
 	case r.Stage() == Unreviewed && f.ResultCurrent && f.ResultHere:

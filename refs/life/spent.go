@@ -1,6 +1,9 @@
 package life
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // chargesKept is how long a record remembers what an attempt cost: long enough to cover today in any time zone.
 const chargesKept = 48 * time.Hour
@@ -46,9 +49,12 @@ func (r Record) running() float64 {
 type Charged struct {
 	Attempt AttemptID
 	USD     float64
+	// Rules are given if the attempt is at a part of the bead, and so has not brought them with its claim.
+	Rules Rules
 }
 
 func (e Charged) apply(r *Record, now time.Time) error {
+	r.Rules = cmp.Or(e.Rules, r.Rules)
 	r.Spent.charge(e.Attempt, e.USD, now)
 	if _, landed := r.State.(Landed); landed {
 		r.Spent.USD = 0

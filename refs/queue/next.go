@@ -106,6 +106,9 @@ func (v *View) facts(item *Item) (life.Facts, error) {
 	if facts.Epic { // it is done only once its branch is merged
 		asker = nil
 	}
+	if facts.SpentWhole, err = v.spentWhole(item.ID); err != nil {
+		return facts, err
+	}
 	open, all, err := v.openChildrenFor(asker, item.ID)
 	facts.OpenChildren, facts.Children = len(open), all
 	facts.OthersWork = item.Assignee != "" && !v.isUser(item.Assignee)

@@ -32,6 +32,8 @@ type View struct {
 	listing  *bead.Listing
 	children map[bead.ID][]*bead.Head
 	claims   map[bead.ID]refs.Claim
+	// wholes is set once one has been asked for.
+	wholes map[bead.ID]*Whole
 }
 
 func newView(source bead.Source, h *history, ledger *refs.Ledger) *View {

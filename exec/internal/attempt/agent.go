@@ -37,6 +37,8 @@ type Call struct {
 	// Money is what is set aside for the attempt that makes the call, and Review says that it is a reviewer's.
 	Money  *budget.Reservation
 	Review bool
+	// Progress, which may be nil, is told what the agent is doing, and what the call would cost if it ended now.
+	Progress func(doing string, soFar Answer)
 }
 
 // Answer is what an agent said last, and what the call cost. It is filled in even after a failure.
@@ -52,19 +54,29 @@ type Answer struct {
 // Call runs an agent. Its error is a *failure.Failure, or the cause of ctx's end.
 func (c *Caller) Call(ctx context.Context, call Call) (Answer, error) {
 	job := JobOf(call.Tier.Tier, call.Review)
+	reserved := call.Money.Reserved(job)
 	if call.Settings.Metered(call.Tier.Tier) {
 		var err error
 		if call.Request.BudgetUSD, err = call.Money.Begin(job); err != nil {
 			return Answer{}, err
 		}
+	} else { // a subscription may go over to paid usage
+		call.Request.BudgetUSD = call.Money.Left()
+	}
+	if call.Progress != nil {
+		call.Request.Progress = func(doing string, used harness.Usage) { call.Progress(doing, costOf(used, reserved)) }
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, call.Settings.Timeout(), run.ErrTimeout)
 	defer cancel()
 	outcome, err := call.Place.RunAgent(limited, call.Tier.Agent, call.Request)
-	answer := answerOf(outcome)
-	call.Money.End(job, answer.MeteredUSD, err == nil && outcome.Failure == nil && limited.Err() == nil)
-	if answer.CostUnknown {
-		c.Notices.Once(outcome.Usage.Unpriced)
+	answer := costOf(outcome.Usage, reserved)
+	answer.Text = outcome.Answer
+	complete := err == nil && outcome.Failure == nil && limited.Err() == nil
+	call.Money.End(job, answer.MeteredUSD, complete && !outcome.Usage.Unreported)
+	if guess := outcome.Usage.Unpriced; outcome.Usage.Unreported {
+		c.Notices.Once(fmt.Sprintf("%s; such a run is charged the $%.2f that was reserved for it", guess, reserved))
+	} else if guess != "" {
+		c.Notices.Once(guess)
 	}
 	if len(outcome.Denied) > 0 && !call.Request.ReadOnly {
 		c.Notices.Event(denials(call, outcome.Denied))
@@ -90,16 +102,29 @@ func JobOf(tier config.Tier, review bool) budget.Job {
 	return budget.Job{Review: review, Harness: tier.Harness, Model: tier.Model}
 }
 
-func answerOf(outcome harness.Outcome) Answer {
-	usage := outcome.Usage
-	answer := Answer{Text: outcome.Answer, CostUnknown: usage.Unpriced != "", InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens}
-	answer.Billing = usage.Billing
-	if usage.Billing == config.Metered {
+// costOf says what a run costs. One that has reported nothing is charged what was reserved for it.
+func costOf(usage harness.Usage, reserved float64) Answer {
+	answer := Answer{
+		UnbilledUSD: usage.CoveredUSD, CostUnknown: usage.Unpriced != "",
+		InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens, Billing: usage.Billing,
+	}
+	switch {
+	case usage.Unreported:
+		answer.MeteredUSD = max(usage.CostUSD, reserved)
+	case usage.Billing == config.Metered:
 		answer.MeteredUSD = usage.CostUSD
-	} else {
+	default:
 		answer.UnbilledUSD = usage.CostUSD
 	}
 	return answer
+}
+
+func (a Answer) addTo(r *refs.Result) {
+	r.InputTokens += a.InputTokens
+	r.OutputTokens += a.OutputTokens
+	r.CostUSD += a.MeteredUSD
+	r.UnbilledUSD += a.UnbilledUSD
+	r.CostUnknown = r.CostUnknown || a.CostUnknown
 }
 
 // blame decides whose fault an agent's failure is, and sets aside an account that is at a limit.

@@ -14,10 +14,10 @@ import (
 	"github.com/git-ddx/git-ddx/personas"
 )
 
-// Direct is a call that has no bead, no worktree and no record.
+// Direct is a call that has no bead, no worktree and no record but of its cost.
 type Direct struct {
-	caller *Caller
-	call   Call
+	errands Errands
+	call    Call
 }
 
 // PrepareDirect chooses the tier for a prompt, which is put to the named persona if there is one.
@@ -44,10 +44,8 @@ func PrepareDirect(p run.Project, o run.Options, notices *run.Notices, personaNa
 	if err != nil {
 		return nil, err
 	}
-	money, err := budget.New(o.MaxCost, 1).Reserve(budget.Request{})
-	return &Direct{caller, Call{Settings: s, Tier: tier, Money: money, Request: harness.Request{
-		Prompt: personas.Direct(persona, prompt), Role: config.Implementer, Log: io.Discard, Progress: func(string, float64) {},
-	}}}, err
+	request := harness.Request{Prompt: personas.Direct(persona, prompt), Role: config.Implementer, Log: io.Discard}
+	return &Direct{Errands{caller, budget.New(o.MaxCost, 1), p, "run"}, Call{Settings: s, Tier: tier, Request: request}}, nil
 }
 
 // Tier is the tier that answers.
@@ -62,5 +60,5 @@ func (d *Direct) Run(ctx context.Context, dir string, readOnly bool) (Answer, er
 	defer procs.Close()
 	call := d.call
 	call.Place, call.Request.ReadOnly = workspace.Folder{Dir: dir, Procs: procs}, readOnly
-	return d.caller.Call(ctx, call)
+	return d.errands.Call(ctx, call)
 }

@@ -131,6 +131,9 @@ func (a *Attempt) begin(ctx context.Context) (err error) {
 		Repo: a.runner.Project.Repo, Settings: a.settings, Memory: a.runner.Checks, Workspace: a.workspace,
 		Bead: a.plan.Bead, Attempt: a.id, Logs: a.logs, Doing: a.journal.Doing,
 	}
+	if a.plan.Whole != nil {
+		a.journal.PartOf(a.plan.Whole.ID)
+	}
 	return a.journal.Attach(a.workspace)
 }
 
@@ -146,6 +149,9 @@ func (a *Attempt) validate(ctx context.Context, done work) error {
 		return run.BeadFailure(refs.ValidationFailed, strings.Join(problems[1:], "\n"), "%s", problems[0])
 	case a.kept == nil:
 		return nil
+	}
+	if err := a.refuseCredentials(ctx); err != nil {
+		return err
 	}
 	return a.lease.Checkpoint(ctx, *a.kept)
 }

@@ -3,11 +3,15 @@ package attempt
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
+	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // call has an agent work in the attempt's workspace. It keeps the prompt and the log as the named
@@ -22,27 +26,38 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 		return "", err
 	}
 	defer log.Close()
-	before := a.journal.Activity().CostUSD
 	req.BeadID, req.AttemptID, req.Log = string(a.plan.Bead.ID), string(a.id), log
 	req.Env = append(req.Env, "DDX_BASE="+string(a.journal.Result().BaseRev))
-	req.Progress = func(doing string, cost float64) {
-		a.journal.Show(func(now *run.Activity) { now.Doing, now.CostUSD = mask(doing), before+cost })
+	before, expected := a.journal.Result().CostUSD, a.money.Expected()
+	progress := func(doing string, soFar Answer) {
+		a.journal.Calling(evidence.Call{Billing: soFar.Billing, MeteredUSD: soFar.MeteredUSD, UnbilledUSD: soFar.UnbilledUSD})
+		a.journal.Doing(mask(doing))
+		a.lease.Charge(max(expected, before+soFar.MeteredUSD))
 	}
 
 	stopWatching, err := run.WatchSettings(a.runner.Project.Repo)
 	if err != nil {
 		return "", err
 	}
-	answer, err := a.runner.Agents.Call(ctx, Call{Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly})
-	a.lease.Charge(a.money.Expected())
-	err = cmp.Or(err, stopWatching())
-	a.journal.Amend(func(r *refs.Result) {
-		r.InputTokens += answer.InputTokens
-		r.OutputTokens += answer.OutputTokens
-		r.CostUSD += answer.MeteredUSD
-		r.UnbilledUSD += answer.UnbilledUSD
-		r.CostUnknown = r.CostUnknown || answer.CostUnknown
+	answer, err := a.runner.Agents.Call(ctx, Call{
+		Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly, Progress: progress,
 	})
-	a.journal.Show(func(now *run.Activity) { now.CostUSD = before + answer.MeteredUSD + answer.UnbilledUSD })
-	return mask(answer.Text), err
+	a.lease.Charge(a.money.Expected())
+	a.journal.Called(answer.addTo)
+	return mask(answer.Text), cmp.Or(err, stopWatching(), a.chargeWhole(ctx))
+}
+
+// chargeWhole counts what the attempt has cost against the bead that its own is a part of.
+func (a *Attempt) chargeWhole(ctx context.Context) error {
+	usd := a.journal.Result().CostUSD
+	if a.plan.Whole == nil || usd == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	err := a.runner.Project.Ledger.Send(ctx, a.plan.Whole.ID, life.Charged{Attempt: a.id, USD: usd, Rules: a.settings.Rules()})
+	if err != nil && !errors.Is(err, refs.ErrUnshared) {
+		return fmt.Errorf("cannot charge '%s' for its part: %w", a.plan.Whole.ID, err)
+	}
+	return nil
 }

@@ -77,8 +77,12 @@ func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue
 			return nil, err
 		}
 	}
+	spent, err := r.spentOn(plan)
+	if err != nil {
+		return nil, err
+	}
 	id := refs.NewAttemptID()
-	money, err := r.Budget.Reserve(plan.budgetRequest(id))
+	money, err := r.Budget.Reserve(plan.budgetRequest(id, spent))
 	if err != nil {
 		return nil, err
 	}

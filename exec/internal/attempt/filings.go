@@ -18,7 +18,8 @@ import (
 )
 
 func (a *Attempt) origin() *change.Origin {
-	origin := &change.Origin{Bead: a.plan.Bead, Attempt: a.id, Propose: a.settings.Config.FollowUps == config.FollowUpsPropose}
+	origin := &change.Origin{Bead: a.plan.Bead, Attempt: a.id, Mask: a.settings.Masker.Mask}
+	origin.Propose = a.settings.Config.FollowUps == config.FollowUpsPropose
 	if split := a.plan.Claim.Context.Split; split != nil {
 		origin.Splits = split.Times
 	}

@@ -68,6 +68,9 @@ func (a *Attempt) ending(result refs.Result, failed *run.Failure, filed []bead.I
 	if failed.RedBase != nil {
 		e.RedBase = failed.RedBase.Commit
 	}
+	if failed.Mendable {
+		e.Cause = life.Wrong
+	}
 	if e.Cause == life.Crashed && a.handover.advanced && errors.Is(failed, run.ErrTimeout) {
 		e.Cause = life.OutOfTime
 	}

@@ -2,8 +2,10 @@ package attempt
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
+	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/internal/route"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -26,6 +28,8 @@ type Plan struct {
 	Bead     *bead.Bead
 	// Claim is the bead's claim as the queue was read.
 	Claim refs.Claim
+	// Whole is the bead that this one is a part of, and whose budget it shares, or nil.
+	Whole *queue.Whole
 	// Resumed is the earlier result that the attempt can finish without an implementer, or nil.
 	Resumed *life.Kept
 
@@ -49,6 +53,9 @@ type Plan struct {
 func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item, step life.Step) (p Plan, err error) {
 	p = Plan{Settings: s, Claim: item.Claim, Confirms: step == life.Confirm}
 	if p.Bead, err = view.Load(item.ID); err != nil {
+		return p, err
+	}
+	if p.Whole, err = view.WholeOf(item.ID); err != nil {
 		return p, err
 	}
 	if step == life.Review || step == life.Land {
@@ -113,8 +120,8 @@ func (p Plan) reserves() []string {
 	return p.Claim.Retry.Collides
 }
 
-// budgetRequest lists the calls that the attempt may have to pay for.
-func (p Plan) budgetRequest(id life.AttemptID) budget.Request {
+// budgetRequest lists the calls that the attempt may have to pay for. spent is what its bead's budget has lost.
+func (p Plan) budgetRequest(id life.AttemptID, spent float64) budget.Request {
 	request := budget.Request{Attempt: id}
 	for i, tier := range []route.Tier{p.Implementer, p.Reviewer} {
 		if tier.Agent != nil && p.Settings.Metered(tier.Tier) {
@@ -122,7 +129,25 @@ func (p Plan) budgetRequest(id life.AttemptID) budget.Request {
 		}
 	}
 	if limit := p.Settings.Rules().BudgetUSD; limit > 0 {
-		request.BeadLeft = max(limit-p.Claim.Spent.USD, 0.01)
+		request.BeadLeft = max(limit-spent, 0.01)
 	}
 	return request
+}
+
+// spentOn returns what has been spent of the budget of a plan's bead. Parts that share one take turns, since each
+// may spend all that is left: while another is running, the error is land.ErrContested.
+func (r *Runner) spentOn(p Plan) (float64, error) {
+	if p.Whole == nil || p.Settings.Rules().BudgetUSD == 0 || p.OnlyLands() {
+		return p.Claim.Spent.USD, nil
+	}
+	for _, id := range p.Whole.Parts {
+		if part, err := r.Project.Ledger.Claim(id); err == nil && part.Running() && id != p.Bead.ID {
+			return 0, fmt.Errorf("%w: '%s' is spending the budget of '%s'", land.ErrContested, id, p.Whole.ID)
+		}
+	}
+	whole, err := r.Project.Ledger.Claim(p.Whole.ID)
+	if parked := whole.Parked(); parked != nil && parked.For == life.OutOfMoney { // since the queue was read
+		return 0, ErrTaken
+	}
+	return whole.Spent.USD, err
 }

@@ -17,6 +17,9 @@ const maxAddedFiles = 1000
 // WhyPerson says what about a commit calls for a person's review, or returns "". reverted are the
 // earlier landings of its bead that were undone.
 func WhyPerson(ctx context.Context, repo *gitstore.Repo, cfg *config.Config, id gitstore.OID, reverted []gitstore.OID) (string, error) {
+	if concern, err := whyCredentials(ctx, repo, id); err != nil || concern != "" {
+		return concern, err
+	}
 	commit, err := repo.ReadCommit(id)
 	if err != nil {
 		return "", err

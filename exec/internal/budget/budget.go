@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,15 +46,15 @@ func (b *Budget) Learn(results []refs.Result) {
 	b.history.learn(results)
 }
 
-// SetDay gives the day's budget, when the day began, and what each attempt since then has cost or reserved.
-func (b *Budget) SetDay(limit float64, began time.Time, costs map[life.AttemptID]float64) {
+// SetDay gives the day's budget, when the day began, and what has been spent or reserved since.
+func (b *Budget) SetDay(limit float64, began time.Time, spending refs.Spending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	maps.DeleteFunc(b.today, func(id life.AttemptID, _ float64) bool { return !id.Since(began) })
 	b.dayLimit, b.byOthers = limit, 0
-	for id, usd := range costs {
-		if _, own := b.today[id]; !own {
-			b.byOthers += usd
+	for _, expense := range spending {
+		if _, own := b.today[expense.Attempt]; !own {
+			b.byOthers += expense.CostUSD
 		}
 	}
 }
@@ -129,6 +130,22 @@ func (r *Reservation) Expected() float64 {
 	r.budget.mu.Lock()
 	defer r.budget.mu.Unlock()
 	return r.spent + r.implement + r.review
+}
+
+// Reserved is what a call is charged if it reports nothing.
+func (r *Reservation) Reserved(job Job) float64 {
+	r.budget.mu.Lock()
+	defer r.budget.mu.Unlock()
+	return cmp.Or(r.budget.history.expected(job), history{}.expected(job))
+}
+
+// Left returns the most that a call which is expected to be free may spend, 0 meaning any amount.
+func (r *Reservation) Left() float64 {
+	r.budget.mu.Lock()
+	defer r.budget.mu.Unlock()
+	total, day := r.budget.pots()
+	d := demand{sharers: r.budget.jobs}
+	return least(total.share(d), day.share(d), r.request.BeadLeft)
 }
 
 // Begin returns the most that a metered call may spend, 0 meaning any amount, and sets that aside.

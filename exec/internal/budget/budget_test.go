@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-ddx/git-ddx/refs"
-	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 func TestAdmits(t *testing.T) {
@@ -133,7 +132,7 @@ func TestDayCountsOthers(t *testing.T) {
 	require.NoError(t, err)
 	r.End(implement, 4, true)
 	r.Release()
-	costs := map[life.AttemptID]float64{r.request.Attempt: 4, refs.NewAttemptID(): 6}
+	costs := refs.Spending{{Attempt: r.request.Attempt, CostUSD: 4}, {Attempt: refs.NewAttemptID(), CostUSD: 6}}
 	b.SetDay(10, time.Now().Add(-time.Hour), costs)
 	_, err = b.Reserve(request())
 	require.ErrorIs(t, err, ErrDaySpent)

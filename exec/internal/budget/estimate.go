@@ -32,6 +32,9 @@ func (h history) add(job Job, usd float64) {
 // learn takes in the calls of recorded attempts that ran to their end.
 func (h history) learn(results []refs.Result) {
 	for _, r := range results {
+		if refs.IsErrand(r.BeadID) || r.CostUnknown && r.InputTokens == 0 {
+			continue
+		}
 		implement := r.CostUSD
 		if review := r.Review; review != nil && review.Harness != "" && (review.CostUSD > 0 || r.CostUSD == 0) {
 			h.add(Job{true, review.Harness, review.Model}, review.CostUSD)

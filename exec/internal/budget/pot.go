@@ -39,7 +39,7 @@ func (p pot) share(d demand) float64 {
 	left := p.limit - p.spent
 	spare := left - p.reserved - float64(d.idle)*(d.own+d.later)
 	// A call that was expected to be free has no reservation, but it needs some limit.
-	return min(max(d.own+max(spare, 0)/float64(max(d.sharers, 1)), tolerance*100), left)
+	return max(min(max(d.own+max(spare, 0)/float64(max(d.sharers, 1)), tolerance*100), left), tolerance)
 }
 
 // least returns the strictest of some limits, where 0 is none.

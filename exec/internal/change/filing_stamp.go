@@ -17,11 +17,8 @@ const EditsDDx = "edits-ddx"
 // maxSplitLevel is how often work may be split and split again without a person.
 const maxSplitLevel = 2
 
-// The fields by which later attempts know where a bead stands in a line of agents' beads.
-const (
-	keyFollowUp   bead.Key = "follow_up"
-	keySplitLevel bead.Key = "split_level"
-)
+// keyFollowUp marks a follow-up, and whatever is filed from one.
+const keyFollowUp bead.Key = "follow_up"
 
 const discoveredFrom bead.Relation = "discovered-from"
 
@@ -33,10 +30,12 @@ type Origin struct {
 	Splits int
 	// Propose makes every follow-up a proposal.
 	Propose bool
+	// Mask hides the secrets in what the agent wrote.
+	Mask func(string) string
 }
 
 // Stamp returns a snapshot's tree with its new beads marked as an agent's and kept within bounds, and
-// its comments in the agent's name.
+// its comments in the agent's name. Both are masked.
 func (o Origin) Stamp(repo *gitstore.Repo, base, tree gitstore.OID) (gitstore.OID, error) {
 	changes, err := repo.Changes(base, tree)
 	if err != nil {
@@ -50,15 +49,31 @@ func (o Origin) Stamp(repo *gitstore.Repo, base, tree gitstore.OID) (gitstore.OI
 	for _, f := range s.Filings {
 		switch {
 		case f.IsNew():
-			files[f.Path], err = Appended(repo, f.New, o.stamp(f.Bead, parts[f.Bead.ID]))
+			if files[f.Path], err = o.masked(repo, f.New); err == nil {
+				files[f.Path], err = Appended(repo, files[f.Path], o.stamp(f.Bead, parts[f.Bead.ID]))
+			}
 		case !f.Edited:
-			files[f.Path], err = Appended(repo, f.Old, bead.Change{Add: byAgent(f.Added)})
+			added := byAgent(f.Added)
+			for _, comment := range added.Comments {
+				for key, value := range comment {
+					comment[key] = []byte(o.Mask(string(value)))
+				}
+			}
+			files[f.Path], err = Appended(repo, f.Old, bead.Change{Add: added})
 		}
 		if err != nil {
 			return "", err
 		}
 	}
 	return repo.EditTree(tree, files)
+}
+
+func (o Origin) masked(repo *gitstore.Repo, file gitstore.Entry) (gitstore.Entry, error) {
+	content, err := repo.ReadObject(file.ID)
+	if err == nil {
+		file.ID, err = repo.WriteObject(gitstore.KindBlob, []byte(o.Mask(string(content))))
+	}
+	return file, err
 }
 
 // parts returns the new beads that the result's own waits for, however indirectly. The rest are follow-ups.
@@ -94,9 +109,9 @@ func (o Origin) stamp(b *bead.Bead, isPart bool) bead.Change {
 	}
 	propose := fromFollowUp || o.Propose
 	if isPart {
-		level, _ := strconv.Atoi(source.Fields.Plain(keySplitLevel)) // a person's bead has none
+		level, _ := strconv.Atoi(source.Fields.Plain(bead.KeySplitLevel)) // a person's bead has none
 		level += o.Splits + 1
-		c.Set[keySplitLevel], propose = []byte(strconv.Itoa(level)), level > maxSplitLevel
+		c.Set[bead.KeySplitLevel], propose = []byte(strconv.Itoa(level)), level > maxSplitLevel
 		c.Add.Labels = slices.DeleteFunc(slices.Clone(source.Labels), func(label string) bool { return slices.Contains(b.Labels, label) })
 	} else if !slices.ContainsFunc(b.Edges, func(e bead.Edge) bool { return e.On == source.ID }) {
 		c.Add.Dependencies = []bead.Fields{bead.Dependency(b.ID, source.ID, discoveredFrom)}

@@ -8,10 +8,12 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-// journalEvery is how often a change in an agent's cost alone is written down.
+// journalEvery is how often the journal is written while its attempt stays at one step.
 const journalEvery = 500 * time.Millisecond
 
 // entry is what a running attempt keeps beside its worktree: enough for another process to show
@@ -25,6 +27,17 @@ type entry struct {
 	Unsaved bool `json:"unsaved"`
 	// Procs identifies the worker's child processes.
 	Procs string `json:"procs"`
+	// Call is the agent's that is under way, and whose cost Result lacks.
+	Call Call `json:"call,omitzero"`
+	// Whole is the bead that the attempt's own is a part of, or "".
+	Whole bead.ID `json:"whole,omitempty"`
+}
+
+// Call is what a call to an agent would cost if it ended now.
+type Call struct {
+	Billing     config.Billing `json:"billing"`
+	MeteredUSD  float64        `json:"cost_usd"`
+	UnbilledUSD float64        `json:"unbilled_usd"`
 }
 
 // Journal is the state of a running attempt. It shows changes to an observer and, once it has a
@@ -108,6 +121,31 @@ func (j *Journal) Amend(change func(*refs.Result)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	change(&j.entry.Result)
+}
+
+// PartOf names the bead whose budget the attempt's cost counts against. Call it before Attach.
+func (j *Journal) PartOf(whole bead.ID) { j.entry.Whole = whole }
+
+// Calling records what the running call has cost, at once, so that it counts if the worker dies.
+func (j *Journal) Calling(call Call) { j.charge(call, func(*refs.Result) {}) }
+
+// Called ends the call, whose cost add puts in the result.
+func (j *Journal) Called(add func(*refs.Result)) { j.charge(Call{}, add) }
+
+func (j *Journal) charge(call Call, add func(*refs.Result)) {
+	j.mu.Lock()
+	e := &j.entry
+	add(&e.Result)
+	changed := call != e.Call
+	e.Call, e.Activity.CostUSD = call, e.Result.CostUSD+e.Result.UnbilledUSD+call.MeteredUSD+call.UnbilledUSD
+	if changed && j.workspace != nil {
+		_ = j.write() // the claim still has what was reserved
+	}
+	now := e.Activity
+	j.mu.Unlock()
+	if changed {
+		j.observer.Active(now)
+	}
 }
 
 // BeginImplementing records that an agent is about to write in the workspace. If that cannot be

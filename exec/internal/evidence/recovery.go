@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,10 +9,12 @@ import (
 	"slices"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -47,6 +50,7 @@ func (st *Store) recover(ctx context.Context, s *run.Settings, ws *workspace.Wor
 		return fmt.Errorf("%s holds the work of a newer git-ddx (format %d); upgrade git-ddx", ws.Root, e.Version)
 	}
 	proc.Reap(e.Procs)
+	e.endCall(ws)
 	// The question goes first, or it would be saved as work in a project that does not ignore its folder.
 	box := change.QuestionBox{Root: ws.Root, Attempt: e.Result.AttemptID}
 	asked, _ := box.Take() // one that cannot be read is left for the next agent to ask
@@ -66,8 +70,12 @@ func (st *Store) recover(ctx context.Context, s *run.Settings, ws *workspace.Wor
 	if err != nil {
 		return err
 	}
-	charged := life.Charged{Attempt: died.Token, USD: e.costUSD()}
-	if err := st.Project.Ledger.WriteHere(ctx, refs.On(e.Result.BeadID, charged, died)); err != nil {
+	charged := life.Charged{Attempt: died.Token, USD: e.Result.CostUSD}
+	changes := []refs.Change{refs.On(e.Result.BeadID, charged, died)}
+	if e.Whole != "" {
+		changes = append(changes, refs.On(e.Whole, charged))
+	}
+	if err := st.Project.Ledger.WriteHere(ctx, changes...); err != nil {
 		return fmt.Errorf("cannot release a dead worker's claim on '%s': %w", e.Result.BeadID, err)
 	}
 	if result != nil && result.Status == refs.NeedsInput {
@@ -89,12 +97,14 @@ func (st *Store) deathOf(s *run.Settings, result refs.Result, landed *life.Landi
 	return died, err
 }
 
-// costUSD includes what a running agent had reported, unless that is known not to be billed.
-func (e entry) costUSD() float64 {
-	if e.Result.UnbilledUSD > 0 {
-		return e.Result.CostUSD
+// endCall adds to the result what the call that was under way had cost. A command may have reported that
+// later than its worker last looked.
+func (e *entry) endCall(ws *workspace.Workspace) {
+	if e.Call.Billing == config.Metered {
+		e.Call.MeteredUSD = cmp.Or(harness.ReportedBelow(ws.AgentTempDir()), e.Call.MeteredUSD)
 	}
-	return max(e.Result.CostUSD, e.Activity.CostUSD)
+	e.Result.CostUSD += e.Call.MeteredUSD
+	e.Result.UnbilledUSD += e.Call.UnbilledUSD
 }
 
 // landingOf returns where an attempt's result landed before its worker died, or nil.
@@ -155,7 +165,6 @@ func (st *Store) recoverEvidence(ctx context.Context, s *run.Settings, j *Journa
 	case result.PreserveRef != "":
 		st.Notices.Event(fmt.Sprintf("a worker died during %s; its work is kept at %s", result.BeadID, result.PreserveRef))
 	}
-	result.CostUSD = e.costUSD()
 	result.CostUnknown = result.CostUnknown || phase == run.Implementing || phase == run.Reviewing
 	return &result, st.Record(ctx, s, FolderOf(st.Project.Repo, result.AttemptID), result, landedPin)
 }

@@ -78,7 +78,8 @@ func KeptOf(r refs.Result, stage life.Stage) *life.Kept {
 func (st *Store) Record(ctx context.Context, s *run.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {
 	if result.PreserveRef != "" && result.Resumed == "" {
 		problems, err := change.ProblemsIn(st.Project.Repo, result.ResultRev, change.Limits{MayEditDDx: true, Leaks: s.Masker.Leaks})
-		result.Private = err != nil || len(problems) > 0 || result.Status == refs.ValidationFailed
+		credentials, scanErr := change.CredentialsIn(ctx, st.Project.Repo, result.ResultRev)
+		result.Private = err != nil || scanErr != nil || len(problems)+len(credentials) > 0 || result.Status == refs.ValidationFailed
 	}
 	files, copyErr := folder.seal(result, s.Masker)
 	if err := st.Project.Ledger.Record(result, files, landedPin); err != nil {

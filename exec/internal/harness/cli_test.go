@@ -74,7 +74,7 @@ func (b *bench) run(tier config.Tier, req Request) Outcome {
 		agent = a
 	}
 	req.Dir, req.Procs, req.Log = b.dir, &proc.Supervisor{}, b.log
-	req.Progress = func(activity string, _ float64) { b.activities = append(b.activities, activity) }
+	req.Progress = func(activity string, _ Usage) { b.activities = append(b.activities, activity) }
 	ctx, cancel := context.WithTimeout(b.Context(), time.Minute) // only so that a broken test ends
 	defer cancel()
 	return agent.Run(ctx, req)

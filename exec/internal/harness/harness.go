@@ -49,8 +49,8 @@ type Request struct {
 	Procs proc.Runner
 	// Log receives the agent's whole output as it arrives. It is safe for concurrent use.
 	Log io.Writer
-	// Progress is told what the agent is doing, in a few words, and what the run has cost so far.
-	Progress func(activity string, costUSD float64)
+	// Progress is told what the agent is doing, in a few words, and what the run has used so far. It may be nil.
+	Progress func(activity string, used Usage)
 }
 
 // seenDir is Dir as the agent's programs know it.

@@ -178,6 +178,6 @@ func (r *builtinRun) show(s step) {
 
 func (r *builtinRun) tell(activity string) {
 	if r.req.Progress != nil {
-		r.req.Progress(activity, r.usage.CostUSD)
+		r.req.Progress(activity, r.usage)
 	}
 }

@@ -29,11 +29,13 @@ func (n *narrator) Write(p []byte) (int, error) {
 }
 
 // narrate tells progress, which may be nil, of each new line or cost, a few times a second at most, until stop returns.
-func (n *narrator) narrate(progress func(string, float64), usage func() Usage) (stop func()) {
-	done := make(chan struct{})
+func (n *narrator) narrate(progress func(string, Usage), usage func() Usage) (stop func()) {
+	done, charged := make(chan struct{}), usage()
+	if progress != nil {
+		progress("", charged)
+	}
 	go func() {
 		var told string
-		var charged Usage
 		for {
 			select {
 			case <-done:
@@ -43,9 +45,9 @@ func (n *narrator) narrate(progress func(string, float64), usage func() Usage) (
 			n.mu.Lock()
 			line := n.line
 			n.mu.Unlock()
-			if used := usage(); (line != told || used.CostUSD != charged.CostUSD) && progress != nil {
+			if used := usage(); (line != told || used != charged) && progress != nil {
 				told, charged = line, used
-				progress(line, used.CostUSD)
+				progress(line, used)
 			}
 		}
 	}()

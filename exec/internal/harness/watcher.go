@@ -51,7 +51,7 @@ func (w *watcher) take(line []byte, read func(*report, []byte)) {
 	}
 	usage := w.usage()
 	if w.req.Progress != nil {
-		w.req.Progress(cmp.Or(w.activity, "thinking"), usage.CostUSD)
+		w.req.Progress(cmp.Or(w.activity, "thinking"), usage)
 	}
 	// A CLI that has been given the limit is not stopped for a price that we have only guessed.
 	_, guessed := w.estimate(w.byModel, usage.Billing)

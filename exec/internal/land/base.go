@@ -92,6 +92,8 @@ func (b *Base) FindUpstream() error {
 	case err != nil:
 		return err
 	case upstream == nil:
+	case b.ledger.Unshared() != "":
+		b.notices.Condition(fmt.Sprintf("nothing is shared with '%s' until you run 'git ddx sync'", b.ledger.Unshared()))
 	case upstream.Remote != b.ledger.Remote() && b.settings.Current().Config.Land == config.LandBranch:
 	case upstream.Remote != b.ledger.Remote():
 		b.notices.Condition(fmt.Sprintf("landings stay local: '%s' follows %s, but claims go through '%s'", b.Branch, upstream, b.ledger.Remote()))

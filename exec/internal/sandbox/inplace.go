@@ -19,7 +19,7 @@ import (
 
 // prepareInPlace makes the links and the rules for the session's mounts.
 func (s *Session) prepareInPlace() (err error) {
-	bin := filepath.Join(s.Shared(), "bin")
+	bin := filepath.Join(s.shared(), "bin")
 	if err := errors.Join(os.Mkdir(bin, 0o700), os.Symlink(s.sandbox.self, filepath.Join(bin, "git-ddx"))); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *Session) inPlace(c proc.Command) proc.Command {
 			env = append(env, entry)
 		}
 	}
-	env = append(env, "HOME="+s.use.Home, "PATH="+os.Getenv("PATH")+":"+filepath.Join(s.Shared(), "bin"),
+	env = append(env, "HOME="+s.use.Home, "PATH="+os.Getenv("PATH")+":"+filepath.Join(s.shared(), "bin"),
 		"TMPDIR="+s.tmp, "CLAUDE_CODE_TMPDIR="+s.tmp)
 	if s.sandbox.hasJava { // which takes neither folder from its environment
 		env = append(env, fmt.Sprintf("JAVA_TOOL_OPTIONS=-Duser.home=%q -Djava.io.tmpdir=%q %s",

@@ -83,8 +83,10 @@ func (s *Sandbox) Open(use Use) (*Session, error) {
 	return session, nil
 }
 
-// Shared is a writable folder that has the same path inside and outside.
-func (s *Session) Shared() string { return filepath.Join(s.use.Scratch, "shared") }
+// SharedIn returns the writable folder, in a session's scratch folder, that has the same path inside and outside.
+func SharedIn(scratch string) string { return filepath.Join(scratch, "shared") }
+
+func (s *Session) shared() string { return SharedIn(s.use.Scratch) }
 
 // SeenAt is the path that the worktree has inside.
 func (s *Session) SeenAt() string {
@@ -94,11 +96,11 @@ func (s *Session) SeenAt() string {
 	return s.use.Worktree
 }
 
-func (s *Session) gitConfigFile() string { return filepath.Join(s.Shared(), "gitconfig") }
+func (s *Session) gitConfigFile() string { return filepath.Join(s.shared(), "gitconfig") }
 
 func (s *Session) prepare() (err error) {
 	box, use, v := s.sandbox, s.use, s.sandbox.view
-	err = cmp.Or(s.removeScratch(), os.MkdirAll(s.Shared(), 0o700), os.MkdirAll(use.Home, 0o700), s.makeTmp(),
+	err = cmp.Or(s.removeScratch(), os.MkdirAll(s.shared(), 0o700), os.MkdirAll(use.Home, 0o700), s.makeTmp(),
 		os.WriteFile(s.gitConfigFile(), []byte(box.gitConfig), 0o600))
 	if err != nil {
 		return err
@@ -113,7 +115,7 @@ func (s *Session) prepare() (err error) {
 	}
 	mounts := slices.Concat(v.hiding(), []mount{{writable, s.tmp, "/tmp"}, {writable, use.Home, box.home}},
 		caches, v.showing(use.Needs.Read), box.mounts, []mount{tree})
-	own := []mount{{writable, s.Shared(), s.Shared()}}
+	own := []mount{{writable, s.shared(), s.shared()}}
 	for _, dir := range use.Borrowed {
 		if isDir(dir) {
 			own = append(own, mount{readOnly, dir, borrowedPrefix + dir})

@@ -65,7 +65,7 @@ func (s *Session) replace(f Folder, scratch string) (atPath, others []mount, err
 	}
 	base := in.dir()
 	if f.Name != "" {
-		base = filepath.Join(s.Shared(), f.Variable)
+		base = filepath.Join(s.shared(), f.Variable)
 		if err = os.MkdirAll(base, 0o700); err == nil {
 			_, err = makeLink(base, f.Name, in.dir(), true)
 		}

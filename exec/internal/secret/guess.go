@@ -45,6 +45,9 @@ func isPath(value string) bool {
 
 // isOpaque reports a value that looks generated: long, unbroken, and of both letters and digits.
 func isOpaque(value string) bool {
-	return len(value) >= 20 && !strings.ContainsAny(value, " \t") &&
-		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
+	return len(value) >= 20 && !strings.ContainsAny(value, " \t") && hasLetterAndDigit(value)
+}
+
+func hasLetterAndDigit(value string) bool {
+	return strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
 }

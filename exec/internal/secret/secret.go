@@ -1,4 +1,4 @@
-// Package secret masks credentials in text that is about to be stored or shown.
+// Package secret masks credentials in text that is about to be stored or shown, and finds them in files.
 package secret
 
 import (
@@ -56,8 +56,7 @@ func (m *Masker) replace(text string) string {
 // minLeak is the shortest secret that [Masker.Leaks] looks for. A shorter one may be in code by chance.
 const minLeak = 16
 
-// Leaks reports whether a file has gained the very value of a known secret. Things that merely look
-// like tokens do not count, since tests are full of them.
+// Leaks reports whether a file has gained the very value of a known secret. What only looks like one is for [Scan].
 func (m *Masker) Leaks(before, after string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -84,7 +84,7 @@ func (w *Workspace) unconfined(procs proc.Runner) (unconfined, error) {
 		return unconfined{}, err
 	}
 	file := filepath.Join(w.Scratch(), "gitconfig")
-	if err := cmp.Or(gitstore.RemoveTree(w.Scratch()), os.MkdirAll(w.Scratch(), 0o700)); err != nil {
+	if err := cmp.Or(gitstore.RemoveTree(w.Scratch()), os.MkdirAll(w.AgentTempDir(), 0o700)); err != nil {
 		return unconfined{}, fmt.Errorf("cannot copy your git config: %w", err)
 	}
 	return unconfined{procs, file}, os.WriteFile(file, []byte(text), 0o600)

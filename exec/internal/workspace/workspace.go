@@ -78,12 +78,16 @@ func (w *Workspace) Run(ctx context.Context, c proc.Command) (code int, err erro
 	return code, err
 }
 
+// AgentTempDir holds an agent's temporary files, and keeps those of one whose worker died until the next is run.
+func (w *Workspace) AgentTempDir() string { return sandbox.SharedIn(w.Scratch()) }
+
 // RunAgent makes one call to an agent at the top of the workspace. An error is not the agent's doing.
 func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (outcome harness.Outcome, err error) {
 	err = w.session(ctx, access{commits: !req.ReadOnly, readOnly: req.ReadOnly, agent: agent, log: req.Log}, func(runner proc.Runner) error {
 		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
+		req.TempDir = w.AgentTempDir()
 		if session, sandboxed := runner.(*sandbox.Session); sandboxed {
-			req.Sandboxed, req.SeenAt, req.TempDir = true, session.SeenAt(), session.Shared()
+			req.Sandboxed, req.SeenAt = true, session.SeenAt()
 		}
 		outcome = agent.Run(ctx, req)
 		return nil

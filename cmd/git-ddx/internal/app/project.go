@@ -57,6 +57,9 @@ func Open(ctx context.Context, repo *gitstore.Repo, settings Settings, notifier 
 		return nil, err
 	}
 	ledger, err := refs.Open(ctx, repo, settings.Offline)
+	if err == nil && settings.ConfigFile != "" {
+		err = ledger.UseConfig(ctx, settings.ConfigFile)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (n *Notifier) Finished(r refs.Result, next life.Record) {
 func (n *Notifier) Ended(s worker.Summary) {
 	cost := fmt.Sprintf("$%.2f", s.CostUSD)
 	if s.CostUnknown {
-		cost = "at least " + cost
+		cost = "about " + cost
 	}
 	text := fmt.Sprintf("The run ended (%s): %d of %d attempts closed a bead, for %s.", s.StopReason, s.Successes, s.Attempts, cost)
 	if s.StopDetail != "" && s.StopDetail != string(s.StopReason) {

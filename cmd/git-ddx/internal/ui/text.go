@@ -71,7 +71,7 @@ func Cost(billed, unbilled float64, unknown bool) string {
 	case unknown && billed == 0:
 		cost = "cost unknown"
 	case unknown:
-		cost = "at least " + cost
+		cost = "about " + cost
 	}
 	if unbilled > 0 {
 		cost += " (+" + Money(unbilled) + " unbilled)"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
@@ -87,7 +88,7 @@ func readOverview(v *visit) (o overview, err error) {
 	p, now := v.site.project, time.Now()
 	midnight, _ := report.ParseSince("today", now)
 	var spending sync.WaitGroup
-	var charges life.Charges
+	var charges refs.Spending
 	var chargesErr error
 	spending.Go(func() { charges, chargesErr = p.Ledger.SpentSince(midnight) })
 	defer spending.Wait()
@@ -117,9 +118,7 @@ func readOverview(v *visit) (o overview, err error) {
 		o.Budget = float64(cfg.Budget.PerDay)
 	}
 	spending.Wait()
-	for _, usd := range charges {
-		o.Today += usd
-	}
+	o.Today = charges.USD()
 	o.warnings = v.warnings
 	return o, chargesErr
 }

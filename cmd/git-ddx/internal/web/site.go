@@ -74,7 +74,7 @@ func (unheard) Hint(string) {}
 // warm reads what the first search and the first chart would otherwise wait for. They report any error.
 func (s *site) warm() {
 	_, _ = s.project.Ledger.Results("")
-	_, _ = s.project.Ledger.Charges()
+	_, _ = s.project.Ledger.Spending(nil)
 	if t, err := s.project.Tracker(); err == nil {
 		_, _ = t.Search(nil)
 	}
