@@ -6,8 +6,19 @@ run:
 
 linters:
   default: standard
-  enable: [depguard, errorlint, misspell, revive, unconvert, unparam]
+  enable: [depguard, errorlint, exhaustive, forbidigo, gochecksumtype, misspell, revive, unconvert, unparam]
+  exclusions:
+    rules:
+      # A bead's life is pure, and leaves out no case. Elsewhere a switch may pick out the few values that matter.
+      - {linters: [forbidigo], path-except: ^refs/life/}
+      - {linters: [exhaustive], path-except: '^(refs/life/|refs/result.go|refs/queue/state.go|exec/report/need.go|exec/simulation/)'}
   settings:
+    gochecksumtype:
+      default-signifies-exhaustive: false
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|Local)$', msg: the time is an argument}
+        - {pattern: '^gitstore\.(Repo|Open)$', msg: the facts are arguments}
     misspell:
       mode: restricted
     # Imports point downwards: cmd, hooks, exec, personas and refs, gitstore.
@@ -17,6 +28,9 @@ linters:
           files: ["$all", "!**/gitstore/*.go"]
           deny:
             - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
+        life:
+          files: ["${base-path}/refs/life/*.go", "!$test"]
+          allow: [cmp$, errors$, fmt$, reflect$, slices$, strings$, time$, github.com/git-ddx/git-ddx/gitstore]
         app:
           files: ["${base-path}/cmd/git-ddx/internal/app/**"]
           list-mode: lax

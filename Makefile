@@ -10,7 +10,7 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(patsubst ~
 TAGS ?= $(shell . scripts/lib.sh && has_libgit2 && echo libgit2)
 GO_BUILD = go build -trimpath -tags '$(TAGS)' -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build setup demo demo-web test test-matrix test-race test-agents test-forge test-install test-fleet test-web torture bench lint docs install uninstall dist clean
+.PHONY: build setup demo demo-web test test-matrix test-race test-agents test-forge test-install test-fleet test-web simulate torture bench lint docs install uninstall dist clean
 
 build: setup
 	@$(MAKE) --no-print-directory bin/git-ddx
@@ -53,6 +53,13 @@ test-fleet: build
 
 test-web: build
 	@scripts/test-web.sh
+
+# Each sequence has about 250 steps. Without a SEED, each run has a new one.
+STEPS ?= 1000000
+
+simulate:
+	go test -trimpath -count=1 -timeout 0 ./exec/simulation -v -run TestThePromisesHold \
+		-rapid.checks=$$(($(STEPS) / 240 + 1)) -rapid.seed=$(if $(filter file,$(origin SEED)),0,$(SEED))
 
 KILLS ?= 1000
 SEED ?= 1

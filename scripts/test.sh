@@ -7,8 +7,12 @@ trim_paths
 default=$(variants | head -n 1)
 
 # The packages that start goroutines or are called from several, and the scripts that run attempts side by side.
-race_packages=$(go list ./exec/... ./refs/... ./gitstore/... | grep -v /e2e)
+race_packages=$(go list ./exec/... ./refs/... ./gitstore/... | grep -v -e /e2e -e /simulation -e /life -e /plan)
 race_scripts='.*parallel.*|work_(conflict|hangs|interrupt|pool)|team_(drain|fence|race)|request_epic|server.*'
+# The scripts that read or write objects and refs in ways of their own, which is all that the git-only variant changes.
+store_scripts='(repository|refs|upgrade)_.*|formats|gc|log|bead_merge|hooks_closing|team_(claims|offline|race)|queue_parallel|work_(lands|changes|text)|request_pending'
+# The scripts that rest on how git itself behaves.
+git_scripts='(repository|hooks)_.*|isolation_(index|hooks)|team_(hosts|offline|race|remotes)|work_(lands|changes|git_settings|locked_index|users_files|worktree)'
 
 # go_test TAGS ARGUMENT...
 go_test() { go test -count=1 -timeout 30m -parallel "$(script_jobs)" -tags "$@"; }
@@ -25,7 +29,7 @@ test_new_git() {
 		return
 	fi
 	echo "Testing with $("$git" --version)."
-	DDX_TEST_GIT=$git go_test "$default" ./gitstore ./cmd/git-ddx -run 'Store|Move|Scripts/(repository|hooks|team|work)_'
+	DDX_TEST_GIT=$git go_test "$default" ./gitstore ./cmd/git-ddx -run "Store|Move|^TestScripts\$/^($git_scripts)\$"
 }
 
 install_test_tools
@@ -37,7 +41,8 @@ for way; do
 		;;
 	git-only)
 		echo "Testing the git variant."
-		go_test git ./...
+		go_test git ./gitstore/... ./refs/...
+		go_test git ./cmd/git-ddx -run "^TestScripts\$/^($store_scripts)\$"
 		;;
 	new-git) test_new_git ;;
 	race)

@@ -33,6 +33,7 @@ var invariants = [][2]string{
 	{"a tree landed that was never checked", codeOf + `git rev-list --grep=^Closes: main | while read -r commit; do
 			grep -q "$(code $commit)" "$RIG/checked" || echo $commit
 		done`},
+	{"a bead landed while a person had set it aside", landedAgainstAHold},
 	{"the user's files were committed", `git log --format=%H -G user- main -- notes.txt`},
 	{"a commit of the user's holds a file that is not theirs", `git log --no-merges -E --grep='^(tick|user)-' --format= --name-only main |
 		grep -v -e '^ticks.txt$' -e '^user-' -e '^$' || true`},

@@ -42,17 +42,23 @@ exit $status
 `
 
 // agent writes a file that only this run could have written, and then notes that it did, outside the
-// repository. Some beads also take the next free number, which two that run at once both pick.
+// repository. Some beads also take the next free number, which two that run at once both pick; some
+// ask a question, and some need a person's review.
 const agent = "#!/bin/sh\n" + killpoint + `if [ "$DDX_ROLE" = code-reviewer ]; then
 	killpoint review "$KILL_WHEN"
 	[ $(($(luck) % 5)) = 0 ] && verdict=REQUEST_CHANGES
 	echo "{\"verdict\":\"${verdict:-APPROVE}\",\"summary\":\"\",\"findings\":[]}"
 	exit
 fi
+prompt=$(cat)
 setsid sleep 600 &
 killpoint agent before
 mkdir -p work numbers && echo "$DDX_ATTEMPT_ID" >"work/$DDX_ATTEMPT_ID" && echo "work/$DDX_ATTEMPT_ID" >>"$RIG/written" || exit
 case $DDX_BEAD_ID in *[05]) echo $(($(cat numbers/* 2>/dev/null | sort -n | tail -n 1) + 1)) >"numbers/$DDX_BEAD_ID" || exit ;; esac
+case $DDX_BEAD_ID in
+*3) echo "$prompt" | grep -q 'Which way' || git ddx ask 'Which way?' ;;
+*7) touch "work/$DDX_BEAD_ID.protected" ;;
+esac
 killpoint agent after
 `
 
@@ -71,6 +77,7 @@ sleep 0.$(($(luck) % 3))
 const config = `tiers: [{power: 3, harness: scripted}, {power: 9, harness: scripted}]
 harnesses: {scripted: {command: exec torture-agent, billing: local}}
 checks: [exec torture-check]
+protect: ["*.protected"]
 max_attempts: 1000
 cooldown: 0
 lease: 4s

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	workersPerClone = 2
-	jobsPerWorker   = 2
-	roundLimit      = 90 * time.Second
+	workersPerClone   = 2
+	jobsPerWorker     = 2
+	maxFinishingTurns = 12
+	roundLimit        = 90 * time.Second
 )
 
 // round is one queue, from its creation to its check.
@@ -40,9 +41,10 @@ type round struct {
 	mu sync.Mutex // guards the tally and the quota
 	// userOrDisk keeps the disk from filling under the user's own git commands, which is not our fault to survive.
 	userOrDisk sync.Mutex
-	notes      []string // lines that the user has typed and not committed
-	files      []string // files that the user has made
-	ticks      []string // the tight loop's commits that git reported as made
+	notes      []string          // lines that the user has typed and not committed
+	files      []string          // files that the user has made
+	held       map[string]string // the beads that are set aside, with the command that lifts that
+	ticks      []string          // the tight loop's commits that git reported as made
 }
 
 func (r *round) run(binary string) (err error) {
@@ -53,6 +55,7 @@ func (r *round) run(binary string) (err error) {
 	if err := r.build(); err != nil {
 		return err
 	}
+	r.held = map[string]string{}
 	r.disrupt()
 	if err := r.finish(); err != nil {
 		return err
@@ -103,6 +106,7 @@ func (r *round) disrupt() {
 		}
 	}
 	every(1500*time.Millisecond, r.user)
+	every(time.Second, r.person)
 	if r.tight {
 		every(100*time.Millisecond, r.commitTightly)
 	}
@@ -154,8 +158,7 @@ func (r *round) worker(clone string, random *rand.Rand) (over bool) {
 		r.tally.kills[step]++
 		r.quota--
 	}
-	closed, _ := r.Sh(clone, "git log --format=%B main | grep -c ^Closes:")
-	return r.quota <= 0 || closed == fmt.Sprint(beadsPerRound)
+	return r.quota <= 0 || r.allClosed(clone)
 }
 
 // killPipe opens the named pipe on which a worker's programs ask for its death, or returns nil if they need none.
@@ -250,21 +253,35 @@ func (r *round) dropRemote(random *rand.Rand) {
 	_ = os.Symlink("hub.git", link)
 }
 
-// finish does only what people do on an ordinary day: they run 'git ddx work', and push their commits.
+// finish does only what people do on an ordinary day: they deal with what needs them, run 'git ddx work', and push their commits.
 func (r *round) finish() error {
-	script := "git ddx work --local"
-	order := r.clones
+	// An attempt that asks, or waits for a review, makes the status 3.
+	script := decideAll + "; git ddx work --local || [ $? = 3 ]"
 	if r.shared {
-		script = "git ddx sync; git push -q; git ddx work --local"
-		order = []string{r.clones[0], r.clones[1], r.clones[0], r.clones[1]}
+		script = "git ddx sync; git push -q; " + script + "; git ddx sync"
 		time.Sleep(4 * time.Second) // the dead workers' leases, which only their own clone can cut short
 	}
-	for _, clone := range order {
-		out, err := r.Sh(clone, "exec 2>&1; "+script)
-		r.log("finishing in %s\n%s", filepath.Base(clone), out)
-		if err != nil {
-			return err
+	r.liftHolds()
+	for range maxFinishingTurns {
+		closed := 0
+		for _, clone := range r.clones {
+			if r.allClosed(clone) {
+				closed++
+			}
+			out, err := r.Sh(clone, "exec 2>&1; "+script, "approve")
+			r.log("finishing in %s\n%s", filepath.Base(clone), out)
+			if err != nil {
+				return err
+			}
+		}
+		if closed == len(r.clones) {
+			break
 		}
 	}
 	return nil
+}
+
+func (r *round) allClosed(clone string) bool {
+	closed, _ := r.Sh(clone, "git log --format=%B main | grep -c ^Closes:")
+	return closed == fmt.Sprint(beadsPerRound)
 }
