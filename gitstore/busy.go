@@ -68,9 +68,9 @@ func lastReply(trace string, now time.Time) reply {
 	return reply{status, min(max(wait, 0), maxRetryAfter)}
 }
 
-// busySpell is a host's busy replies since it last gave any other. It is kept in a file, so that all
+// busyReplies is a host's busy replies since it last gave any other. It is kept in a file, so that all
 // of a clone's processes hold back together.
-type busySpell struct {
+type busyReplies struct {
 	Status  int       `json:"status"`
 	Replies int       `json:"replies"`
 	First   time.Time `json:"first"`
@@ -79,12 +79,12 @@ type busySpell struct {
 	NotBefore time.Time `json:"not_before"`
 }
 
-// after returns the spell with one more reply. One that comes long after the last begins a new spell.
-func (s busySpell) after(p reply, now time.Time) busySpell {
+// after returns the replies with one more reply. One that comes long after the last begins a new replies.
+func (s busyReplies) after(p reply, now time.Time) busyReplies {
 	if now.Sub(cmp.Or(s.NotBefore, s.Last)) > 2*time.Minute {
-		s = busySpell{First: now}
+		s = busyReplies{First: now}
 	}
-	next := busySpell{Status: p.status, Replies: s.Replies + 1, First: s.First, Last: now}
+	next := busyReplies{Status: p.status, Replies: s.Replies + 1, First: s.First, Last: now}
 	if p.retryAfter > 0 {
 		next.NotBefore = now.Add(p.retryAfter)
 	}
@@ -92,7 +92,7 @@ func (s busySpell) after(p reply, now time.Time) busySpell {
 }
 
 // next returns when to ask again, and whether that is soon enough to wait for.
-func (s busySpell) next(patience time.Duration) (at time.Time, worthIt bool) {
+func (s busyReplies) next(patience time.Duration) (at time.Time, worthIt bool) {
 	if !s.NotBefore.IsZero() {
 		return s.NotBefore, s.NotBefore.Sub(s.First) <= patience
 	}
@@ -104,23 +104,23 @@ func (s busySpell) next(patience time.Duration) (at time.Time, worthIt bool) {
 	return s.Last.Add(min(delay, end.Sub(s.Last))), s.Last.Before(end)
 }
 
-func (s busySpell) String() string {
+func (s busyReplies) String() string {
 	if wait := time.Until(s.NotBefore).Round(time.Second); wait > 0 {
 		return fmt.Sprintf("the host answered HTTP %d, and asks to be left for %v", s.Status, wait)
 	}
 	return fmt.Sprintf("the host answered HTTP %d", s.Status)
 }
 
-func readSpell(file string) (s busySpell) {
+func readBusyReplies(file string) (s busyReplies) {
 	data, _ := os.ReadFile(file)
 	if json.Unmarshal(data, &s) != nil || s.Last.After(time.Now()) { // damaged, or the clock was set back
-		return busySpell{}
+		return busyReplies{}
 	}
 	return s
 }
 
 // write only spares the host, so its failure is no error.
-func (s busySpell) write(file string) {
+func (s busyReplies) write(file string) {
 	if data, err := json.Marshal(s); err == nil {
 		_ = ReplaceFile(file, data)
 	}
@@ -130,39 +130,39 @@ func (s busySpell) write(file string) {
 // After that the error matches ErrUnreachable. timeout limits each try; 0 is no limit.
 func (r *Repo) askRemote(ctx context.Context, remote string, c call, timeout time.Duration) error {
 	file := r.StatePath("cache", "busy-"+url.PathEscape(remote))
-	spell := readSpell(file)
-	wait := time.Now().Before(spell.NotBefore)
+	replies := readBusyReplies(file)
+	wait := time.Now().Before(replies.NotBefore)
 	for {
 		if wait {
-			if err := r.waitOut(ctx, remote, spell); err != nil {
+			if err := r.waitOut(ctx, remote, replies); err != nil {
 				return err
 			}
 		}
 		answer, err := c.traced(ctx, timeout)
 		if !answer.busy() {
-			if spell.Replies > 0 {
+			if replies.Replies > 0 {
 				_ = os.Remove(file)
 			}
 			return err
 		}
-		spell, wait = spell.after(answer, time.Now()), true
-		spell.write(file)
+		replies, wait = replies.after(answer, time.Now()), true
+		replies.write(file)
 	}
 }
 
-func (r *Repo) waitOut(ctx context.Context, remote string, spell busySpell) error {
+func (r *Repo) waitOut(ctx context.Context, remote string, replies busyReplies) error {
 	patience := patienceLong
 	if ctx.Done() == nil {
 		patience = patienceBrief
 	} else if r.Prompts {
 		patience = patienceWatched
 	}
-	at, worthIt := spell.next(patience)
+	at, worthIt := replies.next(patience)
 	if deadline, limited := ctx.Deadline(); !worthIt || limited && at.After(deadline) {
-		return fmt.Errorf("%w '%s': %s", ErrUnreachable, remote, spell)
+		return fmt.Errorf("%w '%s': %s", ErrUnreachable, remote, replies)
 	}
 	if wait := time.Until(at).Round(time.Second); wait > time.Second {
-		r.warn(fmt.Errorf("'%s' is busy (HTTP %d); trying again in %v", remote, spell.Status, wait))
+		r.warn(fmt.Errorf("'%s' is busy (HTTP %d); trying again in %v", remote, replies.Status, wait))
 	}
 	return retry.Sleep(ctx, time.Until(at))
 }

@@ -41,7 +41,7 @@ func TestHowLongABusyHostIsWaitedFor(t *testing.T) {
 	} {
 		assert.True(t, answer.busy(), answer)
 		start := time.Now()
-		now, spell := start, busySpell{}
+		now, spell := start, busyReplies{}
 		for {
 			spell = spell.after(answer, now)
 			at, worthIt := spell.next(patienceLong)

@@ -81,12 +81,12 @@ func (l *loop) startIfBasePasses(ctx context.Context, view *queue.View, items []
 			free = append(free, item)
 		}
 	}
-	mending := mender(open, held, cfg.MaxAttempts, isNew)
-	if mending != nil {
-		free = slices.Insert(free, 0, mending)
+	fixer := baseFixer(open, held, cfg.MaxAttempts, isNew)
+	if fixer != nil {
+		free = slices.Insert(free, 0, fixer)
 	}
-	err = l.startSome(ctx, view, free, func(item *queue.Item) bool { return item == mending || isNew(item.ID) })
-	if err != nil || len(l.running) > 0 || len(held) == 0 || mending != nil {
+	err = l.startSome(ctx, view, free, func(item *queue.Item) bool { return item == fixer || isNew(item.ID) })
+	if err != nil || len(l.running) > 0 || len(held) == 0 || fixer != nil {
 		return err
 	}
 	return gate.ExplainRedBase(l.w.Base.Branch, *red)

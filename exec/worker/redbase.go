@@ -105,9 +105,9 @@ func (g *baseGate) holds(red run.RedBase, item *queue.Item) bool {
 	return err == nil && gate.Touches(repo, red, result.Parents[0], result.ID)
 }
 
-// mender returns the one bead that may have an agent while the base fails, or nil. That is the bead
+// baseFixer returns the one bead that may have an agent while the base fails, or nil. That is the bead
 // which found out, until its attempts are used up, and then any that has been written since.
-func mender(open, workable []*queue.Item, maxAttempts int, isNew func(bead.ID) bool) *queue.Item {
+func baseFixer(open, workable []*queue.Item, maxAttempts int, isNew func(bead.ID) bool) *queue.Item {
 	if slices.ContainsFunc(open, func(item *queue.Item) bool { return item.Claim.Live() && (item.Claim.RedBase != nil || isNew(item.ID)) }) {
 		return nil
 	}

@@ -94,7 +94,7 @@ func TestWhoMayMendTheBase(t *testing.T) {
 		"and never one that came first": {[]*queue.Item{older, mending(4, false)}, ""},
 	} {
 		var got bead.ID
-		if chosen := mender(c.open, c.open, 4, func(id bead.ID) bool { return id == "written" }); chosen != nil {
+		if chosen := baseFixer(c.open, c.open, 4, func(id bead.ID) bool { return id == "written" }); chosen != nil {
 			got = chosen.ID
 		}
 		assert.Equal(t, c.want, got, name)
