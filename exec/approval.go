@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/run"
@@ -87,7 +88,7 @@ func findSubmission(p run.Project, typed string, needResult bool) (*Submission, 
 	}
 }
 
-// Inspect returns a bead's submission with its message and diff.
+// Inspect returns a bead's submission with its message and diff, and remembers that it was shown.
 func Inspect(ctx context.Context, p run.Project, typed string) (Submission, error) {
 	s, err := findSubmission(p, typed, true)
 	if err != nil {
@@ -98,8 +99,11 @@ func Inspect(ctx context.Context, p run.Project, typed string) (Submission, erro
 		return Submission{}, err
 	}
 	s.Message = change.WithoutTrailers(commit.Message, s.BeadID)
-	s.Diff, err = p.Repo.Diff(ctx, s.Commit+"^", s.Commit)
-	return *s, err
+	if s.Diff, err = p.Repo.Diff(ctx, s.Commit+"^", s.Commit); err != nil {
+		return Submission{}, err
+	}
+	_ = NoteShown(p, s.BeadID, s.Attempt) // a clone that cannot be written approves nothing
+	return *s, nil
 }
 
 // decide makes a person's decision on a submission, provided that it is still the one that they saw.
@@ -109,10 +113,10 @@ func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision life.Eve
 		return hint.With(fmt.Errorf("%w on '%s'", err, id), "run 'git ddx bead show %s'", id)
 	case errors.Is(err, refs.ErrUnshared):
 		w.Notices.Event("your decision is " + err.Error())
-		return nil
-	default:
+	case err != nil:
 		return err
 	}
+	return os.RemoveAll(shownFile(w.Project, id))
 }
 
 // Approve lands a submission, by the same path as any other result: on today's base, after the checks.

@@ -74,10 +74,11 @@ type Conflict struct {
 }
 
 // Direct returns the prompt of a call that has a persona and no bead.
-func Direct(persona Persona, request string) string {
+func Direct(persona Persona, request string, guides ...Guide) string {
 	var p prompt
 	p.add("You have a request from the user, below.")
 	p.section("Who you are", persona.Body, maxField)
+	p.guides("The project's instructions to implementers", "Those who act on your answer are held to these.", guides)
 	p.section("The request", request, len(request))
 	return p.String()
 }
@@ -109,6 +110,8 @@ func (e Envelope) rules() []string {
 			"Put all your questions in it, with the options that you see. Your work so far is kept, but the answer may take hours. " +
 			"So where a wrong guess is cheap to mend, assume the likeliest reading and say so.",
 		"If the task is already done, change nothing and say where. If it cannot be done as written, ask.",
+		"Change an existing test only where the bead changes what it tests. If a test contradicts the bead, or you cannot make it pass, " +
+			"stop and say so with `git ddx ask`. That is a good result, and better than a test that is skipped, loosened or special-cased.",
 	}
 	if e.Stronger {
 		rules = append(rules, "If you are stuck, keep the part that works, and say exactly what is missing and what you tried. A stronger model is given your work and your whole answer.")

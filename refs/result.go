@@ -80,6 +80,9 @@ const (
 	Block          Verdict = "BLOCK"
 )
 
+// Outdated is a reviewer's word for old tests that a change is right to break.
+const Outdated = "outdated"
+
 // Review is a reviewer's answer, and who gave it.
 type Review struct {
 	Verdict  Verdict        `json:"verdict"`
@@ -87,6 +90,8 @@ type Review struct {
 	Findings []life.Finding `json:"findings"`
 	// Question is what the reviewer must be told before it can decide. The verdict is then not acted on.
 	Question string `json:"question,omitempty"`
+	// OldTests is [Outdated] if the reviewer has seen the old tests fail, and finds that right.
+	OldTests string `json:"old_tests,omitempty"`
 
 	By      string       `json:"by,omitempty"` // a person; otherwise the tier below
 	Harness string       `json:"harness,omitempty"`
@@ -133,14 +138,15 @@ type Result struct {
 	InputTokens  int  `json:"input_tokens"`
 	OutputTokens int  `json:"output_tokens"`
 
-	Title      string    `json:"title"`
-	By         string    `json:"by"`
-	Host       string    `json:"host"`
-	StartedAt  time.Time `json:"started_at"`
-	DurationMS int64     `json:"duration_ms"`
-	Times      *Times    `json:"times,omitempty"`
-	Review     *Review   `json:"review,omitempty"`
-	Checks     *Checks   `json:"checks,omitempty"`
+	Title      string      `json:"title"`
+	By         string      `json:"by"`
+	Host       string      `json:"host"`
+	StartedAt  time.Time   `json:"started_at"`
+	DurationMS int64       `json:"duration_ms"`
+	Times      *Times      `json:"times,omitempty"`
+	Review     *Review     `json:"review,omitempty"`
+	Checks     *Checks     `json:"checks,omitempty"`
+	Proof      *life.Proof `json:"proof,omitempty"`
 }
 
 // Checks is what was out of the ordinary about an attempt's checks.

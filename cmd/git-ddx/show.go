@@ -29,9 +29,9 @@ func newShowCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [ATTEMPT]",
 		Short: "Show one attempt, or its prompt, log, diff, checks or review",
-		Long: `Show one attempt, or parts of its evidence. ATTEMPT is an ID from 'git ddx log', or a
-bead, which stands for its latest attempt. The default is the latest of all.
-An attempt that is still running in this clone can be shown too.`,
+		Long: `Show one attempt, or parts of its evidence. ATTEMPT is an ID from 'git ddx log', a
+commit that an attempt made, or a bead, which stands for its latest attempt.
+The default is the latest of all. One that is still running in this clone can be shown too.`,
 		Example: `  git ddx show 5f3a9c1e
   git ddx show app-4f2a --diff --review`,
 		Args:        optional,
@@ -48,7 +48,7 @@ An attempt that is still running in this clone can be shown too.`,
 		flag(report.ReviewLog, "review", "Review", "print the verdict and findings; with --verbose, the reviewer's log too"),
 	}
 	return c.reports(cmd, &f, func(ctx context.Context, p run.Project, args []string) error {
-		attempt, err := report.Find(p, first(args), c.Warn)
+		attempt, err := report.Find(ctx, p, first(args), c.Warn)
 		wanted := slices.DeleteFunc(flags, func(flag evidenceFlag) bool { return !*flag.wanted })
 		switch {
 		case err != nil:
@@ -139,6 +139,7 @@ func (c *cli) printAttempt(attempt report.Attempt) {
 		}
 		facts.add("cost", cost)
 	}
+	facts.add("proof", r.Proof.Sentence())
 	facts.add("base", ui.Line(r.BaseRev.Short()))
 	facts.add("result", ui.Line(r.ResultRev.Short()))
 	facts.add("kept at", ui.Line(r.PreserveRef))

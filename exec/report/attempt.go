@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,8 +41,8 @@ type Attempt struct {
 func ShortID(id life.AttemptID) string { return string(id[strings.LastIndex(string(id), "-")+1:]) }
 
 // Find returns the attempt that a user means by its ID, by a unique start of the ID or of its
-// random part, or by its bead, whose latest it then is. The empty text means the latest of all.
-func Find(p run.Project, typed string, warn func(string)) (Attempt, error) {
+// random part, by its bead, whose latest it then is, or by its commit. The empty text means the latest of all.
+func Find(ctx context.Context, p run.Project, typed string, warn func(string)) (Attempt, error) {
 	all, err := attempts(p, "", warn)
 	if err != nil {
 		return Attempt{}, err
@@ -73,6 +74,9 @@ func Find(p run.Project, typed string, warn func(string)) (Attempt, error) {
 	case !errors.Is(lookupErr, bead.ErrNotFound):
 		return Attempt{}, lookupErr
 	}
+	if made, isCommit, err := madeBy(ctx, p, typed, all); isCommit {
+		return made, err
+	}
 	return Attempt{}, hint.With(fmt.Errorf("no such attempt '%s'", typed), "run 'git ddx log' to see the attempts, or 'git ddx sync' to fetch other clones'")
 }
 
@@ -102,6 +106,9 @@ func attempts(p run.Project, id bead.ID, warn func(string)) (all []Attempt, err 
 
 // Read returns a part of the evidence. If there is none, the error matches gitstore.ErrMissing and says why.
 func (a Attempt) Read(ctx context.Context, p run.Project, part Part) (string, error) {
+	if part == Diff && a.Status == refs.AwaitingReview {
+		_ = exec.NoteShown(p, a.BeadID, cmp.Or(a.Resumed, a.AttemptID)) // a clone that cannot be written approves nothing
+	}
 	if part == Diff {
 		return a.diff(ctx, p)
 	}

@@ -20,6 +20,7 @@ type Consultant struct {
 	worker    *Worker
 	role      config.Role
 	persona   personas.Persona
+	guides    []personas.Guide
 	workspace *workspace.Workspace
 }
 
@@ -37,6 +38,9 @@ func (w *Worker) Consultant(ctx context.Context, role config.Role) (_ *Consultan
 	}
 	commit, err := w.Base.Local()
 	if err != nil {
+		return nil, err
+	}
+	if c.guides, err = attempt.Guides(w.Project.Repo, commit, nil); err != nil {
 		return nil, err
 	}
 	if err := w.Start(ctx); err != nil {
@@ -58,7 +62,7 @@ func (c *Consultant) Ask(ctx context.Context, question string) (attempt.Answer, 
 	s, attempts := c.worker.Settings.Current(), c.worker.Attempts
 	errands := attempt.Errands{Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project, Command: "plan"}
 	answer, err := errands.Call(ctx, attempt.Call{Settings: s, Tier: c.Tier, Place: c.workspace, Request: harness.Request{
-		Prompt: personas.Direct(c.persona, question), Role: c.role, ReadOnly: true, Log: io.Discard,
+		Prompt: personas.Direct(c.persona, question, c.guides...), Role: c.role, ReadOnly: true, Log: io.Discard,
 	}})
 	answer.Text = s.Masker.Mask(answer.Text)
 	return answer, err

@@ -116,6 +116,8 @@ type Config struct {
 	Setup           Commands            `yaml:"setup"`
 	Checks          Commands            `yaml:"checks"`
 	Cache           List                `yaml:"cache"`
+	Tests           List                `yaml:"tests"`
+	ProveTests      bool                `yaml:"prove_tests"`
 	CheckRetries    int                 `yaml:"check_retries"`
 	CheckJobs       int                 `yaml:"check_jobs"`
 	Preflight       bool                `yaml:"preflight"`
@@ -210,6 +212,8 @@ func defaults() Config {
 		Group:           GroupBead,
 		Recheck:         RecheckAlways,
 		Share:           ShareClaims,
+		Tests:           usualTests(),
+		ProveTests:      true,
 		CheckRetries:    1,
 		MaxAttempts:     4,
 		Cooldown:        Duration(15 * time.Minute),

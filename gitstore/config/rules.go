@@ -9,6 +9,7 @@ func (c *Config) WithRules(branch *Config) *Config {
 	merged.Setup, merged.Checks, merged.Cache = branch.Setup, branch.Checks, branch.Cache
 	merged.CheckRetries, merged.Recheck = branch.CheckRetries, branch.Recheck
 	merged.Review, merged.Protect, merged.FollowUps = branch.Review, branch.Protect, branch.FollowUps
+	merged.Tests, merged.ProveTests = branch.Tests, branch.ProveTests
 	merged.Sandbox, merged.Budget = branch.Sandbox, branch.Budget
 	if c.Land == LandAuto {
 		merged.Land = branch.Land
@@ -23,4 +24,14 @@ func (c *Config) SameRules(other *Config) bool { return reflect.DeepEqual(c, c.W
 func (c *Config) AsksMoreReview(earlier *Config, files []string) bool {
 	byPerson := func(c *Config) bool { return c.Review.ByPerson() || CoversAny(c.Protect, files) }
 	return !byPerson(earlier) && (byPerson(c) || c.Review.ByAgent() && !earlier.Review.ByAgent())
+}
+
+// usualTests are the patterns of the files that are tests by the conventions of common languages.
+func usualTests() List {
+	return List{
+		"test/", "tests/", "testdata/", "fixtures/", "__{tests,fixtures,snapshots,mocks}__/", "*.{snap,golden,bats}",
+		"*_test.*", "*_tests.*", "test_*.{py,sh,js}", "*.{test,spec}.*", "*_spec.rb", "conftest.py",
+		"test.{py,sh,js,mjs,cjs,ts}", "tests.{py,sh,js,rs}", "test-*.{sh,js}", "*-test.{sh,js}",
+		"*{Test,Tests,IT}.{java,kt}",
+	}
 }

@@ -16,6 +16,7 @@ func (c *Config) validate() error {
 		oneOf("review", &c.Review, ReviewAgent, ReviewHuman, ReviewNone, ReviewBoth),
 		validGlobs("protect", c.Protect),
 		validGlobs("cache", c.Cache),
+		validGlobs("tests", c.Tests),
 		oneOf("follow_ups", &c.FollowUps, FollowUpsWork, FollowUpsPropose),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),

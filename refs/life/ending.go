@@ -71,6 +71,8 @@ type Verdict struct {
 	Rejected bool
 	// Blocked is set if the whole approach is wrong.
 	Blocked bool
+	// Essence fingerprints the result that was judged.
+	Essence string
 }
 
 // Finished ends an attempt that did not land, and frees its bead. If a person has told it to stop, that stands.
@@ -114,6 +116,9 @@ func (c *Context) learn(e Ending) {
 	}
 	if e.Verdict != nil {
 		c.Findings = e.Verdict.Findings
+	}
+	if v := e.Verdict; v != nil && v.Rejected && e.Cause != Unclear && v.Essence != "" && !slices.Contains(c.Rejected, v.Essence) {
+		c.Rejected = append(slices.Clip(c.Rejected), v.Essence)
 	}
 }
 

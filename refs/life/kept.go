@@ -41,10 +41,15 @@ type Kept struct {
 	Filed bool `json:"filed,omitempty"`
 	// Concern says what calls for a person's review, unless every result gets one.
 	Concern string `json:"concern,omitempty"`
-	// Approval is the summary with which a model approved it, before it came to wait for a person.
+	// Approval is the summary with which a model approved it.
 	Approval string `json:"approval,omitempty"`
 	// NoReview is set if it was approved under rules that asked for no reviewer.
 	NoReview bool `json:"no_review,omitempty"`
+	// Proof is what the experiments showed, and OldOutput what the old tests printed if they failed.
+	Proof     *Proof `json:"proof,omitempty"`
+	OldOutput string `json:"old_output,omitempty"`
+	// Essence fingerprints what it adds and removes.
+	Essence string `json:"essence,omitempty"`
 	// ApprovedBy is the person who approved it, if one did.
 	ApprovedBy string `json:"approved_by,omitempty"`
 }

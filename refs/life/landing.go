@@ -17,6 +17,8 @@ type Landing struct {
 	Proposed bool `json:"proposed,omitempty"`
 	// Epic is set if Branch is that epic's, which its beads share.
 	Epic bead.ID `json:"epic,omitempty"`
+	// Made is nil for a person's commit, and in the records of the releases up to 7c18c23.
+	Made *Provenance `json:"made,omitempty"`
 }
 
 func (l Landing) state() State {
@@ -45,6 +47,7 @@ type Rebased struct{ To Landing }
 
 func (e Rebased) apply(r *Record, _ time.Time) error {
 	if landing := r.Landing(); landing != nil && landing.Key == e.To.Key {
+		e.To.Made = landing.Made
 		r.become(e.To.state())
 	}
 	return nil
@@ -88,6 +91,9 @@ func (e ClosedByCommit) apply(r *Record, _ time.Time) error {
 		return nil
 	}
 	if r.HeldInPerson(e.By) || !r.Live() && !e.Pushed {
+		if before := r.Landing(); before != nil && before.Key == e.Landing.Key {
+			e.Landing.Made = before.Made
+		}
 		r.land(e.Landing)
 	}
 	return nil

@@ -50,6 +50,13 @@ type Answer struct {
 	By   string `json:"by,omitempty"`
 }
 
+// AnswerIn is the reverse of [Answer.Comment].
+func AnswerIn(comment string) (Answer, bool) {
+	quoted, text, _ := strings.Cut(comment, "\n\n")
+	question, ok := strings.CutPrefix(quoted, "> ")
+	return Answer{Question: strings.ReplaceAll(question, "\n> ", "\n"), Text: text}, ok
+}
+
 // Comment is the answer as it is kept on its bead.
 func (a Answer) Comment() string {
 	return "> " + strings.ReplaceAll(a.Question, "\n", "\n> ") + "\n\n" + a.Text
@@ -118,7 +125,8 @@ func (e Rejected) apply(r *Record, now time.Time) error {
 	r.outdateRedBase()
 	r.end(Ending{
 		Cause: Wrong, Detail: e.Detail, Setback: e.By + " reviewed it and asked for changes.",
-		Power: r.Kept.Power, Verdict: &Verdict{Findings: e.Findings, Rejected: true}, Finished: r.Kept,
+		Power: r.Kept.Power, Verdict: &Verdict{Findings: e.Findings, Rejected: true, Essence: r.Kept.Essence},
+		Finished: r.Kept,
 	}, e.Rules, now)
 	return nil
 }

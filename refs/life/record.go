@@ -108,6 +108,8 @@ type Retry struct {
 type Context struct {
 	// Findings are those of the last review, until another replaces them.
 	Findings []Finding `json:"findings,omitempty"`
+	// Rejected has the essence of each result that a model or a person has turned down.
+	Rejected []string `json:"rejected,omitempty"`
 	// Account is what the last implementer said of its work.
 	Account string `json:"account,omitempty"`
 	// Question is what an agent waits to be told. The bead is parked while it is open.

@@ -58,6 +58,7 @@ type Round struct {
 	Verdict string       `json:"verdict,omitempty"`
 	Model   string       `json:"model,omitempty"`
 	Power   config.Power `json:"power,omitempty"`
+	Proof   *Proof       `json:"proof,omitempty"`
 	// Failures and SpentUSD are the bead's so far.
 	Failures int     `json:"failures,omitempty"`
 	SpentUSD float64 `json:"spent_usd,omitempty"`
@@ -85,7 +86,8 @@ func (q Request) Last() Round { return q.Rounds[len(q.Rounds)-1] }
 
 // Landing is where the request leaves its own bead. The closing line is the first round's.
 func (q Request) Landing() Landing {
-	return Landing{Key: string(q.Rounds[0].Attempt), Commit: q.Last().Commit, Branch: q.Branch, Proposed: true}
+	last := q.Last()
+	return Landing{Key: string(q.Rounds[0].Attempt), Commit: last.Commit, Branch: q.Branch, Proposed: true, Made: last.Made()}
 }
 
 // Revising reports whether the bead's next attempt is to answer feedback on a branch.
@@ -129,6 +131,7 @@ type RoundAdded struct {
 // Landing is where the round leaves its bead.
 func (e RoundAdded) Landing() Landing {
 	landing := Landing{Key: string(e.Round.Attempt), Commit: e.Round.Commit, Branch: e.Branch, Proposed: true}
+	landing.Made = e.Round.Made()
 	if e.Owner != e.Round.Bead {
 		landing.Epic = e.Owner
 	}

@@ -51,6 +51,8 @@ type Attempt struct {
 	// filings are what that result does to beads, and parts is set if it splits its own.
 	filings change.Filings
 	parts   *life.Parts
+	// essence fingerprints the change that is under review.
+	essence string
 	// handover is what the implementer leaves for the next one.
 	handover handover
 	// shuttingDown is set if the work must leave this machine before the claim does.
@@ -114,6 +116,9 @@ func (a *Attempt) steps(ctx context.Context) (_ land.Landing, err error) {
 		return land.Landing{}, err
 	}
 	done.passed = judgement
+	if done.proved, err = a.prove(ctx, candidate); err != nil {
+		return land.Landing{}, err
+	}
 	if err := a.review(ctx, candidate, done); err != nil {
 		return land.Landing{}, err
 	}

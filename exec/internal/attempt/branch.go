@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
@@ -55,7 +56,10 @@ func (r *Runner) aim(ctx context.Context, plan Plan, tip land.Tip, view *queue.V
 	return plan, tip, nil
 }
 
-// round is what a pull request is told of the attempt.
+// maxVerdict is how much of a reviewer's summary stays with a landing, in bytes.
+const maxVerdict = 600
+
+// round is what a pull request, and a landing's record, are told of the attempt.
 func (a *Attempt) round(passed gate.Judgement) life.Round {
 	result, mask := a.journal.Result(), a.settings.Masker.Mask
 	round := life.Round{
@@ -67,15 +71,18 @@ func (a *Attempt) round(passed gate.Judgement) life.Round {
 	for _, check := range passed {
 		round.Checks = append(round.Checks, clip.Text(check.Command, 200))
 	}
+	round.Proof, round.Verdict = result.Proof, "none"
+	var earlier string // a model's approval in an earlier attempt
+	if a.plan.OnlyLands() {
+		earlier = clip.Text(a.kept.Approval, maxVerdict)
+	}
 	switch review := result.Review; {
-	case review != nil && review.Summary != "":
-		round.Verdict = fmt.Sprintf("approved by %s: %s", cmp.Or(review.By, review.Model, review.Harness), clip.Text(mask(review.Summary), 600))
+	case review != nil && earlier != "":
+		round.Verdict = life.Approval(review.By+", after a model", earlier)
 	case review != nil:
-		round.Verdict = "approved by " + cmp.Or(review.By, review.Model, review.Harness)
-	case a.plan.OnlyLands() && a.settings.Config.Review != config.ReviewNone:
-		round.Verdict = "approved in an earlier attempt"
-	default:
-		round.Verdict = "none"
+		round.Verdict = life.Approval(cmp.Or(review.By, review.Model, review.Harness), clip.Text(mask(review.Summary), maxVerdict))
+	case a.plan.OnlyLands() && !a.kept.NoReview && a.settings.Config.Review != config.ReviewNone:
+		round.Verdict = strings.TrimSuffix("approved in an earlier attempt: "+earlier, ": ")
 	}
 	return round
 }

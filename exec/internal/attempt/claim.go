@@ -189,6 +189,7 @@ func newResult(plan Plan, id life.AttemptID, holder life.Holder, base gitstore.O
 	}
 	if kept := plan.Resumed; kept != nil {
 		result.Resumed, result.ResultRev, result.PreserveRef = kept.Attempt, kept.Commit, refs.IterationRef(plan.Bead.ID, kept.Attempt)
+		result.Proof = kept.Proof
 		if kept.ApprovedBy != "" && kept.Stage == life.Approved {
 			result.Review = &refs.Review{Verdict: refs.Approve, Findings: []life.Finding{}, By: kept.ApprovedBy}
 		}

@@ -65,6 +65,9 @@ func (a *Attempt) ending(result refs.Result, failed *run.Failure, filed []bead.I
 	e.Setback = strings.TrimSpace(result.Detail + "\n\n" + a.settings.Masker.Mask(failed.Output))
 	e.Finished, e.Unfinished, e.Account = a.kept, a.handover.unfinished, a.handover.account
 	e.Filed, e.Parts, e.Confirming, e.Collides = filed, a.parts, a.plan.Confirms, failed.Collides
+	if e.Verdict != nil {
+		e.Verdict.Essence = a.essence
+	}
 	if failed.RedBase != nil {
 		e.RedBase = failed.RedBase.Commit
 	}

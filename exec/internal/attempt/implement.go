@@ -17,7 +17,6 @@ import (
 	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
-	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/clip"
 	"github.com/git-ddx/git-ddx/personas"
 	"github.com/git-ddx/git-ddx/refs"
@@ -36,6 +35,8 @@ type work struct {
 	ignored []string
 	// passed are the checks that the result has passed.
 	passed gate.Judgement
+	// proved is set if its proof is new in this attempt.
+	proved bool
 }
 
 // handover is what an implementer leaves for the next one, should its result not land.
@@ -175,8 +176,8 @@ func (a *Attempt) prepareBase(ctx context.Context) (workspace.Start, personas.Se
 	return p.Start, setup, err
 }
 
-// changedNothing ends the attempt, unless this has happened before and something other than the
-// agent's word can confirm that the bead is already satisfied.
+// changedNothing ends the attempt, unless this has happened before and a reviewer can
+// confirm that the bead is already satisfied.
 func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
 	detail := "the agent changed nothing"
 	if said := clip.LastLine(answer); said != "" {
@@ -186,7 +187,7 @@ func (a *Attempt) changedNothing(ctx context.Context, answer string) error {
 		detail += "; meanwhile these changed in your own checkout: " + clip.LastLine(strings.Join(strays, ", "))
 	}
 	a.journal.Amend(func(r *refs.Result) { r.Detail = detail })
-	if a.plan.Claim.Retry.Idle > 0 && (a.plan.Bead.Text(bead.KeyVerify) != "" || a.settings.Config.Review.ByAgent()) {
+	if a.plan.Claim.Retry.Idle > 0 && a.settings.Config.Review.ByAgent() {
 		return nil
 	}
 	return run.BeadFailure(refs.NoChanges, "", "%s", detail)

@@ -8,15 +8,6 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore"
 )
 
-func TestCheckFiles(t *testing.T) {
-	var changes []gitstore.Change
-	for _, path := range []string{"ci/check.sh", "Makefile", "web/package.json", "web/lint.sh", "main.go", "other/check.sh"} {
-		changes = append(changes, gitstore.Change{Path: path})
-	}
-	assert.Equal(t, []string{"ci/check.sh"}, CheckFiles([]string{"sh './ci/check.sh'&&go test ./..."}, changes))
-	assert.Equal(t, []string{"Makefile", "web/package.json", "web/lint.sh"}, CheckFiles([]string{"make test", "cd web; npm test; ./lint.sh"}, changes))
-}
-
 func TestDeletedTests(t *testing.T) {
 	changes := []gitstore.Change{
 		{Path: "a_test.go", Old: gitstore.Entry{ID: "1"}},
@@ -26,7 +17,7 @@ func TestDeletedTests(t *testing.T) {
 		{Path: "src/FooTest.java", Old: gitstore.Entry{ID: "4"}},
 	}
 	diff := "--- a/a_test.go\n-func TestGone(t *testing.T) {\n--- a/b.py\n-    def test_cut(self):\n-def test_moved():\n--- a/c.js\n-  it('adds up', () => {\n+def test_moved():\n"
-	assert.Equal(t, []string{"a_test.go", "src/FooTest.java", "b.py: test_cut", "c.js: adds up"}, DeletedTests(changes, diff))
+	assert.Equal(t, []string{"a_test.go", "src/FooTest.java", "b.py: test_cut", "c.js: adds up"}, DeletedTests(changes, []string{"a_test.go", "tests/moved.py", "src/FooTest.java"}, diff))
 }
 
 func TestQuestion(t *testing.T) {

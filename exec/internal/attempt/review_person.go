@@ -11,8 +11,12 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
-// maxAddedFiles is how many files a change may add without a person looking at it.
-const maxAddedFiles = 1000
+const (
+	// maxFiles is how many files a change may add, or delete, without a person looking at it.
+	maxFiles = 1000
+	// fewFiles is how many it may delete even if they are most of the project.
+	fewFiles = 2
+)
 
 // WhyPerson says what about a commit calls for a person's review, or returns "". reverted are the
 // earlier landings of its bead that were undone.
@@ -46,10 +50,35 @@ func WhyPerson(ctx context.Context, repo *gitstore.Repo, cfg *config.Config, id 
 			added++
 		}
 	}
-	if added > maxAddedFiles {
+	if added > maxFiles {
 		return fmt.Sprintf("it adds %d files", added), nil
 	}
+	if why, err := whyDeleting(repo, commit, removed); why != "" || err != nil {
+		return why, err
+	}
 	return whyRepeated(ctx, repo, id, reverted)
+}
+
+// whyDeleting is given the number of files with each content that a commit deletes and does not move.
+func whyDeleting(repo *gitstore.Repo, commit gitstore.Commit, removed map[gitstore.OID]int) (string, error) {
+	deleted := 0
+	for _, count := range removed {
+		deleted += count
+	}
+	if deleted <= fewFiles {
+		return "", nil
+	}
+	parent, err := repo.ReadCommit(commit.Parents[0])
+	if err != nil {
+		return "", err
+	}
+	// Dot files, ours among them, outlast a careless 'rm *' and say little of a project's size.
+	files, err := repo.Changes("", parent.Tree)
+	files = slices.DeleteFunc(files, func(c gitstore.Change) bool { return strings.HasPrefix(c.Path, ".") })
+	if deleted > maxFiles || deleted > len(files)/2 {
+		return fmt.Sprintf("it deletes %d files", deleted), err
+	}
+	return "", err
 }
 
 func whyRepeated(ctx context.Context, repo *gitstore.Repo, id gitstore.OID, reverted []gitstore.OID) (string, error) {

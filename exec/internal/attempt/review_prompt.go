@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/exec/internal/change"
+	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/personas"
+	"github.com/git-ddx/git-ddx/refs/life"
 )
 
 // reviewPrompt shows the reviewer all that the candidate changes. Our closing lines and the agent's
@@ -39,7 +41,21 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 	if err != nil {
 		return "", err
 	}
-	submitted.CheckFiles, submitted.DeletedTests = CheckFiles(done.passed.Commands(), changes), DeletedTests(changes, diff)
+	tests, err := a.checks.TestChanges(gate.Subject{Commit: candidate.Commit, Base: candidate.Onto})
+	if err != nil {
+		return "", err
+	}
+	submitted.CheckFiles, submitted.DeletedTests = tests.Own, DeletedTests(changes, tests.Tests, diff)
+	submitted.Proof, submitted.Rejected = a.journal.Result().Proof, a.rejectedBefore()
+	for _, check := range done.passed {
+		submitted.Passed = append(submitted.Passed, personas.Passed(check))
+	}
+	if proof := submitted.Proof; proof != nil && proof.OldTests == life.OldFail && a.kept != nil {
+		submitted.OldOutput = a.kept.OldOutput
+		if submitted.TestsDiff, err = tests.Diff(ctx, repo, candidate.Commit); err != nil {
+			return "", err
+		}
+	}
 	if submitted.Guides, err = Guides(repo, candidate.Onto, shown); err != nil {
 		return "", err
 	}
@@ -47,7 +63,7 @@ func (a *Attempt) reviewPrompt(ctx context.Context, candidate land.Candidate, do
 		return "", err
 	}
 	envelope := a.envelope
-	envelope.Bead, envelope.Checks = a.beadNow(), done.passed.Commands()
+	envelope.Bead = a.beadNow()
 	envelope.Flaky, envelope.Submitted = a.checks.Flaky(), submitted
 	envelope.Persona, envelope.Patterns = a.settings.Reviewer, a.settings.Library.Patterns(a.plan.Bead.Labels, shown)
 	return envelope.Review(diff, done.ignored, a.plan.Claim.OpenFindings()), nil

@@ -18,6 +18,7 @@ import (
 // ReviewSchema is the JSON Schema of an answer.
 const ReviewSchema = `{"type":"object","additionalProperties":false,"required":["verdict","summary","findings"],"properties":{` +
 	`"verdict":{"type":"string","enum":["APPROVE","REQUEST_CHANGES","BLOCK"]},"summary":{"type":"string"},"question":{"type":"string"},` +
+	`"old_tests":{"type":"string"},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["severity","summary","location"],` +
 	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"}}}}}}`
 
@@ -99,11 +100,23 @@ func decode(text string) (review refs.Review, ok bool) {
 			Severity: words(parts["severity"]), Summary: cmp.Or(words(parts["summary"]), words(finding)), Location: words(parts["location"]),
 		})
 	}
+	if strings.EqualFold(strings.TrimSpace(words(fields["old_tests"])), refs.Outdated) {
+		review.OldTests = refs.Outdated
+	}
+	if i := slices.IndexFunc(review.Findings, isHigh); i >= 0 && review.Verdict == refs.Approve {
+		review.Verdict = refs.RequestChanges
+		review.Summary = "the reviewer said APPROVE, but has a finding of high severity: " + review.Findings[i].Summary
+	}
 	review.Question = questionIn(fields["question"])
 	if review.Question != "" && review.Verdict == "" {
 		review.Verdict = refs.RequestChanges
 	}
 	return review, slices.Contains([]refs.Verdict{refs.Approve, refs.RequestChanges, refs.Block}, review.Verdict)
+}
+
+func isHigh(f life.Finding) bool {
+	high := []string{"high", "critical", "blocker", "blocking", "severe"}
+	return slices.Contains(high, strings.ToLower(strings.TrimSpace(f.Severity)))
 }
 
 // questionIn returns "" for the ways in which a model fills a key that it has no use for.

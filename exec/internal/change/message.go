@@ -89,6 +89,13 @@ func WithModel(message, model string) string {
 	return message + "Ddx-Model: " + model + "\n"
 }
 
+// ModelOf returns the model that [WithModel] named in a message, or "".
+func ModelOf(message string) string {
+	_, rest, _ := strings.Cut(message, "\nDdx-Model: ")
+	model, _, _ := strings.Cut(rest, "\n")
+	return model
+}
+
 // WithoutTrailers undoes WithTrailers for a snapshot, which names no attempt.
 func WithoutTrailers(message string, id bead.ID) string {
 	return strings.TrimSpace(strings.TrimSuffix(message+"\n", queue.Trailers(id, "")))

@@ -60,16 +60,13 @@ type Passed struct {
 	Output string
 }
 
-// Commands lists the checks.
-func (j Judgement) Commands() (commands []string) {
-	for _, check := range j {
-		commands = append(commands, check.Command)
-	}
-	return commands
-}
-
 // Flaky names the checks that have failed here and then passed, once for each time.
 func (r *Runner) Flaky() []string { return r.flaky }
+
+func (r *Runner) noteFlaky(s step) {
+	r.flaky = append(r.flaky, r.nameOf(s))
+	r.Memory.noteFlaky(r.nameOf(s))
+}
 
 // HasCommands reports whether a commit could fail at all.
 func (r *Runner) HasCommands() bool {
@@ -143,8 +140,7 @@ func (r *Runner) investigate(ctx context.Context, c *checkout, steps []step) (er
 				e.onBase = onBase.outcome()
 			}
 		case blameNobody:
-			r.flaky = append(r.flaky, name)
-			r.Memory.noteFlaky(name)
+			r.noteFlaky(step)
 			return nil
 		case blameSetup:
 			return missingCommand(c.failed)

@@ -55,6 +55,7 @@ func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration
 func (l *lander) finalCommit(p place, tip Tip, parent gitstore.OID) (landing Landing, err error) {
 	e := p.entry
 	landing = Landing{Landing: life.Landing{Key: string(e.Change.Attempt), Commit: e.commit.ID, Branch: l.base.Branch}, Onto: parent}
+	landing.Made = e.Round.Made()
 	if tip.Push {
 		landing.Upstream = &tip.Upstream
 	}

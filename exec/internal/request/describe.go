@@ -73,6 +73,7 @@ func (f *Follower) describeRound(r life.Round) string {
 	if !r.At.IsZero() { // the first release recorded no more
 		lines = append(lines,
 			"- **Checks that passed:** "+cmp.Or(strings.Join(checks, ", "), "none are set"),
+			"- **Proof:** "+cmp.Or(r.Proof.Sentence(), "none"),
 			"- **Review:** "+f.outgoing(oneLine(r.Verdict)),
 			fmt.Sprintf("- **Model:** %s (power %d)", f.outgoing(r.Model), r.Power),
 			fmt.Sprintf("- **Cost:** $%.2f so far", r.SpentUSD))
