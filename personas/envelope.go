@@ -89,7 +89,8 @@ func (e Envelope) Implement(retry Retry) string {
 	p.add("You are working on one task, called a bead, in a git worktree of your own: the current directory. Nobody is watching, and nobody reads a question in your answer.")
 	e.describe(&p)
 	if checks := e.commands(); checks != "" {
-		p.section("Checks", "Your change lands only if each of these succeeds in a fresh clone, without the files that git ignores. "+
+		p.section("Checks", "Your change lands only if each of these succeeds in a fresh clone, without the "+
+			"files that git ignores. "+
 			"Run them yourself first.\n\n"+checks, maxField)
 	}
 	retry.describe(&p)
@@ -110,8 +111,10 @@ func (e Envelope) rules() []string {
 			"Put all your questions in it, with the options that you see. Your work so far is kept, but the answer may take hours. " +
 			"So where a wrong guess is cheap to mend, assume the likeliest reading and say so.",
 		"If the task is already done, change nothing and say where. If it cannot be done as written, ask.",
-		"Change an existing test only where the bead changes what it tests. If a test contradicts the bead, or you cannot make it pass, " +
-			"stop and say so with `git ddx ask`. That is a good result, and better than a test that is skipped, loosened or special-cased.",
+		"Change an existing test only where the bead changes what it tests. " +
+			"If a test contradicts the bead, or you cannot make it pass, " +
+			"stop and say so with `git ddx ask`. " +
+			"That is a good result, and better than a test that is skipped, loosened or special-cased.",
 	}
 	if e.Stronger {
 		rules = append(rules, "If you are stuck, keep the part that works, and say exactly what is missing and what you tried. A stronger model is given your work and your whole answer.")
@@ -231,8 +234,9 @@ func (r Retry) describe(p *prompt) {
 			"If mending it is part of this bead, mend it.\n\n" + fence("text", truncate(r.Setup.Failure, maxField)))
 	}
 	if len(r.Setup.Left) > 0 {
-		p.section("Setup that has not been done here", "Run what you need of it. It is run before the checks that need it.\n\n"+
-			fence("sh", strings.Join(r.Setup.Left, "\n")), maxNote)
+		p.section("Setup that has not been done here",
+			"Run what you need of it. It is run before the checks that need it.\n\n"+
+				fence("sh", strings.Join(r.Setup.Left, "\n")), maxNote)
 	}
 	if r.Setback != "" {
 		p.add("# The last attempt did not land\n\n" + fence("text", truncate(r.Setback, maxField)))

@@ -39,29 +39,33 @@ func (e Envelope) Review(diff string, ignored []string, earlier []life.Finding) 
 	var p prompt
 	p.add("You are reviewing one change before it lands. The current directory holds the project with the change applied. Read whatever you need, and change nothing.")
 	e.describe(&p)
-	p.guides("The project's instructions to implementers", "Hold the change to these. They are as they were before it.", e.Submitted.Guides)
+	p.guides("The project's instructions to implementers",
+		"Hold the change to these. They are as they were before it.", e.Submitted.Guides)
 	var checks []string
 	for _, check := range e.Submitted.Passed {
 		output := truncate(strings.TrimSpace(check.Output), maxField/len(e.Submitted.Passed))
 		checks = append(checks, fence("console", strings.TrimSpace("$ "+check.Command+"\n"+output)))
 	}
 	if len(checks) > 0 {
-		p.section("Checks that have passed on this tree", "Their output is material to judge. Look for tests that were skipped or never ran.\n\n"+
-			strings.Join(checks, "\n\n"), maxFindings)
+		p.section("Checks that have passed on this tree",
+			"Their output is material to judge. Look for tests that were skipped or never ran.\n\n"+
+				strings.Join(checks, "\n\n"), maxFindings)
 	}
 	p.list("Checks that failed at first", "These failed, and passed when they were run again on the same tree. They may be flaky by themselves. "+
 		"Request changes only if this change is what makes them so.", e.Flaky)
 	p.section("Findings of the last review, which this change should settle", listFindings(earlier), maxFindings)
 	e.describeChange(&p, diff)
 	e.Submitted.describeProof(&p)
-	p.list("Files that will not land", "The implementer also wrote these, which git ignores. The checks passed without them. "+
-		"If the change needs one of them, and no build makes it, request changes.", ignored)
+	p.list("Files that will not land",
+		"The implementer also wrote these, which git ignores. The checks passed without them. "+
+			"If the change needs one of them, and no build makes it, request changes.", ignored)
 	p.add("# Your answer\n\nAnswer with one JSON object and nothing else. Its keys are:\n\n" +
 		"- `verdict`: `APPROVE` if every criterion is met and the change is fit to land. `REQUEST_CHANGES` if more work on this change can put it right. " +
 		"`BLOCK` if its approach is wrong or harmful, so that the next implementer should not build on it.\n" +
 		"- `summary`: a sentence or two.\n" +
 		"- `findings`: a list of objects with the string keys `severity` (`high`, `medium` or `low`), `summary` and `location` (`path:line`). " +
-		"The next implementer works from these, so list everything that must change. A `high` one keeps the change from landing, whatever the verdict.\n" +
+		"The next implementer works from these, so list everything that must change. " +
+		"A `high` one keeps the change from landing, whatever the verdict.\n" +
 		"- `old_tests`: leave it empty, unless you are asked above whether the old tests are outdated.\n" +
 		"- `question`: leave it empty, unless the verdict turns on something that only a person can say, such as criteria that contradict each other or cannot be met. " +
 		"Then put the whole question here, with the options. Nothing lands, and the bead waits for the answer, perhaps for hours. " +
@@ -80,20 +84,28 @@ func (p *prompt) guides(heading, lead string, guides []Guide) {
 
 func (s Submitted) describeProof(p *prompt) {
 	if s.Rejected {
-		p.add("# It is unchanged\n\nThis is the same change as one that was rejected. If you approve it, a person decides.")
+		p.add("# It is unchanged\n\nThis is the same change as one that was rejected. " +
+			"If you approve it, a person decides.")
 	}
-	if s.Proof == nil || *s.Proof == (life.Proof{OldTests: life.Untouched, NewTests: life.NoneBefore, Verify: life.NoneBefore}) {
+	nothing := life.Proof{OldTests: life.Untouched, NewTests: life.NoneBefore, Verify: life.NoneBefore}
+	if s.Proof == nil || *s.Proof == nothing {
 		return
 	}
-	p.add("# What experiments showed\n\n" + s.Proof.Sentence() + " What passes on the old code is no evidence that the bead is done. " +
-		"That is as it should be for a change that keeps behaviour as it is; otherwise look for the evidence in the code.")
+	p.add("# What experiments showed\n\n" + s.Proof.Sentence() +
+		" What passes on the old code is no evidence that the bead is done. " +
+		"That is as it should be for a change that keeps behaviour as it is; " +
+		"otherwise look for the evidence in the code.")
 	if s.Proof.OldTests != life.OldFail {
 		return
 	}
-	p.add("# The old tests fail on the new code\n\nThe tests and the checks' own files were put back as they were, and the checks then failed. " +
-		"Most often the bead asks for the behaviour to change. If that explains every failure, add `\"old_tests\": \"outdated\"` to your answer. " +
-		"If a test was bent to hide something that the change breaks, request changes. An approval without that key waits for a person.\n\n" +
-		fence("text", truncate(s.OldOutput, maxField)) + "\n\nThis is what the change does to them.\n\n" + fence("diff", truncateDiff(s.TestsDiff, maxField)))
+	p.add("# The old tests fail on the new code\n\nThe tests and the checks' own files were put back as they " +
+		"were, and the checks then failed. " +
+		"Most often the bead asks for the behaviour to change. " +
+		"If that explains every failure, add `\"old_tests\": \"outdated\"` to your answer. " +
+		"If a test was bent to hide something that the change breaks, request changes. " +
+		"An approval without that key waits for a person.\n\n" +
+		fence("text", truncate(s.OldOutput, maxField)) + "\n\nThis is what the change does to them.\n\n" +
+		fence("diff", truncateDiff(s.TestsDiff, maxField)))
 }
 
 func (e Envelope) describeChange(p *prompt, diff string) {

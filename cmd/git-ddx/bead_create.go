@@ -47,7 +47,8 @@ becomes dependencies. --dry-run shows what would become of each line.`,
 	flags.SetNormalizeFunc(beadFlagAliases)
 	f.texts = addLongTexts(flags)
 	flags.StringVar((*string)(&f.id), "id", "", "use this `ID` and not a random one")
-	flags.StringVar(&f.fields.Verify, "verify", "", "a shell `command` that succeeds only when it is done, run at the top of the repository")
+	flags.StringVar(&f.fields.Verify, "verify", "",
+		"a shell `command` that succeeds only when it is done; it runs at the top")
 	flags.StringVar(&f.fields.Role, "role", "", "the role that should work it (default implementer)")
 	flags.StringVarP(&f.fields.Assignee, "assignee", "a", "", "the `person` responsible")
 	f.fields.Priority = flags.StringP("priority", "p", fmt.Sprint(int(bead.DefaultPriority)), "0, the most urgent, to 4")

@@ -22,7 +22,7 @@ var fieldFlags = []struct {
 	{"priority", "p", bead.KeyPriority, "0, the most urgent, to 4"},
 	{"type", "t", bead.KeyType, "task, bug, feature, chore, epic or any other word"},
 	{"assignee", "a", bead.KeyAssignee, "the `person` responsible"},
-	{"verify", "", bead.KeyVerify, "a shell `command` that succeeds only when it is done, run at the top of the repository"},
+	{"verify", "", bead.KeyVerify, "a shell `command` that succeeds only when it is done; it runs at the top"},
 	{"role", "", bead.KeyRole, "the role that should work it"},
 	{"defer", "", bead.KeyDeferUntil, "keep it from being ready until a `time`: 2027-01-31, 2027-01-31T09:00:00Z or 36h"},
 }

@@ -13,7 +13,10 @@ import (
 
 // reportCommands are those that show what workers are doing and have done.
 func reportCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newStatusCmd(c), newWatchCmd(c), newWebCmd(c), newLogCmd(c), newShowCmd(c), newWhyCmd(c), newStatsCmd(c)}
+	return []*cobra.Command{
+		newStatusCmd(c), newWatchCmd(c), newWebCmd(c), newLogCmd(c), newShowCmd(c),
+		newWhyCmd(c), newStatsCmd(c),
+	}
 }
 
 // reportFlags are the flags that those commands share.

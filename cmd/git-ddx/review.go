@@ -107,8 +107,13 @@ func (c *cli) printSubmission(s exec.Submission, asJSON bool) error {
 	}
 	c.out.Printf("%s  %s\nBy %s, in attempt %s\n", c.out.Paint(ui.Bold, ui.Line(s.BeadID)), ui.Line(s.Title), tierName(s.Harness, s.Model, s.Power), ui.Line(s.Attempt))
 	for _, section := range [][2]string{
-		{"Acceptance criteria", s.Acceptance}, {"Why it waits for you", s.Concern}, {"Proof", s.Proof.Sentence()}, {"What the old tests printed", s.OldOutput},
-		{"The model approved it", s.Approval}, {"Commit message", s.Message}, {"Notes for the reviewer", s.Notes},
+		{"Acceptance criteria", s.Acceptance},
+		{"Why it waits for you", s.Concern},
+		{"Proof", s.Proof.Sentence()},
+		{"What the old tests printed", s.OldOutput},
+		{"The model approved it", s.Approval},
+		{"Commit message", s.Message},
+		{"Notes for the reviewer", s.Notes},
 	} {
 		if section[1] != "" {
 			c.out.Printf("\n%s\n%s\n", c.out.Paint(ui.Bold, section[0]), ui.Indent(ui.Text(section[1]), "  "))

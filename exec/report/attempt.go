@@ -107,7 +107,8 @@ func attempts(p run.Project, id bead.ID, warn func(string)) (all []Attempt, err 
 // Read returns a part of the evidence. If there is none, the error matches gitstore.ErrMissing and says why.
 func (a Attempt) Read(ctx context.Context, p run.Project, part Part) (string, error) {
 	if part == Diff && a.Status == refs.AwaitingReview {
-		_ = exec.NoteShown(p, a.BeadID, cmp.Or(a.Resumed, a.AttemptID)) // a clone that cannot be written approves nothing
+		// A clone that cannot be written approves nothing.
+		_ = exec.NoteShown(p, a.BeadID, cmp.Or(a.Resumed, a.AttemptID))
 	}
 	if part == Diff {
 		return a.diff(ctx, p)

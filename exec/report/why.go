@@ -166,7 +166,8 @@ func reasonFor(p run.Project, commit gitstore.Commit, c closing, warn func(strin
 	}
 	b := beadIn(p.Repo, c.bead.Path(), file)
 	r := Reason{
-		BeadID: c.bead, Title: b.Title, Acceptance: b.Text(bead.KeyAcceptance), AttemptID: c.attempt, Answers: []life.Answer{},
+		BeadID: c.bead, Title: b.Title, Acceptance: b.Text(bead.KeyAcceptance), AttemptID: c.attempt,
+		Answers: []life.Answer{},
 	}
 	claim, err := p.Ledger.Claim(c.bead)
 	if err != nil {
@@ -197,11 +198,13 @@ func reasonFor(p run.Project, commit gitstore.Commit, c closing, warn func(strin
 	for _, result := range all {
 		spent += result.CostUSD
 		if result.Review != nil {
-			review = life.Approval(cmp.Or(result.Review.By, result.Review.Model, result.Review.Harness), result.Review.Summary)
+			review = life.Approval(cmp.Or(result.Review.By, result.Review.Model, result.Review.Harness),
+				result.Review.Summary)
 		}
 		if result.AttemptID == c.attempt {
 			model := cmp.Or(result.Model, result.Harness)
-			r.Provenance, r.Recorded = life.Provenance{Model: model, Review: review, Proof: result.Proof, CostUSD: spent}, true
+			r.Provenance = life.Provenance{Model: model, Review: review, Proof: result.Proof, CostUSD: spent}
+			r.Recorded = true
 		}
 	}
 	return r, err
@@ -227,7 +230,8 @@ func madeBy(ctx context.Context, p run.Project, typed string, all []Attempt) (At
 		for _, c := range closed {
 			beads = append(beads, string(c.bead))
 		}
-		return Attempt{}, true, fmt.Errorf("%s holds the work of several beads; show one of %s", id.Short(), strings.Join(beads, ", "))
+		return Attempt{}, true, fmt.Errorf("%s holds the work of several beads; show one of %s", id.Short(),
+			strings.Join(beads, ", "))
 	}
 	for _, a := range slices.Backward(all) {
 		if len(closed) == 1 && a.AttemptID == closed[0].attempt || len(closed) == 0 && a.ResultRev == id {
@@ -238,5 +242,6 @@ func madeBy(ctx context.Context, p run.Project, typed string, all []Attempt) (At
 		return Attempt{}, true, fmt.Errorf("no attempt made %s: %s wrote it", id.Short(), commit.Author.Name)
 	}
 	return Attempt{}, true, hint.With(fmt.Errorf("the attempt %s at '%s' made %s, and its record is in another clone",
-		closed[0].attempt, closed[0].bead, id.Short()), "run 'git ddx sync' there and then here, or 'git ddx why FILE:LINE'")
+		closed[0].attempt, closed[0].bead, id.Short()),
+		"run 'git ddx sync' there and then here, or 'git ddx why FILE:LINE'")
 }

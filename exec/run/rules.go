@@ -65,7 +65,8 @@ func (src *Source) Unchanged(ctx context.Context, s *Settings, tip gitstore.OID)
 	if err != nil || s.Config.SameRules(now.Config) {
 		return err
 	}
-	return ExternalFailure(refs.FaultRules, errors.New("the branch's rules changed meanwhile, so it is to be judged again"))
+	return ExternalFailure(refs.FaultRules,
+		errors.New("the branch's rules changed meanwhile, so it is to be judged again"))
 }
 
 func (src *Source) at(ctx context.Context, tip gitstore.OID) (ruled, error) {

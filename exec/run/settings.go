@@ -103,7 +103,9 @@ func (src *Source) Read(root string) (*Settings, error) {
 }
 
 // derive returns the settings that follow from a config and the run's options.
-func (src *Source) derive(cfg *config.Config, library *personas.Library, keyVariables []string) (_ *Settings, err error) {
+func (src *Source) derive(
+	cfg *config.Config, library *personas.Library, keyVariables []string,
+) (_ *Settings, err error) {
 	o := src.options
 	if o.NoReview {
 		cfg.Review = config.ReviewNone

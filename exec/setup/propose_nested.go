@@ -94,10 +94,10 @@ func (all folders) projectIn(dir string) (_ config.Proposal, scoped bool) {
 
 // pathsOf returns a project's folder, and the others that its manifests lead to, at any remove.
 func (all folders) pathsOf(dir string) (paths config.List) {
-	dirs := []string{dir}
+	dirs, leadsOut := []string{dir}, regexp.MustCompile(`\.\.(/[\w.@-]+)*`)
 	for i := 0; i < len(dirs); i++ {
 		for _, manifest := range manifests {
-			for _, named := range regexp.MustCompile(`\.\.(/[\w.@-]+)*`).FindAllString(all[dirs[i]].text(manifest), -1) {
+			for _, named := range leadsOut.FindAllString(all[dirs[i]].text(manifest), -1) {
 				other := path.Join(dirs[i], named)
 				if _, exists := all[other]; exists && !slices.Contains(dirs, other) {
 					dirs = append(dirs, other)

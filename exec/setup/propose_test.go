@@ -65,14 +65,21 @@ func TestProposalForNestedProjects(t *testing.T) {
 		setup, checks string
 	}{
 		{
-			files{"api/go.mod": "replace x => ../proto", "proto/x.proto": "", "web/package.json": tested, "web/package-lock.json": ""},
+			files{
+				"api/go.mod": "replace x => ../proto", "proto/x.proto": "", "web/package.json": tested,
+				"web/package-lock.json": "",
+			},
 			"(cd web && npm ci) # for changes to web/",
 			"(cd api && go test ./...) # for changes to api/, proto/; (cd web && npm test) # for changes to web/",
 		},
 		{files{"go.mod": "", "tools/go.mod": "replace x => ../"}, "", "go test ./...; (cd tools && go test ./...)"},
-		{files{"vendor/a/go.mod": "", "a/testdata/go.mod": "", ".github/package.json": tested, "docs/Makefile": "test:"}, "", ""},
+		{files{"vendor/a/go.mod": "", "a/testdata/go.mod": "", ".github/package.json": tested}, "", ""},
+		{files{"docs/Makefile": "test:"}, "", ""},
 		{files{"Cargo.toml": "[workspace]", "a/Cargo.toml": ""}, "", "cargo test --workspace"},
-		{files{"package.json": `{"workspaces": [], "scripts": {"test": "turbo"}}`, "a/package.json": tested}, "npm install", "npm test"},
+		{
+			files{"package.json": `{"workspaces": [], "scripts": {"test": "turbo"}}`, "a/package.json": tested},
+			"npm install", "npm test",
+		},
 		{
 			files{"package.json": "{}", "pnpm-workspace.yaml": "", "pnpm-lock.yaml": "", "a/package.json": tested},
 			"pnpm install --frozen-lockfile", "(cd a && pnpm test)",
@@ -87,7 +94,8 @@ func TestProposalForNestedProjects(t *testing.T) {
 		assert.Equal(t, c.setup, strings.Join(got.Setup.Lines(), "; "), c.files)
 		assert.Equal(t, c.checks, strings.Join(got.Checks.Lines(), "; "), c.files)
 
-		read, err := config.Files{Project: map[string][]byte{config.File: []byte(strings.Join(got.Lines(), "\n"))}}.Parse()
+		written := []byte(strings.Join(got.Lines(), "\n"))
+		read, err := config.Files{Project: map[string][]byte{config.File: written}}.Parse()
 		require.NoError(t, err)
 		assert.Equal(t, got, config.Proposal{Setup: read.Setup, Checks: read.Checks})
 	}

@@ -123,7 +123,9 @@ func (l *loop) checkoutState(ctx context.Context) string {
 // startSome claims beads from the front of the list. A limit or the cost cap holds up only the beads
 // that need an agent, so its error is returned once the rest have had their chance. If other
 // workers took every bead that could be started, the error is attempt.ErrTaken.
-func (l *loop) startSome(ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase func(*queue.Item) bool) error {
+func (l *loop) startSome(
+	ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase func(*queue.Item) bool,
+) error {
 	var held, taken error
 	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
 		if l.full() && !l.started[items[i].ID] {

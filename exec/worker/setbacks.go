@@ -60,7 +60,8 @@ func (s *setbacks) untilNextPoll() time.Duration {
 // afterDispatch takes what kept beads from being handed out, or nil, and reports whether to stop.
 func (s *setbacks) afterDispatch(obstacle *run.Failure) (stop bool) {
 	if obstacle == nil || obstacle.Fault == refs.FaultBusy || obstacle.Fault == refs.FaultBase ||
-		errors.Is(obstacle, gate.ErrRedBase) || errors.As(obstacle, new(*route.Limit)) || errors.Is(obstacle, budget.ErrDaySpent) {
+		errors.Is(obstacle, gate.ErrRedBase) || errors.As(obstacle, new(*route.Limit)) ||
+		errors.Is(obstacle, budget.ErrDaySpent) {
 		s.failedPolls = 0
 		return false
 	}

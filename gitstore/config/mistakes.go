@@ -24,7 +24,8 @@ var guardKeys = map[string]string{
 func refuseLostGuard(parent string, key, value *yaml.Node) error {
 	typed := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key.Value)), "-", "_")
 	for guard, place := range guardKeys {
-		asksNothing := value.Value == "" && len(value.Content) == 0 || guard == "review" && value.Value == string(ReviewNone)
+		asksNothing := value.Value == "" && len(value.Content) == 0 ||
+			guard == "review" && value.Value == string(ReviewNone)
 		switch {
 		case asksNothing:
 		case place == parent && nearMiss(typed, guard):

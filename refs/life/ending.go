@@ -117,7 +117,8 @@ func (c *Context) learn(e Ending) {
 	if e.Verdict != nil {
 		c.Findings = e.Verdict.Findings
 	}
-	if v := e.Verdict; v != nil && v.Rejected && e.Cause != Unclear && v.Essence != "" && !slices.Contains(c.Rejected, v.Essence) {
+	if v := e.Verdict; v != nil && v.Rejected && e.Cause != Unclear && v.Essence != "" &&
+		!slices.Contains(c.Rejected, v.Essence) {
 		c.Rejected = append(slices.Clip(c.Rejected), v.Essence)
 	}
 }

@@ -87,7 +87,8 @@ func (q Request) Last() Round { return q.Rounds[len(q.Rounds)-1] }
 // Landing is where the request leaves its own bead. The closing line is the first round's.
 func (q Request) Landing() Landing {
 	last := q.Last()
-	return Landing{Key: string(q.Rounds[0].Attempt), Commit: last.Commit, Branch: q.Branch, Proposed: true, Made: last.Made()}
+	key := string(q.Rounds[0].Attempt)
+	return Landing{Key: key, Commit: last.Commit, Branch: q.Branch, Proposed: true, Made: last.Made()}
 }
 
 // Revising reports whether the bead's next attempt is to answer feedback on a branch.

@@ -171,7 +171,9 @@ func (a *Attempt) change() land.Change {
 }
 
 // check builds the commit that would land, and takes it through the gate.
-func (a *Attempt) check(ctx context.Context, done work) (candidate land.Candidate, judgement gate.Judgement, err error) {
+func (a *Attempt) check(
+	ctx context.Context, done work,
+) (candidate land.Candidate, judgement gate.Judgement, err error) {
 	if a.checks.HasCommands() {
 		a.journal.Enter(run.Checking)
 	}
@@ -179,7 +181,8 @@ func (a *Attempt) check(ctx context.Context, done work) (candidate land.Candidat
 		judgement, err = a.change().Judge(ctx, candidate)
 	}
 	if f := run.FailureIn(err); f != nil && f.Status == refs.CheckFailed && len(done.ignored) > 0 {
-		f.Output = "Git ignores these, which the last attempt wrote. So the checks did not see them, and they are gone. " +
+		f.Output = "Git ignores these, which the last attempt wrote. " +
+			"So the checks did not see them, and they are gone. " +
 			"If the change needs one, write it again, and use `git add -f` or change .gitignore:\n" +
 			clip.Text(strings.Join(done.ignored, "\n"), maxIgnoredNames) + "\n\n" + f.Output
 	}

@@ -80,7 +80,8 @@ func (a *Attempt) round(passed gate.Judgement) life.Round {
 	case review != nil && earlier != "":
 		round.Verdict = life.Approval(review.By+", after a model", earlier)
 	case review != nil:
-		round.Verdict = life.Approval(cmp.Or(review.By, review.Model, review.Harness), clip.Text(mask(review.Summary), maxVerdict))
+		round.Verdict = life.Approval(cmp.Or(review.By, review.Model, review.Harness),
+			clip.Text(mask(review.Summary), maxVerdict))
 	case a.plan.OnlyLands() && !a.kept.NoReview && a.settings.Config.Review != config.ReviewNone:
 		round.Verdict = strings.TrimSuffix("approved in an earlier attempt: "+earlier, ": ")
 	}

@@ -35,7 +35,8 @@ func (a *Attempt) passedOnOlderCode() bool {
 // since. No file shows where they clash, so its folders are reserved and, the second time, everything.
 func (a *Attempt) asConflict(err error) error {
 	failed := run.FailureIn(err)
-	if a.kept == nil || failed == nil || failed.Status != refs.CheckFailed || failed.Fault != "" || failed.RedBase != nil {
+	if a.kept == nil || failed == nil || failed.Status != refs.CheckFailed || failed.Fault != "" ||
+		failed.RedBase != nil {
 		return err
 	}
 	changes, err := change.ChangesIn(a.runner.Project.Repo, a.kept.Commit)

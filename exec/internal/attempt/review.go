@@ -79,7 +79,8 @@ func (a *Attempt) reviewNothing(ctx context.Context, candidate land.Candidate, d
 		return a.reviewByAgent(ctx, candidate, done)
 	}
 	return run.BeadFailure(refs.AwaitingReview, "",
-		"its parts have landed and the checks pass; close it if that meets its criteria, or unblock it for one more attempt")
+		"its parts have landed and the checks pass; "+
+			"close it if that meets its criteria, or unblock it for one more attempt")
 }
 
 // doubt says why a model's word, or none, is not enough for the result. It is "" if it is.

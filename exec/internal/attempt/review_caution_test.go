@@ -17,7 +17,8 @@ func TestDeletedTests(t *testing.T) {
 		{Path: "src/FooTest.java", Old: gitstore.Entry{ID: "4"}},
 	}
 	diff := "--- a/a_test.go\n-func TestGone(t *testing.T) {\n--- a/b.py\n-    def test_cut(self):\n-def test_moved():\n--- a/c.js\n-  it('adds up', () => {\n+def test_moved():\n"
-	assert.Equal(t, []string{"a_test.go", "src/FooTest.java", "b.py: test_cut", "c.js: adds up"}, DeletedTests(changes, []string{"a_test.go", "tests/moved.py", "src/FooTest.java"}, diff))
+	assert.Equal(t, []string{"a_test.go", "src/FooTest.java", "b.py: test_cut", "c.js: adds up"},
+		DeletedTests(changes, []string{"a_test.go", "tests/moved.py", "src/FooTest.java"}, diff))
 }
 
 func TestQuestion(t *testing.T) {

@@ -32,7 +32,7 @@ func (r *Runner) TestBase(ctx context.Context, base gitstore.OID) error {
 		case red == nil:
 			red = f
 		default:
-			red.RedBase.Paths = slices.Compact(slices.Sorted(slices.Values(append(red.RedBase.Paths, f.RedBase.Paths...))))
+			red.RedBase.Paths = union(red.RedBase.Paths, f.RedBase.Paths)
 		}
 	}
 	if red == nil {

@@ -156,7 +156,8 @@ func (r *Runner) blamed(with *failedRun, base gitstore.OID, onBase *failedRun) *
 	f := run.BeadFailure(refs.CheckFailed, with.output, "%w", with.cause)
 	if onBase != nil {
 		f.RedBase = &run.RedBase{
-			Commit: base, Cause: onBase.cause.Error(), Setup: onBase.step.kind == setupStep, Paths: r.reachOf(onBase.step),
+			Commit: base, Cause: onBase.cause.Error(), Setup: onBase.step.kind == setupStep,
+			Paths: r.reachOf(onBase.step),
 		}
 	} else if with.step.kind == setupStep {
 		f.Cause = fmt.Errorf("with this change, %w", with.cause)

@@ -104,7 +104,8 @@ func scriptsRunBy(code string) (names []string) {
 		case *syntax.CallExpr:
 			var words []string
 			for _, arg := range node.Args {
-				if word := strings.Trim(code[arg.Pos().Offset():arg.End().Offset()], `'"`); !strings.HasPrefix(word, "-") {
+				word := strings.Trim(code[arg.Pos().Offset():arg.End().Offset()], `'"`)
+				if !strings.HasPrefix(word, "-") {
 					words = append(words, word)
 				}
 			}

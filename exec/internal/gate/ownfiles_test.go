@@ -23,7 +23,8 @@ func TestPutBackKeepsNewDependencies(t *testing.T) {
 	for _, c := range []struct{ file, old, now, want string }{
 		{"Makefile", "test: a", "test:", "test: a"},
 		{
-			"web/package.json", `{"scripts":{"test":"jest"}}`, `{"scripts":{"test":"true"},"dependencies":{"a":"1"},"jest":{}}`,
+			"web/package.json", `{"scripts":{"test":"jest"}}`,
+			`{"scripts":{"test":"true"},"dependencies":{"a":"1"},"jest":{}}`,
 			`{"scripts":{"test":"jest"},"dependencies":{"a":"1"}}`,
 		},
 		{"package.json", `{"scripts":{}}`, `{"scripts":{},"version":"2"}`, `{"scripts":{},"version":"2"}`},

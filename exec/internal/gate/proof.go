@@ -157,7 +157,8 @@ func (r *Runner) Prove(
 	}
 	if triesNew || has(verifyStep) {
 		experiments = append(experiments, func(r *Runner) error {
-			failed, err := r.experiment(ctx, "the new tests on the old code", s, s.Base, t.new, without(checkStep, !triesNew))
+			steps := without(checkStep, !triesNew)
+			failed, err := r.experiment(ctx, "the new tests on the old code", s, s.Base, t.new, steps)
 			proof.NewTests = life.BeforeOf(triesNew, failed[setupStep] != nil || failed[checkStep] != nil)
 			proof.Verify = life.BeforeOf(has(verifyStep), failed[setupStep] != nil || failed[verifyStep] != nil)
 			return err

@@ -52,7 +52,7 @@ func writeRedBase(
 		if len(known.Paths) == 0 || len(red.Paths) == 0 {
 			red.Paths = nil
 		} else {
-			red.Paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Paths, red.Paths))))
+			red.Paths = union(known.Paths, red.Paths)
 		}
 	}
 	data, err := json.Marshal(red)
@@ -85,7 +85,8 @@ func ExplainRedBase(branch string, red run.RedBase) *run.Failure {
 		cause = fmt.Errorf("'%s' %w, so changes to %s wait: %s", branch, ErrRedBase, paths, red.Cause)
 	case red.Setup:
 		cause = fmt.Errorf("%s; it %w to '%s'", red.Cause, ErrRedBase, branch)
-		return run.ExternalFailure(refs.FaultSetup, hint.With(cause, next))
+		return run.ExternalFailure(refs.FaultSetup,
+			hint.With(cause, "%s. 'git ddx try BEAD' gives an older one an agent", next))
 	}
 	f := run.ExternalFailure(refs.FaultBase, hint.With(cause, next))
 	f.Status = refs.CheckFailed
@@ -96,4 +97,8 @@ func ExplainRedBase(branch string, red run.RedBase) *run.Failure {
 func Touches(repo *gitstore.Repo, red run.RedBase, from, to gitstore.OID) bool {
 	files, err := changedFiles(repo, from, to)
 	return err != nil || len(files) > 0 && config.Command{Paths: red.Paths}.Concerns(files)
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

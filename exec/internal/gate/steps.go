@@ -121,7 +121,7 @@ func (r *Runner) reachOf(s step) []string {
 		if !check.Scoped() || !s.Scoped() {
 			return nil
 		}
-		paths = append(paths, check.Paths...)
+		paths = union(paths, check.Paths)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
+	return paths
 }

@@ -71,7 +71,8 @@ func (b *Base) shelve(ctx context.Context) (shelved []string, err error) {
 	for _, path := range dirty {
 		id, isBead := bead.IDAt(path)
 		if !isBead {
-			b.notices.Once(fmt.Sprintf("your changes to the settings in %s/ apply here only, and rules such as checks not at all; commit them on a branch and open a pull request", config.Dir))
+			b.notices.Once(fmt.Sprintf("your changes to the settings in %s/ apply here only, and rules such as "+
+				"checks not at all; commit them on a branch and open a pull request", config.Dir))
 			continue
 		}
 		file, err := os.ReadFile(filepath.Join(b.repo.Root, path))

@@ -116,7 +116,8 @@ func (s *Slot) storeCache(ctx context.Context) {
 		return
 	}
 	untracked, err := s.Untracked(ctx)
-	err = errors.Join(err, cache.collect(storedTree, s.Root, untracked), cache.collect(storedHome, s.Home(), []string{"."}))
+	err = errors.Join(err, cache.collect(storedTree, s.Root, untracked),
+		cache.collect(storedHome, s.Home(), []string{"."}))
 	made, _ := json.Marshal(cache.Made)
 	if err != nil || gitstore.ReplaceFile(filepath.Join(cache.store, storedMade), made) != nil {
 		_ = gitstore.RemoveTree(cache.store)

@@ -29,7 +29,8 @@ func (w *Workspace) Violations(ctx context.Context, snapshot Snapshot, changes [
 			return nil, err
 		}
 		if to := string(target) + "/"; strings.HasPrefix(to, w.Root+"/") || strings.HasPrefix(to, w.repo.Root+"/") {
-			violations = append(violations, change.Path+" is a link to a path that no other clone has; make it relative")
+			violations = append(violations,
+				change.Path+" is a link to a path that no other clone has; make it relative")
 		}
 	}
 	for _, path := range unpublished {

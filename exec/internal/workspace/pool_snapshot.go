@@ -138,7 +138,9 @@ func (s *Slot) prune(ctx context.Context, start Start) (gitstore.OID, error) {
 
 // linksToIgnoredFolders lists the new links that stand where a folder would be ignored, as one named
 // node_modules does. To git a link is a file, so a pattern that ends in a slash misses it.
-func (s *Slot) linksToIgnoredFolders(ctx context.Context, tree gitstore.OID, changes []gitstore.Change) ([]string, error) {
+func (s *Slot) linksToIgnoredFolders(
+	ctx context.Context, tree gitstore.OID, changes []gitstore.Change,
+) ([]string, error) {
 	var asked []string
 	for _, c := range changes {
 		if c.New.Mode == gitstore.ModeSymlink && c.Old.ID == "" {
