@@ -17,13 +17,15 @@ type Step struct {
 	// After lists the earlier steps that must land first.
 	After []bead.ID `json:"after"`
 	// Resumes is the attempt whose result would be finished, with no implementer.
-	Resumes  life.AttemptID `json:"resumes,omitempty"`
-	Persona  string         `json:"persona"`
-	Harness  string         `json:"harness"`
-	Model    string         `json:"model"`
-	Power    config.Power   `json:"power"`
-	Review   config.Review  `json:"review"`
-	Reviewer *Reviewer      `json:"reviewer"`
+	Resumes life.AttemptID `json:"resumes,omitempty"`
+	Persona string         `json:"persona"`
+	Harness string         `json:"harness"`
+	Model   string         `json:"model"`
+	Power   config.Power   `json:"power"`
+	// Routing says why that tier was chosen.
+	Routing  string        `json:"routing,omitempty"`
+	Review   config.Review `json:"review"`
+	Reviewer *Reviewer     `json:"reviewer"`
 	// Prompt is what the implementer would be told. Only [PlanTry] sets it.
 	Prompt string `json:"prompt,omitempty"`
 }
@@ -75,7 +77,7 @@ func stepOf(s worker.Step) Step {
 	step := Step{
 		BeadID: item.ID, Title: item.Title, After: append([]bead.ID{}, item.HeldBy...),
 		Persona: plan.Persona.Name, Harness: author.Harness, Model: author.Model, Power: author.Power, Review: plan.Settings.Config.Review,
-		Prompt: s.Prompt,
+		Prompt: s.Prompt, Routing: plan.Routing,
 	}
 	if plan.Resumed != nil {
 		step.Resumes = plan.Resumed.Attempt

@@ -25,6 +25,8 @@ type Private struct {
 	Branch string
 	// Hooks makes commits run the user's hooks.
 	Hooks bool
+	// Alone gives it no other ref, and copies of the commit and its ancestors in place of the borrowed objects.
+	Alone bool
 	// Prefix goes before the path of each borrowed folder, for a sandbox that shows them elsewhere.
 	Prefix string
 }
@@ -68,8 +70,10 @@ func (w *Worktree) Enter(ctx context.Context, p Private) (borrowed []string, err
 	}
 	for _, repo := range repos {
 		if err == nil && repo.GitDir != "" {
-			borrowed = append(borrowed, filepath.Join(w.commonDir(repo), "objects"), filepath.Join(w.commonDir(repo), "lfs", "objects"))
 			err = w.makePrivate(ctx, repo, p)
+		}
+		if repo.GitDir != "" && (!p.Alone || repo.Path != ".") {
+			borrowed = append(borrowed, filepath.Join(w.commonDir(repo), "objects"), filepath.Join(w.commonDir(repo), "lfs", "objects"))
 		}
 	}
 	if err != nil {
@@ -163,11 +167,16 @@ func (w *Worktree) makePrivate(ctx context.Context, repo innerRepo, p Private) e
 	}
 	inner, common, isTop := w.inner(repo), w.commonDir(repo), repo.Path == "."
 	if !isTop {
-		p.Branch, p.Hooks = "", false
+		p.Branch, p.Hooks, p.Alone = "", false, false
+	}
+	if p.Alone {
+		from.refs = ""
 	}
 	files := refFiles(from.refs, p.Branch, repo.Head)
 	files["config"] = from.config.private(isTop, p.Hooks)
-	files["objects/info/alternates"] = p.Prefix + filepath.Join(common, "objects") + "\n"
+	if !p.Alone {
+		files["objects/info/alternates"] = p.Prefix + filepath.Join(common, "objects") + "\n"
+	}
 	files[recordName] = inner.GitDir
 
 	dir := filepath.Join(inner.Root, ".git")
@@ -187,6 +196,29 @@ func (w *Worktree) makePrivate(ctx context.Context, repo innerRepo, p Private) e
 	if p.Hooks {
 		err = errors.Join(err, w.forwardHooks(filepath.Join(dir, "hooks")))
 	}
+	if p.Alone && err == nil {
+		return w.packHistory(ctx, repo.Head, filepath.Join(dir, "objects", "pack"))
+	}
+	return err
+}
+
+// packHistory copies a commit and its ancestors into a folder of packs.
+func (w *Worktree) packHistory(ctx context.Context, commit OID, dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	// Given a file's name, git would write it among the repository's own objects, which may be on another disk.
+	pack := w.call("pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
+	file, err := os.Create(filepath.Join(dir, "pack-past.pack"))
+	if err != nil {
+		return err
+	}
+	cmd := pack.command(ctx)
+	cmd.Stdout, cmd.Stdin = file, strings.NewReader(string(commit)+"\n")
+	if err := errors.Join(cmd.Run(), file.Close()); err != nil {
+		return fmt.Errorf("cannot copy the history: %w", err)
+	}
+	_, err = w.git(ctx, "index-pack", file.Name())
 	return err
 }
 

@@ -24,6 +24,7 @@ type Envelope struct {
 	Parts    []*bead.Bead // the closed beads that it was split into
 	Filed    []*bead.Bead // the other beads that earlier attempts filed
 	Patterns []Pattern
+	Lessons  Lessons
 	Checks   []string
 	// Flaky names the checks that passed only when they were run again.
 	Flaky []string
@@ -93,12 +94,25 @@ func (e Envelope) Implement(retry Retry) string {
 			"files that git ignores. "+
 			"Run them yourself first.\n\n"+checks, maxField)
 	}
+	e.Lessons.advise(&p)
 	retry.describe(&p)
 	p.section("Rules", "- "+strings.Join(e.rules(), "\n- "), maxField)
 	p.add("# Your answer\n\nEnd with these two parts, each under its heading on a line of its own.\n\n" +
 		"- `Commit message:` a subject line in the project's style, an empty line, and a few plain sentences on what the whole change does and why. " +
 		"It goes into the project's history, so say nothing there of attempts, findings or the review. If you committed, your commit's message is used in its place.\n" +
 		"- `Notes for the reviewer:` what you assumed, what you could not verify, and your evidence against any finding that you think is mistaken. These do not land.")
+	return p.String()
+}
+
+// Replay returns the prompt of an implementer that does a bead again in a comparison, where it can neither ask nor split.
+func (e Envelope) Replay() string {
+	var p prompt
+	p.add("You are working on one task, called a bead, in a git worktree of your own: the current directory. Nobody is watching.")
+	e.describe(&p)
+	p.section("Checks", e.commands(), maxField)
+	p.add("# Rules\n\n- Read and change files in the current directory only. You need not commit.\n" +
+		"- Do the whole task now. Nobody can answer a question, so assume the likeliest reading.\n" +
+		"- Your change is judged by tests that you cannot see, which check what the bead asks for.")
 	return p.String()
 }
 

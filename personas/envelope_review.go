@@ -59,13 +59,16 @@ func (e Envelope) Review(diff string, ignored []string, earlier []life.Finding) 
 	p.list("Files that will not land",
 		"The implementer also wrote these, which git ignores. The checks passed without them. "+
 			"If the change needs one of them, and no build makes it, request changes.", ignored)
+	e.Lessons.remind(&p)
 	p.add("# Your answer\n\nAnswer with one JSON object and nothing else. Its keys are:\n\n" +
 		"- `verdict`: `APPROVE` if every criterion is met and the change is fit to land. `REQUEST_CHANGES` if more work on this change can put it right. " +
 		"`BLOCK` if its approach is wrong or harmful, so that the next implementer should not build on it.\n" +
 		"- `summary`: a sentence or two.\n" +
 		"- `findings`: a list of objects with the string keys `severity` (`high`, `medium` or `low`), `summary` and `location` (`path:line`). " +
 		"The next implementer works from these, so list everything that must change. " +
-		"A `high` one keeps the change from landing, whatever the verdict.\n" +
+		"A `high` one keeps the change from landing, whatever the verdict. " +
+		"If a fault is likely to recur in other beads, give its finding the key `lesson` too: " +
+		"one short, general sentence that would have prevented it.\n" +
 		"- `old_tests`: leave it empty, unless you are asked above whether the old tests are outdated.\n" +
 		"- `question`: leave it empty, unless the verdict turns on something that only a person can say, such as criteria that contradict each other or cannot be met. " +
 		"Then put the whole question here, with the options. Nothing lands, and the bead waits for the answer, perhaps for hours. " +

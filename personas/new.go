@@ -58,3 +58,12 @@ func (l *Library) Create(root string, p Persona) (string, error) {
 	}
 	return file, gitstore.ReplaceFile(filepath.Join(root, file), fmt.Appendf(nil, "---\n%s---\n\n%s\n", front, p.Body))
 }
+
+// CreatePattern writes a pattern that is in every prompt, and returns its file. It never overwrites.
+func CreatePattern(root, name, body string) (string, error) {
+	file := path.Join(config.Dir, "patterns", name+".md")
+	if _, err := os.Lstat(filepath.Join(root, file)); err == nil {
+		return "", fmt.Errorf("%s already exists", file)
+	}
+	return file, gitstore.ReplaceFile(filepath.Join(root, file), fmt.Appendf(nil, "---\nname: %s\n---\n\n%s\n", name, body))
+}

@@ -27,6 +27,8 @@ type archived struct {
 	Claims []gitstore.OID `json:"claims"`
 	// Landed goes on keeping the bead from being worked on a branch that is too old to have it.
 	Landed *life.Landing `json:"landed,omitempty"`
+
+	Experience life.Experience `json:"experience,omitzero"`
 }
 
 func (r *archived) results() []Result {
@@ -180,6 +182,9 @@ func (a *archive) beads() ([]bead.ID, error) {
 
 func (r *archived) add(other archived) {
 	r.Version, r.Landed = Version, cmp.Or(other.Landed, r.Landed)
+	if !other.Experience.Latest().Before(r.Experience.Latest()) {
+		r.Experience = other.Experience
+	}
 	r.Results = slices.Concat(r.Results, other.Results)
 	slices.SortFunc(r.Results, func(a, b verbatimResult) int {
 		// Of two copies, the longer comes first and stays: an older release drops keys from the other.
@@ -205,7 +210,7 @@ func (l *Ledger) archiveOf(name string) (archived, error) {
 // and then pushed back by a stale clone. It reports whether the chain is one of those.
 func (l *Ledger) archivedClaim(name string, heads []gitstore.OID) (c Claim, ok bool, err error) {
 	record, err := l.archiveOf(name)
-	c.Record = life.Stored{Landing: record.Landed}.Load(beadOf(name), nil)
+	c.Record = life.Stored{Landing: record.Landed, Experience: record.Experience}.Load(beadOf(name), nil)
 	if len(heads) > 0 {
 		c.Rev = heads[0]
 	}

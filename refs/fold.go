@@ -159,7 +159,7 @@ func (l *Ledger) recordToArchive(id bead.ID, group beadRefs) (record archived, l
 	if err != nil || claim.Live() {
 		return record, claim.Live(), err
 	}
-	record.Landed = claim.Landing()
+	record.Landed, record.Experience = claim.Landing(), claim.Experience
 	for _, head := range heads {
 		if err := l.repo.Walk(head, "", func(c gitstore.Commit) { record.Claims = append(record.Claims, c.ID) }); err != nil {
 			return record, false, err

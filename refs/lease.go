@@ -27,6 +27,7 @@ type Lease struct {
 	// mu keeps the lease's own writes from racing each other.
 	mu     sync.Mutex
 	charge atomic.Pointer[float64]
+	ran    atomic.Pointer[life.Ran]
 }
 
 // Acquire claims a bead for the user or their worker, or returns a *life.HeldError. seen is the claim from which the
@@ -60,8 +61,14 @@ func (l *Ledger) Acquire(ctx context.Context, id bead.ID, seen gitstore.OID, cla
 // Charge sets what the lease's attempt has cost. It goes out with the next change to the claim.
 func (s *Lease) Charge(usd float64) { s.charge.Store(&usd) }
 
+// Tell sets what others can learn from the lease's attempt. It goes out in the same way.
+func (s *Lease) Tell(ran life.Ran) { s.ran.Store(&ran) }
+
 // Change returns events of the lease's holder, with what its attempt has cost.
 func (s *Lease) Change(events ...life.Event) Change {
+	if ran := s.ran.Load(); ran != nil {
+		events = append([]life.Event{*ran}, events...)
+	}
 	if usd := s.charge.Load(); usd != nil {
 		events = append([]life.Event{life.Charged{Attempt: s.Token, USD: *usd}}, events...)
 	}

@@ -49,6 +49,8 @@ type Ledger struct {
 	configFile string
 	route      atomic.Pointer[route]
 	archive    atomic.Pointer[archive]
+	// experience holds that of each claim, which is read before every attempt.
+	experience memory
 	// unheld has the claims that had no holder when they were last read.
 	unheld atomic.Pointer[map[pair]bool]
 	// sought has the claims whose kept results have been looked for.

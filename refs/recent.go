@@ -104,7 +104,11 @@ func (a *archive) periodsIn(shard gitstore.OID) ([]period, error) {
 	for name, entry := range files {
 		id := archivedBead(name)
 		record, err := a.read(id, entry.ID)
-		periods = append(periods, periodOf(id, err, record.results()...))
+		p := periodOf(id, err, record.results()...)
+		if len(record.Results) == 0 { // they are in a clone that has not synced
+			p.start = max(record.Experience.Latest().UnixMilli(), 0)
+		}
+		periods = append(periods, p)
 	}
 	return periods, err
 }

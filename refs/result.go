@@ -124,6 +124,8 @@ type Result struct {
 	Harness string       `json:"harness"`
 	Model   string       `json:"model"`
 	Power   config.Power `json:"power"`
+	// Routing says why that tier was chosen.
+	Routing string `json:"routing,omitempty"`
 	// Private is set if the kept result holds what must not leave this clone, such as a secret or a huge file.
 	Private bool `json:"private,omitempty"`
 	// Resumed is the attempt whose result this one took up without running an implementer.

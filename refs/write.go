@@ -25,6 +25,8 @@ type Change struct {
 	admit func(Claim) error
 	// order, if not nil, replaces a merge queue's order.
 	order *[]life.AttemptID
+	// always is set if the record is written even when it says nothing new.
+	always bool
 	// lease is set if the events are its holder's.
 	lease *Lease
 }
@@ -131,7 +133,8 @@ func (l *Ledger) nextClaim(change Change, p pair) (next Claim, changed bool, err
 	}
 	next = before
 	// An order is written even if it is the same, since that stops whoever has read the queue before.
-	if err := change.apply(&next); err != nil || change.order == nil && reflect.DeepEqual(before.Store(), next.Store()) {
+	always := change.always || change.order != nil
+	if err := change.apply(&next); err != nil || !always && reflect.DeepEqual(before.Store(), next.Store()) {
 		return next, false, err
 	}
 	next.Rev, err = l.commit(next, heads)

@@ -50,6 +50,7 @@ becomes dependencies. --dry-run shows what would become of each line.`,
 	flags.StringVar(&f.fields.Verify, "verify", "",
 		"a shell `command` that succeeds only when it is done; it runs at the top")
 	flags.StringVar(&f.fields.Role, "role", "", "the role that should work it (default implementer)")
+	flags.StringVar(&f.fields.MinPower, "min-power", "", "the least `power`, from 1 to 10, to implement it with")
 	flags.StringVarP(&f.fields.Assignee, "assignee", "a", "", "the `person` responsible")
 	f.fields.Priority = flags.StringP("priority", "p", fmt.Sprint(int(bead.DefaultPriority)), "0, the most urgent, to 4")
 	flags.StringVarP((*string)(&f.fields.Type), "type", "t", string(bead.Task), "task, bug, feature, chore, epic or any other word")

@@ -24,6 +24,7 @@ var fieldFlags = []struct {
 	{"assignee", "a", bead.KeyAssignee, "the `person` responsible"},
 	{"verify", "", bead.KeyVerify, "a shell `command` that succeeds only when it is done; it runs at the top"},
 	{"role", "", bead.KeyRole, "the role that should work it"},
+	{"min-power", "", bead.KeyMinPower, "the least `power`, from 1 to 10, to implement it with"},
 	{"defer", "", bead.KeyDeferUntil, "keep it from being ready until a `time`: 2027-01-31, 2027-01-31T09:00:00Z or 36h"},
 }
 

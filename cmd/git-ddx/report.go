@@ -14,8 +14,8 @@ import (
 // reportCommands are those that show what workers are doing and have done.
 func reportCommands(c *cli) []*cobra.Command {
 	return []*cobra.Command{
-		newStatusCmd(c), newWatchCmd(c), newWebCmd(c), newLogCmd(c), newShowCmd(c),
-		newWhyCmd(c), newStatsCmd(c),
+		newStatusCmd(c), newWatchCmd(c), newWebCmd(c), newLogCmd(c), newShowCmd(c), newWhyCmd(c),
+		newStatsCmd(c), newLessonsCmd(c), newCompareCmd(c),
 	}
 }
 

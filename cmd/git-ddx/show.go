@@ -131,6 +131,7 @@ func (c *cli) printAttempt(attempt report.Attempt) {
 	facts.add("started", started)
 	if r.Harness != "" {
 		facts.add("agent", ui.Line(fmt.Sprintf("%s %s (power %d)", r.Harness, r.Model, r.Power)))
+		facts.add("why", ui.Line(r.Routing))
 		facts.add("resumes", ui.Line(r.Resumed))
 		facts.add("took", resultTime(r))
 		cost := resultCost(r)
@@ -186,6 +187,9 @@ func (c *cli) reviewLines(review refs.Review, indent string) []string {
 		wrapped := c.out.Wrap(text, indent+"    ", 0)
 		wrapped[0] = indent + "  - " + wrapped[0][len(indent)+4:]
 		lines = append(lines, wrapped...)
+		if finding.Lesson != "" {
+			lines = append(lines, c.out.Wrap("Lesson: "+ui.Line(finding.Lesson), indent+"    ", 0)...)
+		}
 	}
 	return lines
 }

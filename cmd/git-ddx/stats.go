@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 func newStatsCmd(c *cli) *cobra.Command {
@@ -49,7 +51,7 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 	c.out.Lines(c.out.Wrap(fmt.Sprintf("%s closed in %s%s, for %s and %s of work.", ui.Count(s.Closed, "bead"), ui.Count(s.Runs, "run"),
 		describeSince(since), totalCost(s.Spent), costTime(s.Spent)), "", 0))
 	columns, _ := c.out.Size()
-	width := min(max((columns-60)/3, 8), 24)
+	width := min(max((columns-70)/3, 8), 24)
 	perPass := c.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerPass })
 	perClosed := c.costChart(s.Tiers, width, func(t report.Tier) *report.Cost { return t.PerClosed })
 
@@ -58,7 +60,7 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 	for i, t := range s.Tiers {
 		name, rate := tierLabel(s.Tiers, t), "-"
 		if t.SuccessRate != nil {
-			rate = fmt.Sprintf("%s %3.0f%%", c.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100)
+			rate = fmt.Sprintf("%s %3.0f%% %s", c.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100, c.interval(t.Interval))
 		}
 		runs = append(runs, []string{name, fmt.Sprintf("%d/%d", t.Passed, t.Passed+t.Failed), rate, briefCost(t.Spent), perPass[i]})
 		if t.PerClosed != nil {
@@ -73,6 +75,10 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 		c.out.Printf("\n")
 		c.out.Table(closed)
 	}
+	if s.Ladder != nil {
+		c.out.Printf("\n")
+		c.out.Lines(c.out.Wrap(describeLadder(*s.Ladder), "", 0))
+	}
 	if len(s.FlakyChecks) > 0 {
 		flaky := [][]string{c.headings("flakes", "last in", "flakiest checks")}
 		for _, check := range firstOf(s.FlakyChecks, 5) {
@@ -82,8 +88,8 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 		c.out.Table(flaky)
 	}
 	var notes []string
-	if len(s.Tiers) > 1 {
-		notes = append(notes, "A tier saves money while it spends less per pass than the one above it.")
+	if len(s.Tiers) > 0 {
+		notes = append(notes, "After each rate is its 95% interval.")
 	}
 	if unjudged := s.Runs - s.Passed - s.Failed; unjudged > 0 {
 		notes = append(notes, "The rates leave out "+ui.Count(unjudged, "run")+" with no verdict (a fault, a conflict, a wait).")
@@ -106,6 +112,28 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 		}
 		c.out.Lines(c.out.Wrap(c.out.Paint(ui.Dim, note), "", 0))
 	}
+}
+
+func (c *cli) interval(i *report.Interval) string {
+	if i == nil {
+		return ""
+	}
+	return c.out.Paint(ui.Dim, fmt.Sprintf("(%.0f–%.0f)", i[0]*100, i[1]*100))
+}
+
+func describeLadder(l report.Ladder) string {
+	powers := make([]string, len(l.Powers))
+	for i, power := range l.Powers {
+		powers[i] = strconv.Itoa(int(power))
+	}
+	text := "Preferred ladder: " + strings.Join(powers, " → ")
+	switch {
+	case l.LandingUSD == nil:
+		return text + ", since " + l.Doubt + "."
+	case l.Routing == config.RoutingLadder:
+		return text + ", at about " + ui.Money(*l.LandingUSD) + " a landing. 'routing: ladder' takes each tier in turn instead."
+	}
+	return text + ", at about " + ui.Money(*l.LandingUSD) + " a landing."
 }
 
 func costTime(c report.Cost) string {

@@ -73,6 +73,9 @@ func (c *cli) planTry(ctx context.Context, p run.Project, id string, f runFlags)
 		return c.out.JSON(step)
 	}
 	c.notef("%s: %s", step.BeadID, describeStep(step))
+	if step.Routing != "" {
+		c.notef("Why that tier: %s.", step.Routing)
+	}
 	c.printText(step.Prompt)
 	return nil
 }

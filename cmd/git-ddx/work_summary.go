@@ -101,7 +101,29 @@ func (c *cli) planWork(ctx context.Context, p run.Project, f runFlags) error {
 		rows[i] = []string{fmt.Sprintf("%d.", i+1), c.out.Paint(ui.Bold, ui.Line(step.BeadID)), describeStep(step), ui.Line(step.Title)}
 	}
 	c.out.Table(rows)
+	c.explainTiers(plan.Steps)
 	return nil
+}
+
+// explainTiers gives each reason once, with the steps that it is for.
+func (c *cli) explainTiers(steps []exec.Step) {
+	const named = 3
+	var reasons []string
+	beads := map[string][]string{}
+	for _, step := range steps {
+		reason := tierName(step.Harness, step.Model, step.Power) + ": " + step.Routing
+		if beads[reason] = append(beads[reason], ui.Line(step.BeadID)); len(beads[reason]) == 1 && step.Routing != "" {
+			reasons = append(reasons, reason)
+		}
+	}
+	for i, reason := range reasons {
+		list := strings.Join(firstOf(beads[reason], named), ", ")
+		if more := len(beads[reason]) - named; more > 0 {
+			list += fmt.Sprintf(" and %d more", more)
+		}
+		c.out.Printf("%s", strings.Repeat("\n", max(1-i, 0)))
+		c.out.Lines(c.out.Wrap(c.out.Paint(ui.Dim, "For "+list+", "+reason+"."), "", 0))
+	}
 }
 
 func describeStep(step exec.Step) string {

@@ -29,8 +29,8 @@ func (c *Cost) add(more Cost) {
 	c.DurationMS += more.DurationMS
 }
 
-// per returns an even share, or nil if there is nothing to share among.
-func (c Cost) per(n int) *Cost {
+// Per returns an even share, or nil if there is nothing to share among.
+func (c Cost) Per(n int) *Cost {
 	if n == 0 {
 		return nil
 	}

@@ -21,6 +21,8 @@ type Stats struct {
 	Unrecorded Cost `json:"unrecorded"`
 	// Tiers is in order of power.
 	Tiers []Tier `json:"tiers"`
+	// Ladder is nil if there is no choice of tiers.
+	Ladder *Ladder `json:"ladder"`
 	// FlakyChecks has the flakiest first.
 	FlakyChecks []FlakyCheck `json:"flaky_checks"`
 }
@@ -41,6 +43,8 @@ type Figures struct {
 	Passed      int      `json:"passed"`
 	Failed      int      `json:"failed"`
 	SuccessRate *float64 `json:"success_rate"`
+	// Interval is where the true rate is likely to be.
+	Interval *Interval `json:"success_interval"`
 	// Spent covers every run, with its checks and review. PerPass is that, for each run that passed.
 	Spent   Cost  `json:"spent"`
 	PerPass *Cost `json:"per_pass"`
@@ -56,7 +60,14 @@ type Figures struct {
 // that cannot be read.
 func StatsOf(p run.Project, since time.Time, warn func(string)) (Stats, error) {
 	h, err := wholeHistory(p, warn)
-	return h.stats(since), err
+	if err != nil {
+		return Stats{}, err
+	}
+	s := h.stats(since)
+	if s.Ladder, err = ladderOf(p); err != nil { // the figures are worth seeing even so
+		warn(err.Error())
+	}
+	return s, nil
 }
 
 func wholeHistory(p run.Project, warn func(string)) (history, error) {
@@ -126,7 +137,8 @@ func (f *Figures) divide() {
 	if judged := f.Passed + f.Failed; judged > 0 {
 		f.SuccessRate = new(float64(f.Passed) / float64(judged))
 	}
-	f.PerPass, f.PerClosed = f.Spent.per(f.Passed), f.closedCost.per(f.Closed)
+	f.Interval = IntervalOf(f.Passed, f.Passed+f.Failed)
+	f.PerPass, f.PerClosed = f.Spent.Per(f.Passed), f.closedCost.Per(f.Closed)
 }
 
 // outcome is what became of an implementer's work.

@@ -99,6 +99,14 @@ func (w *world) claim(k *worker, id bead.ID) {
 	}
 }
 
+func (a *attempt) ran() life.Ran {
+	run := life.Run{Attempt: a.id, CostUSD: a.cost}
+	if a.step == life.Implement {
+		run.Power = a.power
+	}
+	return life.Ran{Token: a.id, Run: run}
+}
+
 func (w *world) renew(k *worker) {
 	for _, a := range k.attempts {
 		if !k.dead && w.send(k.clone, a.bead, life.Renewed{Token: a.id, Term: term}) == nil {
@@ -199,7 +207,7 @@ func (w *world) finish(k *worker, a *attempt, e life.Ending) bool {
 	w.say("%s ends its attempt at %s: %s", k.id, a.bead, e.Cause)
 	k.drop(a)
 	before, charged := w.record(a.bead), life.Charged{Attempt: a.id, USD: a.cost}
-	err := w.send(k.clone, a.bead, charged, life.Finished{Token: a.id, Rules: w.rules, Ending: e})
+	err := w.send(k.clone, a.bead, charged, a.ran(), life.Finished{Token: a.id, Rules: w.rules, Ending: e})
 	if errors.Is(err, life.ErrLost) {
 		_ = w.send(k.clone, a.bead, charged)
 	}
@@ -208,6 +216,9 @@ func (w *world) finish(k *worker, a *attempt, e life.Ending) bool {
 	}
 	if err == nil {
 		w.noteEnding(a, e, before)
+		blamed := func(run life.Run) bool { return run.Attempt == a.id && run.Grade == life.Fail }
+		w.require(e.Cause.Counts() || !slices.ContainsFunc(w.record(a.bead).Experience.Runs, blamed),
+			"promise 8: %s counts against its tier, though it ended for the cause '%s'", a.id, e.Cause)
 	}
 	return err == nil
 }

@@ -192,6 +192,7 @@ const (
 	KeyComments        Key = "comments"
 	KeyVerify          Key = "verify"
 	KeyRole            Key = "role"
+	KeyMinPower        Key = "min_power"
 	KeySource          Key = "source"      // the document and section that the bead came from
 	KeySourceText      Key = "source_text" // that section, as it was then
 	KeySplitLevel      Key = "split_level" // set on a part: how often the work has been split

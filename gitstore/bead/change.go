@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // Version is the newest bead file format that this release reads. A line names its format in the
@@ -80,11 +82,13 @@ type Draft struct {
 	Assignee    string
 	Verify      string
 	Role        string
-	Priority    Priority
-	Type        Type
-	Labels      []string
-	Parent      ID
-	DependsOn   []ID
+	// MinPower is 0 for none.
+	MinPower  config.Power
+	Priority  Priority
+	Type      Type
+	Labels    []string
+	Parent    ID
+	DependsOn []ID
 	// Links are dependencies of other types than Blocks and ParentChild.
 	Links []Edge
 	// Status is "" for Open.
@@ -108,6 +112,9 @@ func (d Draft) Row(by string, at time.Time) Fields {
 		if text != "" {
 			b.Fields[key] = Value(text)
 		}
+	}
+	if d.MinPower > 0 {
+		b.Fields[KeyMinPower] = Value(d.MinPower)
 	}
 	b.Labels = CleanLabels(d.Labels)
 	if d.Parent != "" {

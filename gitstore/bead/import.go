@@ -23,7 +23,7 @@ const (
 )
 
 // ownKeys are the fields that bd drops. A row that lacks one does not clear it.
-var ownKeys = []Key{KeyVerify, KeyRole, KeyBlockReason, KeySource, KeySourceText}
+var ownKeys = []Key{KeyVerify, KeyRole, KeyMinPower, KeyBlockReason, KeySource, KeySourceText}
 
 // Import adds a bead from another tracker, or else records what has changed there since the last
 // import. That line is stamped with the source's time and not ours, so it is the same in every

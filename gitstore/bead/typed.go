@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // ParseValue returns a field's value from the text that a person typed for it. Empty text gives nil,
@@ -28,6 +31,9 @@ func ParseValue(key Key, text string) (json.RawMessage, error) {
 	case key == KeyPriority:
 		priority, err := ParsePriority(text)
 		return Value(priority), err
+	case key == KeyMinPower:
+		power, err := ParsePower(text)
+		return Value(power), err
 	case key == KeyStatus:
 		status := ParseStatus(text)
 		if !slices.Contains([]Status{Open, InProgress, Blocked, Deferred, Pinned, Closed}, status) {
@@ -43,6 +49,21 @@ func ParseValue(key Key, text string) (json.RawMessage, error) {
 		return compact.Bytes(), nil
 	}
 	return Value(text), nil
+}
+
+// ParsePower reads the least power that a bead asks for.
+func ParsePower(text string) (config.Power, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if power := config.Power(n); err == nil && config.MinPower <= power && power <= config.MaxPower {
+		return power, nil
+	}
+	return 0, fmt.Errorf("the power '%s' is not a whole number from %d to %d", text, config.MinPower, config.MaxPower)
+}
+
+// MinPower is the least power that a person has asked for, or 0.
+func (b *Bead) MinPower() config.Power {
+	power, _ := ParsePower(b.Fields.Plain(KeyMinPower)) // another tool may mean something else by the key
+	return power
 }
 
 var errNoTitle = errors.New("a bead needs a title")

@@ -105,12 +105,22 @@ const (
 	ShareAll    Share = "all"
 )
 
+// Routing says how an implementer's tier is chosen.
+type Routing string
+
+// The kinds of Routing.
+const (
+	RoutingLearn  Routing = "learn"  // tiers are skipped where the evidence says that is cheaper
+	RoutingLadder Routing = "ladder" // each in turn
+)
+
 // Config is the merged settings of a project.
 type Config struct {
 	Version         float64             `yaml:"version"`
 	IDPrefix        string              `yaml:"id_prefix"`
 	PersonaBindings map[Role]string     `yaml:"persona_bindings"`
 	Tiers           []Tier              `yaml:"tiers"` // weakest first
+	Routing         Routing             `yaml:"routing"`
 	Harnesses       map[string]Harness  `yaml:"harnesses"`
 	Providers       map[string]Provider `yaml:"providers"`
 	Setup           Commands            `yaml:"setup"`
@@ -206,6 +216,7 @@ func defaults() Config {
 	return Config{
 		Version:         Version,
 		PersonaBindings: map[Role]string{Implementer: "cheap-implementer"},
+		Routing:         RoutingLearn,
 		Review:          ReviewAgent,
 		FollowUps:       FollowUpsWork,
 		Land:            LandAuto,

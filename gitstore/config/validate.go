@@ -18,6 +18,7 @@ func (c *Config) validate() error {
 		validGlobs("cache", c.Cache),
 		validGlobs("tests", c.Tests),
 		oneOf("follow_ups", &c.FollowUps, FollowUpsWork, FollowUpsPropose),
+		oneOf("routing", &c.Routing, RoutingLearn, RoutingLadder),
 		oneOf("land", &c.Land, LandAuto, LandLocal, LandBranch),
 		oneOf("recheck", &c.Recheck, RecheckAlways, RecheckOverlap),
 		oneOf("group", &c.Group, GroupBead, GroupEpic),

@@ -96,6 +96,7 @@ func (r *Record) end(e Ending, rules Rules, now time.Time) {
 	r.Rules, r.Retry.After = rules, time.Time{}
 	r.Kept = cmp.Or(e.Unfinished, r.Kept)
 	r.Context.learn(e)
+	r.Experience.learn(e, now)
 	if e.RedBase != "" && e.Cause.Counts() && r.RedBase == nil {
 		r.RedBase = &RedBase{Commit: e.RedBase, Before: r.Retry, Kept: cmp.Or(e.Finished, r.Kept)}
 	}
@@ -258,6 +259,7 @@ func (Outage) apply(r *Record, _ time.Time) error {
 	}
 	r.Retry.Attempts--
 	r.Retry.Outages++
+	r.Experience.regrade(Fail, "")
 	r.Retry.After = time.Time{}
 	if parked := r.Parked(); parked != nil && parked.For == OutOfAttempts {
 		r.become(Free{})

@@ -79,6 +79,7 @@ func TestWhatFollowsAnAttempt(t *testing.T) {
 		c.want.State = c.want.Unheld()
 		got, err := Apply(c.before, Finished{Token: "t", Rules: rules, Ending: c.ending}, now)
 		require.NoError(t, err, name)
+		got.Experience = Experience{} // which has tests of its own
 		assert.Equal(t, c.want, got, name)
 	}
 }

@@ -67,6 +67,8 @@ type Finding struct {
 	Severity string `json:"severity"`
 	Summary  string `json:"summary"`
 	Location string `json:"location"`
+	// Lesson is one general sentence, if the fault is likely to recur.
+	Lesson string `json:"lesson,omitempty"`
 }
 
 // Parts are what a bead has been split into.

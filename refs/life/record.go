@@ -16,10 +16,11 @@ type Record struct {
 	// State is Free if it is nil.
 	State State
 	// Kept is the last result, until one lands.
-	Kept    *Kept
-	Retry   Retry
-	Context Context
-	Spent   Spent
+	Kept       *Kept
+	Retry      Retry
+	Context    Context
+	Spent      Spent
+	Experience Experience
 	// Request outlasts a landing, because it spans the attempts that revise one branch.
 	Request *Request
 	// RedBase is set while the bead is being tried on a base that fails its checks.
@@ -226,6 +227,7 @@ func (r *Record) park(reason ParkReason, why string) {
 // land forgets how the bead got here, but for what people have told it.
 func (r *Record) land(landing Landing) {
 	r.State = landing.state()
+	r.Experience.regrade("", Pass)
 	r.Kept, r.RedBase, r.Retry, r.Spent.USD = nil, nil, Retry{}, 0
 	r.Context = Context{Answers: r.Context.Answers}
 }

@@ -234,7 +234,9 @@ type SentBack struct {
 	Detail string
 	// OnlyConflict is set if nothing calls for a stronger model.
 	OnlyConflict bool
-	Rules        Rules
+	// Reasons are those of the findings in which a person says what is wrong.
+	Reasons []Finding
+	Rules   Rules
 }
 
 func (e SentBack) apply(r *Record, now time.Time) error {
@@ -244,6 +246,7 @@ func (e SentBack) apply(r *Record, now time.Time) error {
 	request := *r.Request
 	request.Handled, request.Revision = slices.Concat(request.Handled, e.Keys), &e.Revision
 	r.Request = &request
+	r.Experience.remark(e.Reasons, now)
 	ending := Ending{Cause: Wrong, Detail: e.Detail, Setback: revisionSetback}
 	if !e.OnlyConflict {
 		ending.Power = request.Last().Power

@@ -55,6 +55,7 @@ func events() [][]Event {
 		{Claimed{Holder: Holder{Worker: "w", Token: "new"}, Rules: rules}, Claimed{Holder: Holder{Person: ann, Token: "new"}}},
 		{Renewed{Token: "t"}},
 		{Charged{Attempt: "t", USD: 1}},
+		{Ran{Token: "t", Run: Run{Attempt: "t", Tier: Tier{Power: 3}}}},
 		{Checkpointed{Token: "t", Kept: Kept{Stage: Unreviewed}}},
 		{Announced{Token: "t", Queued: &Queued{}}},
 		{Released{Token: "t"}},

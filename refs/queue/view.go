@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -17,11 +18,12 @@ import (
 // View is the queue at one moment. It reads only what a question needs: asking about one bead reads
 // that bead and those it depends on, however many others there are.
 type View struct {
-	source  bead.Source
-	history *history
-	ledger  *refs.Ledger
-	now     time.Time
-	user    func() gitstore.Person
+	source     bead.Source
+	history    *history
+	ledger     *refs.Ledger
+	now        time.Time
+	user       func() gitstore.Person
+	experience func() (refs.Experience, error)
 	// searchTexts outlasts the view.
 	searchTexts *searchTexts
 
@@ -38,7 +40,7 @@ type View struct {
 
 func newView(source bead.Source, h *history, ledger *refs.Ledger) *View {
 	return &View{
-		source: source, history: h, ledger: ledger, now: time.Now(),
+		source: source, history: h, ledger: ledger, now: time.Now(), experience: sync.OnceValues(ledger.Experience),
 		heads: map[bead.ID]*bead.Head{}, damaged: map[bead.ID]*bead.DamagedError{}, held: map[*bead.Head][]bead.ID{},
 	}
 }
@@ -217,3 +219,6 @@ func (v *View) Closings(id bead.ID) []Closing { return v.history.closings(id) }
 func (v *View) RevertOf(c Closing) gitstore.OID {
 	return cmp.Or(v.history.revertOf(string(c.Commit)), v.history.dropperOf(c.Key))
 }
+
+// Experience is what all clones have learnt. It is read once.
+func (v *View) Experience() (refs.Experience, error) { return v.experience() }

@@ -29,7 +29,7 @@ func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "bin/git-ddx", "the program to measure")
 	flag.IntVar(&o.thousands, "thousands", 10, "how many thousand beads the suite 'refs' lands")
-	flag.Uint64Var(&o.seed, "seed", 1, "the luck of the suite 'night'")
+	flag.Uint64Var(&o.seed, "seed", 1, "the luck of the suites 'night' and 'routing'")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -55,6 +55,7 @@ func run(o options, chosen []string) error {
 		"team":      b.team,
 		"queue":     b.mergeQueue,
 		"web":       b.web,
+		"routing":   func() error { return b.routing(o.seed) },
 		"backlog":   b.backlog,
 		"refs":      func() error { return b.refs(o.thousands) },
 		"night":     func() error { return b.night(o.seed) },

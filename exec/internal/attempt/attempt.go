@@ -204,8 +204,10 @@ func (a *Attempt) land(ctx context.Context, candidate land.Candidate, passed gat
 	})
 }
 
-// settleMoney gives back what no agent will spend now, and charges the claim with what was spent.
+// settleMoney gives back what no agent will spend now, and tells the claim what was spent, and on what.
 func (a *Attempt) settleMoney() {
 	a.money.Release()
-	a.lease.Charge(a.journal.Result().CostUSD)
+	result := a.journal.Result()
+	a.lease.Charge(result.CostUSD)
+	a.lease.Tell(a.ran(result))
 }

@@ -181,7 +181,7 @@ func newResult(plan Plan, id life.AttemptID, holder life.Holder, base gitstore.O
 	author := plan.Author()
 	result := refs.Result{
 		Version: refs.Version, BeadID: plan.Bead.ID, AttemptID: id, Title: plan.Settings.Masker.Mask(plan.Bead.Title), BaseRev: base,
-		Harness: author.Harness, Model: author.Model, Power: author.Power,
+		Harness: author.Harness, Model: author.Model, Power: author.Power, Routing: plan.Routing,
 		By: holder.Name, Host: holder.Host, StartedAt: time.Now().UTC(),
 	}
 	if plan.Confirms {

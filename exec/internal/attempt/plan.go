@@ -44,8 +44,12 @@ type Plan struct {
 	Role        config.Role
 	Persona     personas.Persona
 	Implementer route.Tier
+	// Routing says why that tier was chosen.
+	Routing string
 	// Reviewer is the tier that is free to review now. Its Agent is nil if no agent will review.
 	Reviewer route.Tier
+
+	experience refs.Experience
 }
 
 // Plan chooses who would take a step with a bead. With no implementer or no reviewer to be had, the error is a
@@ -53,6 +57,9 @@ type Plan struct {
 func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item, step life.Step) (p Plan, err error) {
 	p = Plan{Settings: s, Claim: item.Claim, Confirms: step == life.Confirm}
 	if p.Bead, err = view.Load(item.ID); err != nil {
+		return p, err
+	}
+	if p.experience, err = view.Experience(); err != nil {
 		return p, err
 	}
 	if p.Whole, err = view.WholeOf(item.ID); err != nil {
@@ -86,15 +93,26 @@ func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item, step 
 	return p, err
 }
 
-func (p *Plan) chooseImplementer() (err error) {
+func (p *Plan) choosePersona() (err error) {
 	p.Role = cmp.Or(config.Role(p.Bead.Text(bead.KeyRole)), config.Implementer)
 	if p.Persona, err = p.Settings.Library.ForRole(p.Role, p.Settings.Config.PersonaBindings); err != nil {
 		return &UnworkableError{err}
 	}
+	return nil
+}
+
+func (p *Plan) chooseImplementer() (err error) {
+	if err := p.choosePersona(); err != nil {
+		return err
+	}
 	if p.Settings.NoAgent != nil {
 		return p.Settings.NoAgent
 	}
-	p.Implementer, err = p.Settings.Router.Implementer(max(p.Persona.Power, p.Claim.Retry.Power))
+	power, why := p.choosePower()
+	p.Implementer, err = p.Settings.Router.Implementer(power)
+	if p.Routing = why; err == nil && p.Implementer.Power > route.Rungs(p.Settings.Router.Tiers(), power)[0].Power {
+		p.Routing = "the account of a lower tier is at a limit"
+	}
 	return err
 }
 

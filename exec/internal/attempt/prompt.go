@@ -26,7 +26,7 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
 		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Context.Answers, Checks: s.Config.Checks.Lines(), MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
-		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)),
+		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)), Lessons: plan.lessons(),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {
 		e.Stronger = s.Router.Above(plan.Implementer.Power)

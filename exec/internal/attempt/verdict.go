@@ -20,7 +20,7 @@ const ReviewSchema = `{"type":"object","additionalProperties":false,"required":[
 	`"verdict":{"type":"string","enum":["APPROVE","REQUEST_CHANGES","BLOCK"]},"summary":{"type":"string"},"question":{"type":"string"},` +
 	`"old_tests":{"type":"string"},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["severity","summary","location"],` +
-	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"}}}}}}`
+	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"},"lesson":{"type":"string"}}}}}}`
 
 // ParseReview reads a verdict that is the whole answer or is in a code fence, after any reasoning. An
 // answer that could be read in two ways is an error: verdicts that differ, or an approval followed by
@@ -98,6 +98,7 @@ func decode(text string) (review refs.Review, ok bool) {
 		_ = json.Unmarshal(finding, &parts)
 		review.Findings = append(review.Findings, life.Finding{
 			Severity: words(parts["severity"]), Summary: cmp.Or(words(parts["summary"]), words(finding)), Location: words(parts["location"]),
+			Lesson: optionalText(parts["lesson"]),
 		})
 	}
 	if strings.EqualFold(strings.TrimSpace(words(fields["old_tests"])), refs.Outdated) {
@@ -107,7 +108,7 @@ func decode(text string) (review refs.Review, ok bool) {
 		review.Verdict = refs.RequestChanges
 		review.Summary = "the reviewer said APPROVE, but has a finding of high severity: " + review.Findings[i].Summary
 	}
-	review.Question = questionIn(fields["question"])
+	review.Question = optionalText(fields["question"])
 	if review.Question != "" && review.Verdict == "" {
 		review.Verdict = refs.RequestChanges
 	}
@@ -119,8 +120,8 @@ func isHigh(f life.Finding) bool {
 	return slices.Contains(high, strings.ToLower(strings.TrimSpace(f.Severity)))
 }
 
-// questionIn returns "" for the ways in which a model fills a key that it has no use for.
-func questionIn(value json.RawMessage) string {
+// optionalText returns "" for the ways in which a model fills a key that it has no use for.
+func optionalText(value json.RawMessage) string {
 	text := strings.TrimSpace(words(value))
 	if slices.Contains([]string{"", "none", "null", "n/a", "no", "false", "[]", "{}", "no question", "no questions"}, strings.Trim(strings.ToLower(text), ".-")) {
 		return ""

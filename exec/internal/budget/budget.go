@@ -46,6 +46,13 @@ func (b *Budget) Learn(results []refs.Result) {
 	b.history.learn(results)
 }
 
+// Expected returns a cost that nine in ten of such calls have stayed within, or a cautious guess.
+func (b *Budget) Expected(job Job) float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.history.expected(job)
+}
+
 // SetDay gives the day's budget, when the day began, and what has been spent or reserved since.
 func (b *Budget) SetDay(limit float64, began time.Time, spending refs.Spending) {
 	b.mu.Lock()
@@ -134,9 +141,7 @@ func (r *Reservation) Expected() float64 {
 
 // Reserved is what a call is charged if it reports nothing.
 func (r *Reservation) Reserved(job Job) float64 {
-	r.budget.mu.Lock()
-	defer r.budget.mu.Unlock()
-	return cmp.Or(r.budget.history.expected(job), history{}.expected(job))
+	return cmp.Or(r.budget.Expected(job), history{}.expected(job))
 }
 
 // Left returns the most that a call which is expected to be free may spend, 0 meaning any amount.

@@ -195,15 +195,24 @@ func codexReset(message string, now time.Time) time.Time {
 // requireEveryKey suits a schema to OpenAI's strict mode, which allows no optional key.
 func requireEveryKey(schema string) ([]byte, error) {
 	var whole, properties map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(schema), &whole); err != nil || whole["properties"] == nil {
-		return []byte(schema), err
+	err := json.Unmarshal([]byte(schema), &whole)
+	if items := whole["items"]; items != nil {
+		whole["items"], err = requireEveryKey(string(items))
 	}
-	err := json.Unmarshal(whole["properties"], &properties)
+	if err == nil && whole["properties"] != nil {
+		err = json.Unmarshal(whole["properties"], &properties)
+	}
+	for key, property := range properties {
+		if err == nil {
+			properties[key], err = requireEveryKey(string(property))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if whole["required"], err = json.Marshal(slices.Sorted(maps.Keys(properties))); err != nil {
-		return nil, err
+	if properties != nil { // neither can fail, having been JSON
+		whole["properties"], _ = json.Marshal(properties)
+		whole["required"], _ = json.Marshal(slices.Sorted(maps.Keys(properties)))
 	}
 	return json.Marshal(whole)
 }

@@ -26,6 +26,8 @@ type feedback struct {
 	// keys name its pieces, so that none is acted on twice.
 	keys     []string
 	findings []life.Finding
+	// reasons are what people have said is wrong, in their own words.
+	reasons []life.Finding
 	// causes say in a few words what makes it a round. Without one, the findings are only remarks.
 	causes []string
 	// merge is set if the branch conflicts with the base.
@@ -100,8 +102,10 @@ func fromComments(comments []forge.Comment, heard []string) (fb feedback) {
 		switch {
 		case slices.Contains(heard, key):
 		case c.Kind == forge.ChangesRequested && !approvedSince && len(fb.keys) < maxComments:
+			fb.reasons = append(fb.reasons, life.Finding{Summary: c.Text})
 			fb.add(key, "requested changes", life.Finding{Severity: "high", Summary: text})
 		case c.Kind == forge.OnLine && len(fb.keys) < maxComments:
+			fb.reasons = append(fb.reasons, life.Finding{Summary: c.Text})
 			fb.add(key, "line comments", life.Finding{Severity: "medium", Summary: text, Location: strings.TrimSuffix(fmt.Sprintf("%s:%d", c.Path, c.Line), ":0")})
 		case c.Kind == forge.Remark && strings.TrimSpace(c.Text) != "" && len(fb.keys) < maxComments/2:
 			fb.add(key, "", life.Finding{Severity: "low", Summary: text})

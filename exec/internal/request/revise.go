@@ -33,9 +33,12 @@ func (f *Follower) sendBack(ctx context.Context, view *queue.View, p *proposal, 
 		revision.Feedback = append(revision.Feedback, life.Finding{Severity: "low", Summary: partialEpic})
 	}
 	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: detail, Findings: revision.Feedback, By: cmp.Or(fb.by, "the host")}
+	for i := range fb.reasons {
+		fb.reasons[i].Summary = settings.Masker.Mask(fb.reasons[i].Summary)
+	}
 	err = f.send(ctx, p.owner.ID, life.SentBack{
 		Owner: p.owner.ID, Seen: *p.Request, Revision: revision, Keys: fb.keys, Detail: detail,
-		OnlyConflict: fb.merge && len(fb.causes) == 1, Rules: settings.Rules(),
+		OnlyConflict: fb.merge && len(fb.causes) == 1, Reasons: fb.reasons, Rules: settings.Rules(),
 	})
 	if err != nil {
 		return result, life.Record{}, err
@@ -93,6 +96,7 @@ func (f *Follower) Reject(ctx context.Context, view *queue.View, item *queue.Ite
 		return nil, life.Record{}, err
 	}
 	fb := feedback{keys: []string{"reject-" + string(p.Last().Attempt)}, findings: findings, causes: []string{"requested changes"}, by: who.Name}
+	fb.reasons = findings
 	result, next, err := f.sendBack(ctx, view, p, fb)
 	return &result, next, err
 }

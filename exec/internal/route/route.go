@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,8 @@ type Tier struct {
 type Router struct {
 	implementers, reviewers []Tier
 	limits                  *Limits
+	// overridden is set if flags have given every implementer one harness or model.
+	overridden bool
 	// Notice is something about the choice of tiers that the user should know, or "".
 	Notice string
 }
@@ -56,7 +59,7 @@ func New(cfg *config.Config, flags Flags, reviewPower config.Power, limits *Limi
 	if len(tiers) == 0 {
 		tiers = implementers
 	}
-	r := &Router{limits: limits}
+	r := &Router{limits: limits, overridden: flags.Harness != "" || flags.Model != ""}
 	if r.implementers, err = open(cfg, implementers); err != nil || reviewPower == 0 {
 		return r, err
 	}
@@ -135,6 +138,28 @@ func open(cfg *config.Config, tiers []config.Tier) ([]Tier, error) {
 // accounts that are at a limit, and returns a *Limit if that leaves none.
 func (r *Router) Implementer(power config.Power) (Tier, error) {
 	return r.choose(r.implementers, power)
+}
+
+// Tiers lists those that may implement, weakest first.
+func (r *Router) Tiers() (tiers []config.Tier) {
+	for _, tier := range r.implementers {
+		tiers = append(tiers, tier.Tier)
+	}
+	return tiers
+}
+
+// Distinct lists those that may implement, less the repeats that flags make of them.
+func (r *Router) Distinct() (tiers []Tier) {
+	for _, tier := range r.implementers {
+		repeats := func(other Tier) bool {
+			other.Power = tier.Power
+			return r.overridden && reflect.DeepEqual(other.Tier, tier.Tier)
+		}
+		if !slices.ContainsFunc(tiers, repeats) {
+			tiers = append(tiers, tier)
+		}
+	}
+	return tiers
 }
 
 // Above reports whether an implementer of some power could be followed by a stronger one.

@@ -33,6 +33,8 @@ type access struct {
 	// commits is set for those that commit as the user would: on their branch, and with their hooks.
 	commits  bool
 	readOnly bool
+	// alone hides all but the checked-out commit and its ancestors.
+	alone bool
 	// agent is nil for the project's own commands. log is the agent's.
 	agent harness.Agent
 	log   io.Writer
@@ -45,7 +47,7 @@ func (w *Workspace) session(ctx context.Context, a access, use func(proc.Runner)
 	if err != nil {
 		return err
 	}
-	private := gitstore.Private{Branch: ownBranch, Hooks: a.commits}
+	private := gitstore.Private{Branch: ownBranch, Hooks: a.commits, Alone: a.alone}
 	if a.commits && w.config.Land != config.LandBranch {
 		private.Branch = w.manager.branch
 	}

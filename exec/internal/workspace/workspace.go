@@ -82,14 +82,26 @@ func (w *Workspace) Run(ctx context.Context, c proc.Command) (code int, err erro
 func (w *Workspace) AgentTempDir() string { return sandbox.SharedIn(w.Scratch()) }
 
 // RunAgent makes one call to an agent at the top of the workspace. An error is not the agent's doing.
-func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (outcome harness.Outcome, err error) {
-	err = w.session(ctx, access{commits: !req.ReadOnly, readOnly: req.ReadOnly, agent: agent, log: req.Log}, func(runner proc.Runner) error {
+func (w *Workspace) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (harness.Outcome, error) {
+	return w.runAgent(ctx, access{commits: !req.ReadOnly, readOnly: req.ReadOnly, agent: agent, log: req.Log}, req)
+}
+
+// InThePast is a workspace in which an agent finds no commit, ref or object that came after the one checked out.
+type InThePast struct{ Workspace *Workspace }
+
+// RunAgent is [Workspace.RunAgent], without the user's hooks, which are today's.
+func (p InThePast) RunAgent(ctx context.Context, agent harness.Agent, req harness.Request) (harness.Outcome, error) {
+	return p.Workspace.runAgent(ctx, access{alone: true, agent: agent, log: req.Log}, req)
+}
+
+func (w *Workspace) runAgent(ctx context.Context, a access, req harness.Request) (outcome harness.Outcome, err error) {
+	err = w.session(ctx, a, func(runner proc.Runner) error {
 		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
 		req.TempDir = w.AgentTempDir()
 		if session, sandboxed := runner.(*sandbox.Session); sandboxed {
 			req.Sandboxed, req.SeenAt = true, session.SeenAt()
 		}
-		outcome = agent.Run(ctx, req)
+		outcome = a.agent.Run(ctx, req)
 		return nil
 	})
 	if run.FailureIn(err) != nil { // the agent failed only because the sandbox did

@@ -19,6 +19,7 @@ type BeadFields struct {
 	Type                   bead.Type
 	Labels                 []string
 	Assignee, Verify, Role string
+	MinPower               string
 	// Parent and DependsOn name existing beads.
 	Parent    string
 	DependsOn []string
@@ -41,6 +42,11 @@ func (t Tracker) Template(f BeadFields) (Template, error) {
 	draft := bead.Draft{Type: f.Type, Labels: f.Labels, Assignee: f.Assignee, Verify: f.Verify, Role: f.Role, Priority: bead.DefaultPriority}
 	if f.Priority != nil {
 		if draft.Priority, err = bead.ParsePriority(*f.Priority); err != nil {
+			return Template{}, UsageError{err}
+		}
+	}
+	if f.MinPower != "" {
+		if draft.MinPower, err = bead.ParsePower(f.MinPower); err != nil {
 			return Template{}, UsageError{err}
 		}
 	}
