@@ -16,4 +16,4 @@ if ! has chromium || ! has_driver; then
 	missing "Chromium, or Node.js 20 with npm,"
 	exit 0
 fi
-CHROMIUM=$(command -v chromium) exec node --test-reporter=spec "$@" scripts/web/board.test.mjs
+CHROMIUM=$(command -v chromium) exec node --test-reporter=spec --test --test-concurrency=1 "$@" scripts/web/*.test.mjs

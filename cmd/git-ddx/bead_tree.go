@@ -34,7 +34,7 @@ draw every unfinished one. A subtree that several beads need is drawn once.`,
 		if err != nil {
 			return err
 		}
-		graph, err := t.View.Graph(root, *reverse)
+		graph, err := t.View.Graph(root, queue.Walk{Reverse: *reverse})
 		if err != nil {
 			return err
 		}

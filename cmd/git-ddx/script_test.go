@@ -149,6 +149,7 @@ func runFiles(t *testing.T, sandbox sandboxKind, files []string, variables ...st
 		"beads":   scriptBeads,
 		"publish": scriptPublish,
 		"forge":   scriptForge,
+		"board":   scriptBoard,
 	}
 	testscript.Run(t, testscript.Params{
 		Files:               files,

@@ -131,6 +131,9 @@ func (b board) needLines(needs []report.Need) (lines []string) {
 	rows := make([][]string, len(needs))
 	for i, need := range needs {
 		rows[i] = []string{b.cli.out.Paint(ui.Red, string(need.Kind)), joinWords(b.id(need.Entry), ui.Line(need.Title))}
+		if need.HoldsUp > 0 {
+			rows[i][1] = joinWords(rows[i][1], b.cli.out.Paint(ui.Dim, "(holds up "+ui.Count(need.HoldsUp, "bead")+")"))
+		}
 	}
 	for i, heading := range b.table(rows) {
 		commands := needs[i].Commands

@@ -34,7 +34,6 @@ const (
 	Epic     Kind = "epic"     // all of an epic's children are closed
 )
 
-// rank puts first what holds up the most, and then what is quickest to settle.
 func (k Kind) rank() int {
 	return slices.Index([]Kind{Damaged, Cycle, Stopped, Question, Approved, Review, Merge, Pull, Parked, Declined, Proposal, Epic, Blocked}, k)
 }
@@ -45,6 +44,46 @@ type Need struct {
 	Entry
 	// Commands are lines of shell to run in the project, in order.
 	Commands []string `json:"commands"`
+	// HoldsUp counts the open beads that wait for this one, themselves or through others.
+	HoldsUp int `json:"holds_up"`
+	// PullRequest is the address of the request that waits to be merged, if there is one.
+	PullRequest string `json:"pull_request,omitempty"`
+	// Item is the bead as it was read, and Last its latest attempt. Both are zero for a need that is not one bead's.
+	Item *queue.Item    `json:"-"`
+	Last life.AttemptID `json:"-"`
+}
+
+// rankNeeds puts first what stops all work, then what holds up the most beads, and then what is quickest to settle.
+func rankNeeds(needs []Need, open []*queue.Item) {
+	waiting := map[bead.ID][]bead.ID{}
+	for _, item := range open {
+		for _, on := range item.HeldBy {
+			waiting[on] = append(waiting[on], item.ID)
+		}
+		// An epic is no work that is held up, but what waits for the epic is.
+		if parent := item.Parent(); parent != "" {
+			waiting[item.ID] = append(waiting[item.ID], parent)
+		}
+	}
+	isParent := map[bead.ID]bool{}
+	for _, item := range open {
+		isParent[item.Parent()] = true
+	}
+	for i, need := range needs {
+		reached := map[bead.ID]bool{need.BeadID: true}
+		for next := slices.Clone(waiting[need.BeadID]); len(next) > 0; next = next[1:] {
+			if id := next[0]; !reached[id] {
+				reached[id], next = true, append(next, waiting[id]...)
+				if !isParent[id] {
+					needs[i].HoldsUp++
+				}
+			}
+		}
+	}
+	urgency := func(n Need) int { return min(n.Kind.rank(), Question.rank()) }
+	slices.SortStableFunc(needs, func(a, b Need) int {
+		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(b.HoldsUp, a.HoldsUp), cmp.Compare(a.Kind.rank(), b.Kind.rank()))
+	})
 }
 
 // brokenFiles returns the needs that are not one readable bead's.
@@ -55,14 +94,14 @@ func brokenFiles(p run.Project, view *queue.View) ([]Need, error) {
 	}
 	needs := []Need{}
 	for _, file := range damaged {
-		needs = append(needs, Need{Damaged, Entry{BeadID: file.ID, Why: file.Error()}, []string{"${EDITOR:-vi} " + hint.Word(filepath.Join(p.Repo.Root, file.Path))}})
+		needs = append(needs, Need{Kind: Damaged, Entry: Entry{BeadID: file.ID, Why: file.Error()}, Commands: []string{"${EDITOR:-vi} " + hint.Word(filepath.Join(p.Repo.Root, file.Path))}})
 	}
 	cycles, err := view.Cycles()
 	for _, cycle := range cycles {
 		needs = append(needs, Need{
-			Cycle,
-			Entry{BeadID: cycle[0], Why: "these wait for each other: " + cycle.String()},
-			[]string{"git ddx bead dep remove " + hint.Word(cycle[0]) + " " + hint.Word(cycle[1])},
+			Kind:     Cycle,
+			Entry:    Entry{BeadID: cycle[0], Why: "these wait for each other: " + cycle.String()},
+			Commands: []string{"git ddx bead dep remove " + hint.Word(cycle[0]) + " " + hint.Word(cycle[1])},
 		})
 	}
 	return needs, err
@@ -71,7 +110,7 @@ func brokenFiles(p run.Project, view *queue.View) ([]Need, error) {
 // needOf returns what a bead that nobody holds needs of a person, or the zero Need.
 func needOf(p run.Project, view *queue.View, h history, item *queue.Item, next life.Decision) Need {
 	need := func(kind Kind, why string, commands ...string) Need {
-		return Need{kind, Entry{item.ID, item.Title, why}, commands}
+		return Need{Kind: kind, Entry: Entry{item.ID, item.Title, why}, Commands: commands}
 	}
 	id, claim, last := hint.Word(item.ID), item.Claim, h.last(item.ID)
 	look, unblock, reopen := "git ddx bead show "+id, "git ddx bead unblock "+id, "git ddx bead reopen "+id

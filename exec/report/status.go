@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -101,7 +100,7 @@ func StatusOf(ctx context.Context, p run.Project, since time.Time, warn func(str
 	}
 	s.addWorkers(h, since, warn)
 	s.addStop(p)
-	slices.SortStableFunc(s.NeedsYou, func(a, b Need) int { return cmp.Compare(a.Kind.rank(), b.Kind.rank()) })
+	rankNeeds(s.NeedsYou, items)
 	s.Follow(p)
 	return s, nil
 }
@@ -139,6 +138,10 @@ func (s *Status) place(p run.Project, view *queue.View, h history, item *queue.I
 	}
 	switch need := needOf(p, view, h, item, next); {
 	case need.Kind != "":
+		need.Item, need.Last = item, h.last(item.ID).AttemptID
+		if need.Kind == Merge {
+			need.PullRequest = view.RequestURL(item.Claim)
+		}
 		s.NeedsYou = append(s.NeedsYou, need)
 	case next.Reason == life.IsHeld:
 		s.Running = append(s.Running, Running{Entry: entry, Holder: item.Claim.Holder()})
@@ -177,9 +180,9 @@ func (s *Status) addWorkers(h history, since time.Time, warn func(string)) {
 		again += " " + hint.Word(flag)
 	}
 	s.NeedsYou = append(s.NeedsYou, Need{
-		Stopped,
-		Entry{Title: fmt.Sprintf("worker %s %s", w.ID, w.State), Why: w.Detail},
-		[]string{"git ddx server workers log " + string(w.ID), again},
+		Kind:     Stopped,
+		Entry:    Entry{Title: fmt.Sprintf("worker %s %s", w.ID, w.State), Why: w.Detail},
+		Commands: []string{"git ddx server workers log " + string(w.ID), again},
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 // Trends are the [Stats] of some days, with each day's figures and what the time and the money went to.
 type Trends struct {
 	Stats
-	// Days ends with today.
+	// Days ends with today. The first has only the part of that day which is within the period.
 	Days []Day
 	// Agents, Review, Checks and Waiting divide the attempts that did not fail. Waiting includes set-up.
 	Agents, Review, Checks, Waiting Cost
@@ -26,18 +26,20 @@ type Day struct {
 	Cost
 }
 
-// TrendsOf returns the trends of so many days up to now. warn is told of records that cannot be read.
+// TrendsOf returns the trends of so many days up to now, which is the period that [ParseSince] makes of "7d".
+// warn is told of records that cannot be read.
 func TrendsOf(p run.Project, days int, now time.Time, warn func(string)) (Trends, error) {
 	h, err := wholeHistory(p, warn)
 	return h.trends(days, now), err
 }
 
 func (h history) trends(days int, now time.Time) Trends {
-	t := Trends{Days: make([]Day, max(days, 1))}
-	for i := range t.Days {
-		t.Days[i].Start = time.Date(now.Year(), now.Month(), now.Day()+i+1-len(t.Days), 0, 0, 0, 0, now.Location())
+	since := now.Add(-time.Duration(days) * 24 * time.Hour)
+	t := Trends{Stats: h.stats(since)}
+	for start := since; !start.After(now); {
+		t.Days = append(t.Days, Day{Start: start})
+		start = time.Date(since.Year(), since.Month(), since.Day()+len(t.Days), 0, 0, 0, 0, now.Location())
 	}
-	t.Stats = h.stats(t.Days[0].Start)
 	for _, e := range h.spending {
 		if day := t.dayOf(e.At); day != nil && (e.Kind == refs.OnErrand || e.Kind == refs.Unrecorded) {
 			day.add(costOfExpense(e))

@@ -119,6 +119,7 @@ type Head struct {
 	Labels     []string
 	Edges      []Edge
 	CreatedAt  time.Time
+	ClosedAt   time.Time
 	DeferUntil time.Time
 	// NotWork is set by bd's "pinned" and "ephemeral" flags, and by DDx's "superseded-by".
 	NotWork bool
@@ -231,6 +232,8 @@ type Bead struct {
 	Comments     []Fields // oldest first
 	// UpdatedAt is the latest stamp in the file.
 	UpdatedAt time.Time
+	// Turns are the changes that set its status, oldest first.
+	Turns []Turn
 }
 
 // Text returns a field's value if it is a string, and otherwise "".

@@ -33,7 +33,7 @@ func (e *encoder) flag(set bool) {
 func (e *encoder) head(h *Head) {
 	e.text(string(h.ID), h.Title, string(h.Status), string(h.Type), h.Assignee, h.ClosedVia, h.Outranked)
 	e.numbers(int64(h.Priority))
-	for _, t := range []time.Time{h.CreatedAt, h.DeferUntil} {
+	for _, t := range []time.Time{h.CreatedAt, h.ClosedAt, h.DeferUntil} {
 		e.numbers(t.Unix()-zeroUnix, int64(t.Nanosecond()))
 	}
 	e.flag(h.NotWork)
@@ -101,7 +101,7 @@ func (d *decoder) time() time.Time { return time.Unix(d.number()+zeroUnix, d.num
 func (d *decoder) head(h *Head) {
 	h.ID, h.Title, h.Status, h.Type = ID(d.text()), d.text(), Status(d.text()), Type(d.text())
 	h.Assignee, h.ClosedVia, h.Outranked = d.text(), d.text(), d.text()
-	h.Priority, h.CreatedAt, h.DeferUntil = Priority(d.number()), d.time(), d.time()
+	h.Priority, h.CreatedAt, h.ClosedAt, h.DeferUntil = Priority(d.number()), d.time(), d.time(), d.time()
 	h.NotWork, h.NotForAgents = d.number() == 1, d.number() == 1
 	h.Labels, h.Reopened = d.texts(), d.texts()
 	if n := d.count(); n > 0 {

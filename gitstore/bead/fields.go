@@ -77,6 +77,7 @@ func (b *Bead) fillHead() error {
 		NotForAgents: string(f["is_template"]) == "true" || f.Plain("execution-eligible") == "false",
 	}
 	b.CreatedAt, _ = f.Time(KeyCreatedAt)
+	b.ClosedAt, _ = f.Time(KeyClosedAt)
 	b.DeferUntil, _ = f.Time(KeyDeferUntil)
 	if strings.TrimSpace(b.Title) == "" && b.Status != Deleted {
 		return errNoTitle

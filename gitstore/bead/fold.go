@@ -51,6 +51,23 @@ func keyOfComment(comment Fields) commentKey {
 	return commentKey{written, comment.Text(KeyAuthor), comment.Text(KeyText)}
 }
 
+// Turn is a moment at which a bead was given a status.
+type Turn struct {
+	At     time.Time
+	By     string
+	Status Status
+	Reason string
+	// ByCommit is set if it is a commit that closed the bead.
+	ByCommit bool
+}
+
+func (t Turn) compare(other Turn) int {
+	if order := t.At.Compare(other.At); order != 0 {
+		return order
+	}
+	return cmp.Compare(fmt.Sprint(t), fmt.Sprint(other))
+}
+
 // fold is what the lines read so far say.
 type fold struct {
 	id       ID
@@ -60,6 +77,7 @@ type fold struct {
 	edges    latest[edgeKey]
 	comments latest[commentKey]
 	reopened []string
+	turns    []Turn
 	// deletion is kept apart from the status, so that a later status from another clone does not
 	// bring a deleted bead back. Only restoring it does.
 	deletion latest[Key]
@@ -99,6 +117,10 @@ func (f *fold) apply(c Change, change bool) error {
 		f.deletion.put(KeyDeletedAt, write{c.At, change, Value(c.At)})
 	} else if slices.Contains(c.Unset, KeyDeletedAt) {
 		f.deletion.put(KeyDeletedAt, write{c.At, change, nil})
+	}
+	if status := Status(c.Set.Text(KeyStatus)); change && status != "" {
+		reason := cmp.Or(c.Set.Text(KeyCloseReason), c.Set.Text(KeyBlockReason), c.Set.Text(KeyDeleteReason))
+		f.turns = append(f.turns, Turn{c.At, c.By, status, reason, c.Set[KeyClosedVia] != nil})
 	}
 	f.reopened = append(f.reopened, c.Reopens...)
 	return cmp.Or(f.members(c.Add, c.At, change, true), f.members(c.Remove, c.At, change, false))
@@ -162,6 +184,7 @@ func (f *fold) bead() (*Bead, error) {
 		return nil, err
 	}
 	b.Reopened = slices.Compact(slices.Sorted(slices.Values(f.reopened)))
+	b.Turns = slices.Compact(slices.SortedFunc(slices.Values(f.turns), Turn.compare))
 	if f.closing.value != nil && b.Status != Closed {
 		if key := (Fields{KeyClosedVia: f.closing.value}).Text(KeyClosedVia); !slices.Contains(b.Reopened, key) {
 			b.Outranked = key

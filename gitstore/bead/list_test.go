@@ -19,6 +19,7 @@ import (
 
 const fullFile = `{"id":"%s","title":"One","status":"closed","priority":1,"issue_type":"bug","assignee":"Ann","labels":["x","y"],"pinned":true,` +
 	`"is_template":true,"closed_via":"k","reopens":["j"],"created_at":"1969-01-01T00:00:00.5Z","defer_until":"9999-01-01T00:00:00Z",` +
+	`"closed_at":"2025-01-01T00:00:00Z",` +
 	`"dependencies":[{"depends_on_id":"b","type":"waits-for","metadata":"{\"gate\":\"any-children\"}"}]}`
 
 // outrankedFile has the one field of a head that a closed bead cannot have.

@@ -52,6 +52,10 @@ type Update struct {
 	AddLabels, RemoveLabels []string
 	// Parent, if not nil, replaces the parent; the empty ID leaves the bead without one.
 	Parent *bead.ID
+	// AddNeeds and RemoveNeeds change the beads that must close first. One that is in both stays.
+	AddNeeds, RemoveNeeds []bead.ID
+	// Provided, if not nil, can refuse the update for how the bead is at the moment of the change.
+	Provided func(*bead.Bead) error
 }
 
 // Assign adds to the update a field's value as a person typed it. Empty text clears the field.
@@ -78,6 +82,11 @@ func (q *Queue) Update(ctx context.Context, id bead.ID, u Update) error {
 		status = bead.ParseStatus(u.Set.Text(bead.KeyStatus))
 	}
 	return q.move(ctx, []bead.ID{id}, status, func(v *View, b *bead.Bead) (c bead.Change, err error) {
+		if u.Provided != nil {
+			if err := u.Provided(b); err != nil {
+				return c, err
+			}
+		}
 		if status != "" {
 			if c, err = v.transition(b, status, ""); err != nil {
 				return c, err
@@ -107,6 +116,15 @@ func (u Update) onto(c bead.Change, b *bead.Bead) bead.Change {
 	labels = without(bead.CleanLabels(slices.Concat(labels, u.AddLabels)), bead.CleanLabels(u.RemoveLabels))
 	if u.Labels != nil || len(u.AddLabels)+len(u.RemoveLabels) > 0 {
 		c.Add.Labels, c.Remove.Labels = without(labels, b.Labels), without(b.Labels, labels)
+	}
+	needs := targets(&b.Head, func(r bead.Relation) bool { return r == bead.Blocks })
+	for _, on := range without(u.AddNeeds, needs) {
+		c.Add.Dependencies = append(c.Add.Dependencies, bead.Dependency(b.ID, on, bead.Blocks))
+	}
+	for _, on := range without(u.RemoveNeeds, u.AddNeeds) {
+		if slices.Contains(needs, on) {
+			c.Remove.Dependencies = append(c.Remove.Dependencies, bead.Dependency(b.ID, on, bead.Blocks))
+		}
 	}
 	if u.Parent != nil {
 		parents := targets(&b.Head, isParent)

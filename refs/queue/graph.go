@@ -96,6 +96,8 @@ type Dependency struct {
 	From     bead.ID       `json:"issue_id"`
 	On       bead.ID       `json:"depends_on_id"`
 	Relation bead.Relation `json:"type"`
+	// Inherited is set if it is a parent's edge, which holds the child up too.
+	Inherited bool `json:"-"`
 }
 
 // Ends returns the bead that is finished later, and the one that it needs: a parent needs its children.
@@ -114,9 +116,12 @@ type Graph struct {
 	Edges []Dependency `json:"edges"`
 }
 
+// Walk says which edges a graph follows.
+type Walk struct{ Reverse, Inherited bool }
+
 // Graph returns all that a bead needs or, in reverse, all that needs it. Without a bead it starts
 // from every unfinished one, and stops at closed ones.
-func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
+func (v *View) Graph(root bead.ID, walk Walk) (Graph, error) {
 	g := Graph{Roots: []bead.ID{}, Nodes: []Node{}, Edges: []Dependency{}}
 	items, err := v.Items()
 	if err != nil {
@@ -124,19 +129,17 @@ func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 	}
 	ends := func(d Dependency) (near, far bead.ID) {
 		near, far = d.Ends()
-		if reverse {
+		if walk.Reverse {
 			return far, near
 		}
 		return near, far
 	}
 	onward, below := map[bead.ID][]Dependency{}, map[bead.ID]bool{}
 	for _, item := range items {
-		for _, edge := range item.Edges {
-			if d := (Dependency{item.ID, edge.On, edge.Relation}); edge.Relation.Holds() {
-				near, far := ends(d)
-				onward[near] = append(onward[near], d)
-				below[far] = below[far] || v.heads[near] != nil && !v.settled(v.heads[near])
-			}
+		for _, d := range item.dependencies(walk.Inherited) {
+			near, far := ends(d)
+			onward[near] = append(onward[near], d)
+			below[far] = below[far] || v.heads[near] != nil && !v.settled(v.heads[near])
 		}
 	}
 	starts := []bead.ID{root}
@@ -167,6 +170,21 @@ func (v *View) Graph(root bead.ID, reverse bool) (Graph, error) {
 		}
 	}
 	return g, nil
+}
+
+// dependencies returns the edges that can hold the bead up.
+func (item *Item) dependencies(inherited bool) (all []Dependency) {
+	for _, edge := range item.Edges {
+		if edge.Relation.Holds() {
+			all = append(all, Dependency{From: item.ID, On: edge.On, Relation: edge.Relation})
+		}
+	}
+	for _, on := range item.HeldBy {
+		if inherited && item.Parent() != "" && !slices.ContainsFunc(all, func(d Dependency) bool { return d.On == on }) {
+			all = append(all, Dependency{item.ID, on, bead.Blocks, true})
+		}
+	}
+	return all
 }
 
 // startsOf lists the unfinished beads, first those that are below no other. The rest start a tree

@@ -38,6 +38,26 @@ type Item struct {
 	Closing *Closing
 }
 
+// Situation stands for all that a person decides on when they act on a bead: its state and the reason for that, its
+// question and its result. For a bead that a worker holds it is the attempt's ID, whatever step that is at.
+type Situation string
+
+// Situation returns the bead's.
+func (item *Item) Situation() Situation {
+	claim := item.Claim
+	if claim.Running() {
+		return Situation(claim.Holder().Token)
+	}
+	facts := []string{string(item.State), string(item.Status), claim.Context.Question}
+	if item.State != Ready && item.State != Created && item.State != InProgress {
+		facts = append(facts, item.Why)
+	}
+	if kept := claim.Kept; kept != nil {
+		facts = append(facts, string(kept.Attempt))
+	}
+	return Situation(Fingerprint(facts...))
+}
+
 // closing returns the commit that closes a bead, if one is neither reverted nor overridden by a reopening.
 func (v *View) closing(h *bead.Head) *Closing {
 	for _, c := range v.history.closings(h.ID) {

@@ -89,7 +89,7 @@ func TestATangleOfParentsHangsNothing(t *testing.T) {
 	f := newFixture(t)
 	assert.NotEmpty(t, f.load(file).Cycles)
 	assert.Equal(t, []string{"b"}, f.ready())
-	graph, err := f.look().Graph("", false)
+	graph, err := f.look().Graph("", Walk{})
 	require.NoError(t, err)
 	assert.Len(t, graph.Nodes, size+2)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"os"
 	"regexp"
 	"strings"
@@ -34,10 +33,7 @@ func (b bench) web() error {
 }
 
 // tab is a browser on the board.
-type tab struct {
-	http.Client
-	origin string
-}
+type tab struct{ origin, token string }
 
 // get reads a page. With a version, it asks for news as the page's script does.
 func (t *tab) get(path, version string) (string, time.Duration, error) {
@@ -46,8 +42,9 @@ func (t *tab) get(path, version string) (string, time.Duration, error) {
 		return "", 0, err
 	}
 	request.Header.Set("If-None-Match", version)
+	request.Header.Set("Authorization", "Bearer "+t.token)
 	start := time.Now()
-	response, err := t.Do(request)
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", 0, err
 	}
@@ -75,10 +72,9 @@ func (b bench) pages(dir, state string) error {
 	if err != nil {
 		return fmt.Errorf("the board printed no address: %w", err)
 	}
-	origin, token, _ := strings.Cut(strings.TrimSpace(address), "/?")
-	jar, _ := cookiejar.New(nil)
-	t := &tab{http.Client{Jar: jar}, origin}
-	story, _, err := t.get("/beads/big?"+token, "")
+	origin, token, _ := strings.Cut(strings.TrimSpace(address), "/?token=")
+	t := &tab{origin, token}
+	story, _, err := t.get("/beads/big", "")
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Drives Chromium through the board. Run it with 'make test-web'.
+// Drives Chromium through the board's pages. Run it with 'make test-web'.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
@@ -62,7 +62,7 @@ describe('the board', { concurrency: 2 }, () => {
 	test('a bead is written, edited, blocked, closed and reopened', async t => {
 		const p = await Project.create(t, browser);
 		const page = await p.open();
-		await see(page, '.empty', 'git ddx work');
+		await see(page, '#guide', 'git ddx work');
 		await page.keyboard.press('n');
 		await page.getByLabel('Title').fill('Sort the list');
 		await page.getByLabel('Description').fill('By **name**,\nthen by age');
@@ -88,7 +88,7 @@ describe('the board', { concurrency: 2 }, () => {
 			await see(page, '.toast.done', new RegExp(`×${button}`));
 			await see(page, '#state', state);
 		}
-		await see(page, '#timeline', 'The reason to Comment');
+		await see(page, '#timeline', /blocked it.*reason to Block.*unblocked it.*closed it.*reason to Close.*reopened it.*reason to Comment/s);
 	});
 
 	test('filters stay in the address, and the graph marks the longest chain', async t => {
@@ -182,6 +182,9 @@ describe('the board', { concurrency: 2 }, () => {
 		await see(page, '#log', 'second step');
 		assert.ok(!(await page.content()).includes(secret));
 
+		const watcher = await page.context().newPage();
+		await watcher.goto(page.url().split('?')[0]);
+
 		await page.goto('/beads/app-1');
 		await page.locator('#say textarea').click();
 		await page.keyboard.type('Half a tho');
@@ -192,6 +195,8 @@ describe('the board', { concurrency: 2 }, () => {
 		assert.ok(await page.evaluate(() => scrollY > 500), 'the page stays where it was scrolled to');
 		await follow(page, 'Overview');
 		await see(page, '#landed', 'Count on');
+		await see(watcher, '.heading .badge', 'landed');
+		await see(watcher, '#log', 'second step');
 	});
 
 	test('a running attempt is stopped, and the next one is told why', async t => {
@@ -277,6 +282,102 @@ describe('the board', { concurrency: 2 }, () => {
 		await follow(page, 'numbers.txt:4000');
 		await see(page, 'tr:target', '4000');
 		await see(page, 'tr:target + .note', 'Too round');
+	});
+
+	test('a reviewer can see every change', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', `for n in $(seq 400); do echo $n >file-$n.txt; done
+			printf 'caf\\350\\n' >latin.txt; printf '%09000d needle\\n' 0 >long.txt`);
+		await p.sh(`printf 'caf\\351\\n' >latin.txt; git add .; git commit -qm Latin; git ddx bead create Many --id app-1; git ddx try app-1`);
+		const page = await p.open('/attempts');
+		await follow(page, 'Many');
+		await see(page, '#evidence > .pager:first-child', 'Next');
+		await page.locator('#index summary').click();
+		assert.equal(await page.locator('#index li').count(), 402);
+		await follow(page, 'long.txt');
+		await see(page, '.diff .rest', '0 needle');
+		await see(page, '.diff .removed', 'caf\\xe9');
+		await see(page, '.diff .added', 'caf\\xe8');
+	});
+
+	test('the graph has inherited blockers, zoom and focus, and can hide what is closed', async t => {
+		const p = await Project.create(t, browser);
+		await p.sh(`git ddx bead create Done --id app-0; git ddx bead create Permit --id app-1 --depends-on app-0
+			git ddx bead create House --id app-2 --type epic --depends-on app-1; git ddx bead create Roof --id app-3 --parent app-2
+			git ddx bead create Apart --id app-4; git ddx bead create Aside --id app-5 --depends-on app-4; git ddx bead close app-0`);
+		const page = await p.open('/graph');
+		const shown = () => page.locator('.graph a[id^=bead]').evaluateAll(all => all.map(a => a.id.at(-1)).sort().join(''));
+		assert.equal(await shown(), '012345');
+		await follow(page, 'Focus on app-3');
+		await page.waitForURL(/bead=app-3/);
+		assert.equal(await shown(), '0123');
+		assert.equal(await page.locator('.graph path.inherited').count(), 1);
+		await follow(page, '50%');
+		await page.waitForURL(/zoom=50/);
+		await page.getByLabel('With closed beads').selectOption('hide');
+		await page.waitForURL(/closed=hide/);
+		assert.equal(await shown(), '123');
+		assert.equal(Math.round((await page.locator('#bead-app-3 rect').boundingBox()).width / 10), 10);
+	});
+
+	test('a newcomer is led to a first landing, with targets that a finger can hit', async t => {
+		const p = await Project.create(t, browser, 'review: human\n');
+		const page = await p.open();
+		await page.setViewportSize({ width: 375, height: 800 });
+		const small = () => page.locator('button, .button, select, textarea, nav a, summary').evaluateAll(all => all
+			.filter(e => e.offsetParent && Math.min(e.offsetWidth, e.offsetHeight) < 44).map(e => e.outerHTML));
+		await see(page, '#guide li', /to do\s*Write a bead/);
+		await follow(page, 'Write a bead');
+		await page.getByLabel('Title').fill('Count on');
+		assert.deepEqual(await small(), []);
+		await press(page, 'Create');
+		await see(page, '#state', 'Ready');
+		assert.deepEqual(await small(), []);
+		await follow(page, 'Overview');
+		await see(page, '#guide li', /done\s*Write a bead/);
+		await p.sh('git ddx work || true');
+		await see(page, '#needs', 'Count on');
+		assert.deepEqual(await small(), []);
+		await press(page, 'Approve');
+		await see(page, '#landed', 'Count on');
+		assert.equal(await page.locator('#guide').count(), 0);
+		await follow(page, 'Attempts');
+		await see(page, '#attempts', 'approved');
+		assert.doesNotMatch(await page.locator('#attempts').textContent(), /awaiting/);
+	});
+
+	test('a rejection that parks a bead says so, and the bead leads to what failed', async t => {
+		const p = await Project.create(t, browser, 'review: human\nmax_attempts: 1\n');
+		await p.sh('git ddx bead create "Count on" --id app-1; git ddx try app-1 || true');
+		const page = await p.open();
+		await follow(page.locator('#needs'), 'Review');
+		await page.getByLabel('What must change').fill('Not like this');
+		await press(page, 'Request changes');
+		await see(page, '.toast.done', 'not tried again until you unblock it');
+		await see(page, '#timeline .badge', 'rejected');
+		await follow(page, 'What failed');
+		await see(page, '#summary', 'Not like this');
+	});
+
+	test('the proof stands beside the diff', async t => {
+		const p = await Project.create(t, browser, 'review: human\n');
+		p.write('check.sh', 'sh test.sh');
+		p.write('implementer.sh', 'echo four >>list.txt; echo true >test.sh');
+		p.write('shop/test.sh', 'case $(cat list.txt) in *four) echo Too long; exit 1;; esac');
+		await p.sh('git add .; git commit -qm Test; git ddx bead create "Count on" --id app-1; git ddx try app-1 || true');
+		const page = await p.open();
+		await follow(page.locator('#needs'), 'Review');
+		await see(page, '#proof', 'The old tests fail on the new code');
+		await page.locator('#old-tests summary').click();
+		await see(page, '#old-tests pre', 'Too long');
+		await see(page, '.diff .added', 'four');
+	});
+
+	test('the closed column is newest first', async t => {
+		const p = await Project.create(t, browser);
+		await p.sh('for n in 1 2 3; do git ddx bead create Task --id app-$n; done; for n in 2 3 1; do git ddx bead close app-$n; done');
+		const page = await p.open('/board');
+		assert.deepEqual(await page.locator('#column-closed .id').allTextContents(), ['app-1', 'app-3', 'app-2']);
 	});
 
 	test('another registered project can be chosen', async t => {

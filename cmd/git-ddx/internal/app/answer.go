@@ -7,12 +7,16 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
-// Answer replies to an agent's question about a bead, which is then ready again.
+// Answer replies to the question that the tracker shows for a bead, which is then ready again.
 func (t Tracker) Answer(ctx context.Context, id bead.ID, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return Usagef("the answer is empty")
 	}
-	return t.warnUnshared(t.Project.Queue.Answer(ctx, id, strings.TrimSpace(text)))
+	item, err := t.View.Item(id)
+	if err != nil {
+		return err
+	}
+	return t.warnUnshared(t.Project.Queue.Answer(ctx, id, item.Claim.Context.Question, strings.TrimSpace(text)))
 }
 
 // Accept lets the loop work beads that agents have proposed.

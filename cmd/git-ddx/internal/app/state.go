@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -31,6 +33,32 @@ func (t Tracker) Close(ctx context.Context, reason string, ids ...bead.ID) error
 	return t.abandoning(ids, func() error { return t.Project.Queue.Close(ctx, reason, ids...) })
 }
 
+// LostByClosing says what work would be given up if a bead were closed, or returns "".
+func (t Tracker) LostByClosing(id bead.ID) string {
+	switch item, err := t.View.Item(id); {
+	case err != nil:
+		return ""
+	case item.Claim.Running():
+		return "the attempt that is running will not land"
+	case item.State == queue.Review:
+		return "the result that waits will not land from here"
+	}
+	return ""
+}
+
+// StillAsSeen refuses to go on if a bead does not stand as it did when a person decided.
+func (t Tracker) StillAsSeen(id bead.ID, seen queue.Situation) error {
+	item, err := t.View.Item(id)
+	if err != nil || item.Situation() == seen {
+		return err
+	}
+	now := strings.TrimSuffix(fmt.Sprintf("it is now %s: %s", item.State, item.Why), ": ")
+	if question := item.Claim.Context.Question; question != "" {
+		now = "its question is now: " + question
+	}
+	return hint.With(fmt.Errorf("'%s' has changed since you saw it, and %s", id, now), "nothing was done; look again, and repeat it if you still mean it")
+}
+
 // Reopen opens beads afresh, deleted ones included. The reason is optional.
 func (t Tracker) Reopen(ctx context.Context, reason string, ids ...bead.ID) error {
 	leaving := slices.DeleteFunc(slices.Clone(ids), t.View.CarriesOn)
@@ -40,7 +68,7 @@ func (t Tracker) Reopen(ctx context.Context, reason string, ids ...bead.ID) erro
 // Block sets beads aside. It needs a reason.
 func (t Tracker) Block(ctx context.Context, reason string, ids ...bead.ID) error {
 	if strings.TrimSpace(reason) == "" {
-		return Usagef("missing --reason")
+		return UsageError{missingError{"missing --reason", "say why it is blocked"}}
 	}
 	return t.warnUnshared(t.Project.Queue.Block(ctx, reason, ids...))
 }
@@ -60,12 +88,14 @@ func (t Tracker) ClearCooldown(ctx context.Context, ids ...bead.ID) error {
 	return t.warnUnshared(t.Project.Queue.ClearCooldown(ctx, ids...))
 }
 
-// abandoning makes a change after which beads no longer wait for their pull requests, and says which those are.
+// abandoning makes a change after which beads no longer wait for their pull requests or reviews, and says so.
 func (t Tracker) abandoning(ids []bead.ID, change func() error) error {
 	var warnings []string
 	for _, id := range ids {
 		if warning := t.openRequest(id); warning != "" {
 			warnings = append(warnings, warning)
+		} else if item, err := t.View.Item(id); err == nil && item.Claim.Reviewable() && item.State == queue.Review {
+			warnings = append(warnings, fmt.Sprintf("the result that waited for %s will not land as it is; it is kept at %s", id, refs.IterationRef(id, item.Claim.Kept.Attempt)))
 		}
 	}
 	if err := t.warnUnshared(change()); err != nil {

@@ -2,6 +2,10 @@ package app
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -16,13 +20,56 @@ type Edit struct {
 	AddLabels, RemoveLabels []string
 	// Parent, if not nil, names the new parent. Empty text leaves the bead without one.
 	Parent *string
+	// AddNeeds names beads that must close first, and RemoveNeeds has the whole IDs of those that no longer must.
+	AddNeeds, RemoveNeeds []string
+	// Was has fields, the parent among them, as the user saw them. If one has been changed since, the error is a *ClashError.
+	Was map[bead.Key]string
 	// Claim or Unclaim is done as well. Force lets Unclaim release somebody else's claim.
 	Claim, Unclaim, Force bool
 }
 
 // Empty reports whether the edit changes nothing.
 func (e Edit) Empty() bool {
-	return len(e.Fields)+len(e.AddLabels)+len(e.RemoveLabels) == 0 && e.Labels == nil && e.Parent == nil && !e.Claim && !e.Unclaim
+	return len(e.Fields)+len(e.AddLabels)+len(e.RemoveLabels)+len(e.AddNeeds)+len(e.RemoveNeeds) == 0 &&
+		e.Labels == nil && e.Parent == nil && !e.Claim && !e.Unclaim
+}
+
+// FieldText returns a field, or the parent, as a person would type it.
+func FieldText(b *bead.Bead, key bead.Key) string {
+	switch key {
+	case bead.KeyPriority:
+		return fmt.Sprint(int(b.Priority))
+	case bead.KeyParent:
+		return string(b.Parent())
+	}
+	return b.Text(key)
+}
+
+// ClashError refuses an edit of fields that somebody else has changed meanwhile.
+type ClashError struct{ Now map[bead.Key]string }
+
+func (e *ClashError) Error() string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(e.Now)) {
+		parts = append(parts, fmt.Sprintf("the %s was changed meanwhile, to:\n%.2000s", strings.ReplaceAll(string(key), "_", " "), e.Now[key]))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// clash ignores white space, which a form does not keep as it was.
+func (e Edit) clash(b *bead.Bead) error {
+	same := func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) }
+	changed := map[bead.Key]string{}
+	for key, was := range e.Was {
+		mine, isField := e.Fields[key]
+		if now := FieldText(b, key); !same(now, was) && (!isField || !same(now, mine)) {
+			changed[key] = now
+		}
+	}
+	if len(changed) > 0 {
+		return &ClashError{changed}
+	}
+	return nil
 }
 
 // Update checks a whole edit and then makes it.
@@ -52,7 +99,14 @@ func (t Tracker) parseEdit(edit Edit) (queue.Update, error) {
 	if edit.Empty() {
 		return queue.Update{}, Usagef("nothing to change")
 	}
-	update := queue.Update{Labels: edit.Labels, AddLabels: edit.AddLabels, RemoveLabels: edit.RemoveLabels}
+	update := queue.Update{Labels: edit.Labels, AddLabels: edit.AddLabels, RemoveLabels: edit.RemoveLabels, Provided: edit.clash}
+	var err error
+	if update.AddNeeds, err = t.Resolve(edit.AddNeeds...); err != nil {
+		return update, err
+	}
+	for _, id := range edit.RemoveNeeds {
+		update.RemoveNeeds = append(update.RemoveNeeds, bead.ID(id))
+	}
 	for key, text := range edit.Fields {
 		if err := update.Assign(key, text); err != nil {
 			return update, UsageError{err}

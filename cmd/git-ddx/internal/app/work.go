@@ -45,7 +45,7 @@ func CheckOptions(o run.Options) error {
 // Reject sends back a result that waits for review. It needs a reason or findings, which reach the next attempt.
 func Reject(ctx context.Context, p run.Project, d exec.Decision, observer run.Observer) (refs.Result, error) {
 	if strings.TrimSpace(d.Reason) == "" && len(d.Findings) == 0 {
-		return refs.Result{}, Usagef("say what must change with --reason")
+		return refs.Result{}, UsageError{missingError{"say what must change with --reason", "say what must change"}}
 	}
 	return exec.Reject(ctx, p, d, observer)
 }

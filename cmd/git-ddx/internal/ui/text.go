@@ -10,10 +10,14 @@ import (
 
 // Text makes users' and agents' words safe to print: line breaks and tabs stay, and every other
 // character that could move the cursor, repaint the terminal or reorder a line is shown as an escape.
+// So is a byte that is not UTF-8, so that two texts which differ in one do not look the same.
 func Text[T ~string](text T) string {
 	var b strings.Builder
-	for _, r := range strings.ReplaceAll(string(text), "\r\n", "\n") {
+	lines := strings.ReplaceAll(string(text), "\r\n", "\n")
+	for i, r := range lines {
 		switch {
+		case r == unicode.ReplacementChar && !strings.HasPrefix(lines[i:], string(r)):
+			fmt.Fprintf(&b, `\x%02x`, lines[i])
 		case r == '\n' || r == '\t':
 			b.WriteRune(r)
 		case unicode.IsControl(r):

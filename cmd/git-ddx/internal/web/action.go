@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 	"github.com/git-ddx/git-ddx/exec/run"
+	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 )
@@ -35,6 +36,10 @@ type message struct {
 	Go    string `json:"go,omitempty"`
 	Error string `json:"error,omitempty"`
 	Hint  string `json:"hint,omitempty"`
+	// Ask, beside Error, says that the action is done if it is sent again as confirmed.
+	Ask bool `json:"ask,omitempty"`
+	// Now, beside Error, has the values that a form's fields were given by somebody else.
+	Now map[bead.Key]string `json:"now,omitempty"`
 }
 
 // success is what to tell the user, and the page to show next or "".
@@ -55,14 +60,31 @@ func (s *Server) perform(act actionFunc) http.HandlerFunc {
 			a.send(message{Error: err.Error()})
 			return
 		}
-		done, err := s.run(act, a, r)
+		key := r.PostForm.Get("key")
+		if key != "" {
+			key += r.URL.Path
+		}
+		done, err := s.actions.do(key, func() (success, error) { return s.run(act, a, r) })
 		if err != nil {
-			refused := problemOf(err)
-			a.send(message{Error: refused.Error, Hint: refused.Hint})
+			a.send(refusal(err))
 			return
 		}
 		a.send(message{Done: ui.Text(done.text), Go: done.next})
 	}
+}
+
+// unconfirmed is the question that a person must answer before an action that loses something.
+type unconfirmed string
+
+func (u unconfirmed) Error() string { return string(u) }
+
+func refusal(err error) message {
+	refused := problemOf(err)
+	m := message{Error: refused.Error, Hint: refused.Hint, Ask: errors.As(err, new(unconfirmed))}
+	if clash, ok := errors.AsType[*app.ClashError](err); ok {
+		m.Now, m.Hint = clash.Now, "nothing was saved; save again to put your text in its place"
+	}
+	return m
 }
 
 // run opens the project afresh, as a command does.

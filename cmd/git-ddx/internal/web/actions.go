@@ -12,6 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
+	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
 // beadActions are what can be done to a bead, by the last part of their addresses.
@@ -20,33 +21,33 @@ func beadActions() map[string]actionFunc {
 		"edit":    onBead(editBead),
 		"approve": onBead(approve),
 		"reject":  onBead(reject),
-		"stop":    onBead(stop),
-		"comment": simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+		"stop":    asSeen(stop),
+		"close":   asSeen(closeBead),
+		"comment": onBead(simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Project.Queue.Comment(ctx, id, text)
-		}),
-		"answer": simply("Answered", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+		})),
+		"answer": asSeen(simply("Answered", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Answer(ctx, id, text)
-		}),
-		"accept": simply("Accepted", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
+		})),
+		"accept": asSeen(simply("Accepted", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
 			return t.Accept(ctx, id)
-		}),
-		"block": simply("Blocked", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+		})),
+		"block": asSeen(simply("Blocked", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Block(ctx, text, id)
-		}),
-		"unblock": simply("Unblocked", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
+		})),
+		"unblock": asSeen(simply("Unblocked", func(ctx context.Context, t app.Tracker, _ string, id bead.ID) error {
 			return t.Unblock(ctx, id)
-		}),
-		"close": simply("Closed", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
-			return t.Close(ctx, text, id)
-		}),
-		"reopen": simply("Reopened", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+		})),
+		"reopen": asSeen(simply("Reopened", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Reopen(ctx, text, id)
-		}),
+		})),
 	}
 }
 
+type beadAction func(context.Context, *action, bead.ID) (success, error)
+
 // onBead takes only a whole ID: an abbreviation could come to mean another bead than the one on screen.
-func onBead(act func(context.Context, *action, bead.ID) (success, error)) actionFunc {
+func onBead(act beadAction) actionFunc {
 	return func(ctx context.Context, a *action) (success, error) {
 		item, err := a.tracker.View.Item(bead.ID(a.form.Get("bead")))
 		if err != nil {
@@ -56,16 +57,33 @@ func onBead(act func(context.Context, *action, bead.ID) (success, error)) action
 	}
 }
 
-// simply is an action that takes at most a text, and stays on its page.
-func simply(did string, change func(ctx context.Context, t app.Tracker, text string, id bead.ID) error) actionFunc {
+// asSeen refuses an action on a bead that no longer stands as the person saw it.
+func asSeen(act beadAction) actionFunc {
 	return onBead(func(ctx context.Context, a *action, id bead.ID) (success, error) {
-		return success{text: did + " " + string(id)}, change(ctx, a.tracker, a.form.Get("text"), id)
+		if err := a.tracker.StillAsSeen(id, queue.Situation(a.form.Get("seen"))); err != nil {
+			return success{}, err
+		}
+		return act(ctx, a, id)
 	})
+}
+
+// simply is an action that takes at most a text, and stays on its page.
+func simply(did string, change func(ctx context.Context, t app.Tracker, text string, id bead.ID) error) beadAction {
+	return func(ctx context.Context, a *action, id bead.ID) (success, error) {
+		return success{text: did + " " + string(id)}, change(ctx, a.tracker, a.form.Get("text"), id)
+	}
+}
+
+func closeBead(ctx context.Context, a *action, id bead.ID) (success, error) {
+	if lost := a.tracker.LostByClosing(id); lost != "" && !a.form.Has("confirmed") {
+		return success{}, unconfirmed(fmt.Sprintf("Close %s? Then %s.", id, lost))
+	}
+	return success{text: "Closed " + string(id)}, a.tracker.Close(ctx, a.form.Get("text"), id)
 }
 
 // decision reads a verdict on the result that the form names, with its comments on lines.
 func (a *action) decision(id bead.ID) (exec.Decision, error) {
-	d := exec.Decision{Bead: string(id), Seen: life.AttemptID(a.form.Get("attempt")), Reason: a.form.Get("text")}
+	d := exec.Decision{Bead: string(id), Seen: life.AttemptID(a.form.Get("seen")), Reason: a.form.Get("text")}
 	locations, comments := a.form["location"], a.form["comment"]
 	if d.Seen == "" || len(locations) != len(comments) {
 		return d, app.Usagef("the form must name an attempt, and a location for each comment")
@@ -103,7 +121,11 @@ func reject(ctx context.Context, a *action, id bead.ID) (success, error) {
 	if err == nil {
 		_, err = app.Reject(ctx, a.tracker.Project.Exec(), d, a)
 	}
-	return success{"Sent " + string(id) + " back", a.site.beadURL(id)}, err
+	done := success{"Sent " + string(id) + " back", a.site.beadURL(id)}
+	if claim, _ := a.tracker.Project.Ledger.Claim(id); claim.Parked() != nil { // read only to say what follows
+		done.text = fmt.Sprintf("Rejected %s. It is not tried again until you unblock it: %s", id, claim.Parked().Why)
+	}
+	return done, err
 }
 
 func stop(ctx context.Context, a *action, id bead.ID) (success, error) {

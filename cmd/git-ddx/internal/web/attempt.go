@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -22,11 +23,17 @@ const (
 
 // attemptView is one attempt, with one part of its evidence.
 type attemptView struct {
-	report.Attempt
+	judged
+	// Part is the one that is shown.
+	Part       report.Part
 	Tabs       []link
 	Acceptance string
 	// Awaited is set if this is the result that waits for a person.
 	Awaited bool
+	// Concern is why it waits, if not for the setting alone, and OldOutput what the old tests printed if they failed.
+	Concern, OldOutput string
+	// Newer is the result that waits, if that is another.
+	Newer life.AttemptID
 	// Absent says why there is no such part.
 	Absent *problem
 	// Findings are the review's, with links to their lines if the diff is shown.
@@ -52,12 +59,15 @@ func attemptPage(v *visit) (page, error) {
 	if at < 0 {
 		return page{}, fmt.Errorf("%w: this clone knows of no attempt '%s' at '%s'", errNoPage, v.PathValue("attempt"), id)
 	}
-	a := attemptView{Attempt: attempts[at]}
-	if err := a.readBead(v); err != nil {
+	t, err := v.site.project.Tracker()
+	if err != nil {
+		return page{}, err
+	}
+	a := attemptView{judged: judgeAll(t.View, attempts)[at]}
+	if err := a.readBead(v, t); err != nil {
 		v.Warn(err.Error())
 	}
-	part, err := a.chooseTab(v)
-	if err != nil {
+	if a.Part, err = a.chooseTab(v); err != nil {
 		return page{}, err
 	}
 	if a.Review != nil {
@@ -65,10 +75,10 @@ func attemptPage(v *visit) (page, error) {
 			a.Findings = append(a.Findings, finding{Finding: f})
 		}
 	}
-	if part == report.Diff {
+	if a.Part == report.Diff {
 		err = a.readDiff(v)
 	} else {
-		err = a.readLog(v, part)
+		err = a.readLog(v, a.Part)
 	}
 	if errors.Is(err, gitstore.ErrMissing) {
 		a.Absent, err = new(problemOf(err)), nil
@@ -81,11 +91,7 @@ func attemptPage(v *visit) (page, error) {
 }
 
 // readBead adds what the bead asks for, and whether it waits for a verdict on this result.
-func (a *attemptView) readBead(v *visit) error {
-	t, err := v.site.project.Tracker()
-	if err != nil {
-		return err
-	}
+func (a *attemptView) readBead(v *visit, t app.Tracker) error {
 	item, err := t.View.Item(a.BeadID)
 	if err != nil {
 		return err
@@ -94,7 +100,13 @@ func (a *attemptView) readBead(v *visit) error {
 	if err != nil {
 		return err
 	}
-	a.Acceptance, a.Awaited = b.Text(bead.KeyAcceptance), v.site.awaitedResult(item) == a.AttemptID
+	awaited := v.site.awaitedResult(item)
+	a.Acceptance, a.Awaited = b.Text(bead.KeyAcceptance), awaited == a.AttemptID
+	if a.Awaited {
+		a.Concern, a.OldOutput = item.Claim.Kept.Concern, item.Claim.Kept.OldOutput
+	} else if awaited != a.Resumed {
+		a.Newer = awaited
+	}
 	return nil
 }
 

@@ -29,6 +29,8 @@ type beadView struct {
 	Spent  report.Cost
 	// Result is the attempt whose result waits for a person here, if one does.
 	Result life.AttemptID
+	// Failed is the attempt after which the loop set the bead aside, if it did.
+	Failed life.AttemptID
 	// PullRequest is the address of its latest, if it has had one.
 	PullRequest string
 }
@@ -61,7 +63,7 @@ type linkGroup struct {
 type event struct {
 	At              time.Time
 	Who, Did, Words string
-	Attempt         *report.Attempt
+	Attempt         *judged
 }
 
 // bead returns the bead that the address names.
@@ -95,6 +97,9 @@ func beadPage(v *visit) (page, error) {
 		b.Spent.CostUSD, b.Spent.UnbilledUSD = b.Spent.CostUSD+a.CostUSD, b.Spent.UnbilledUSD+a.UnbilledUSD
 		b.Spent.CostUnknown = b.Spent.CostUnknown || a.CostUnknown
 		b.PullRequest = cmp.Or(a.PullRequest, b.PullRequest)
+		if b.SetAside() && b.Status != bead.Blocked {
+			b.Failed = a.AttemptID
+		}
 		if a.Running != nil {
 			p.updates = everySecond
 		}
@@ -103,7 +108,7 @@ func beadPage(v *visit) (page, error) {
 		b.PullRequest = cmp.Or(own.URL, b.PullRequest)
 	}
 	b.PullRequest = cmp.Or(t.View.RequestURL(item.Claim), b.PullRequest)
-	events := timeline(whole, attempts)
+	events := timeline(whole, judgeAll(t.View, attempts))
 	start, end, pages := v.paginate(len(events), eventsOnPage)
 	b.Events, b.Pager = events[len(events)-end:len(events)-start], pages
 	p.data = b
@@ -152,7 +157,7 @@ func groupLinks(links []queue.Link) (groups []linkGroup) {
 	return groups
 }
 
-func timeline(b *bead.Bead, attempts []report.Attempt) []event {
+func timeline(b *bead.Bead, attempts []judged) []event {
 	somebody := func(name string) string { return cmp.Or(name, "Somebody") }
 	var events []event
 	for _, comment := range b.Comments {
@@ -162,9 +167,34 @@ func timeline(b *bead.Bead, attempts []report.Attempt) []event {
 	for _, a := range attempts {
 		events = append(events, event{At: a.StartedAt, Attempt: &a})
 	}
-	if at, err := time.Parse(time.RFC3339, b.Text(bead.KeyClosedAt)); err == nil && b.Status == bead.Closed && b.ClosedVia == "" {
-		events = append(events, event{At: at, Did: "Closed by hand", Words: b.Text(bead.KeyCloseReason)})
+	turns := b.Turns
+	if len(turns) == 0 && !b.ClosedAt.IsZero() { // it was imported so
+		turns = []bead.Turn{{At: b.ClosedAt, Status: b.Status, Reason: b.Text(bead.KeyCloseReason)}}
+	}
+	var before bead.Status
+	for _, turn := range turns {
+		if !turn.ByCommit || len(attempts) == 0 { // an attempt says itself that it landed
+			events = append(events, event{At: turn.At, Who: somebody(turn.By), Did: deed(before, turn.Status), Words: turn.Reason})
+		}
+		before = turn.Status
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return a.At.Compare(b.At) })
 	return slices.Insert(events, 0, event{At: b.CreatedAt, Who: somebody(b.Text(bead.KeyCreatedBy)), Did: "wrote this bead"})
+}
+
+// deed says what was done to a bead to take it from one status, which may be unknown, to another.
+func deed(from, to bead.Status) string {
+	switch {
+	case to == bead.Closed, to == bead.Blocked, to == bead.Proposed, to == bead.Deferred:
+		return string(to) + " it"
+	case to != bead.Open:
+		return "marked it as " + words(string(to))
+	case from == bead.Blocked:
+		return "unblocked it"
+	case from == bead.Proposed:
+		return "accepted it"
+	case from == bead.Closed:
+		return "reopened it"
+	}
+	return "opened it"
 }

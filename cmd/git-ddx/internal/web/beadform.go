@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"net/url"
 	"slices"
@@ -43,19 +44,33 @@ func editBeadPage(v *visit) (page, error) {
 			blockers = append(blockers, string(edge.On))
 		}
 	}
-	values := map[string]string{"labels": strings.Join(b.Labels, ", "), "parent": string(b.Parent()), "depends_on": strings.Join(blockers, ", ")}
-	for _, key := range plainFields() {
-		values[string(key)] = b.Text(key)
+	values := map[string]string{"labels": listText(b.Labels), "depends_on": listText(blockers)}
+	for _, key := range append(plainFields(), bead.KeyParent) {
+		values[string(key)] = app.FieldText(b, key)
 	}
-	values["priority"] = fmt.Sprint(b.Priority)
 	for _, key := range []bead.Key{bead.KeyTitle, bead.KeyType, bead.KeyAssignee} { // a one-line field drops line breaks
 		values[string(key)] = strings.Join(strings.Fields(values[string(key)]), " ")
 	}
 	return page{template: "beadform", Title: "Edit " + string(b.ID), Section: "Board", updates: never, data: beadForm{b.ID, values, priorities()}}, nil
 }
 
-// list reads a field of comma-separated words.
-func list(text string) []string { return bead.CleanLabels(strings.Split(text, ",")) }
+// list reads a field of comma-separated words. As on the command line, double quotes keep a comma in a word.
+func list(text string) []string {
+	words := csv.NewReader(strings.NewReader(strings.TrimSpace(text)))
+	words.TrimLeadingSpace, words.LazyQuotes = true, true
+	all, _ := words.Read() // with lazy quotes, only the empty text fails
+	return bead.CleanLabels(all)
+}
+
+func listText(words []string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if strings.ContainsAny(word, `,"`) {
+			words[i] = `"` + strings.ReplaceAll(word, `"`, `""`) + `"`
+		}
+	}
+	return strings.Join(words, ", ")
+}
 
 // listChanges returns the words that a person has added to a field, and those that they took out.
 func listChanges(form url.Values, name string) (added, removed []string) {
@@ -86,33 +101,24 @@ func createBead(ctx context.Context, a *action) (success, error) {
 }
 
 func editBead(ctx context.Context, a *action, id bead.ID) (success, error) {
-	form, t := a.form, a.tracker
-	changed := func(name string) bool { return form.Has(name) && form.Get(name) != form.Get("was."+name) }
-	edit := app.Edit{Fields: map[bead.Key]string{}}
-	for _, key := range plainFields() {
-		if changed(string(key)) {
-			edit.Fields[key] = form.Get(string(key))
+	form := a.form
+	edit := app.Edit{Fields: map[bead.Key]string{}, Was: map[bead.Key]string{}}
+	for _, key := range append(plainFields(), bead.KeyParent) {
+		text, was := form.Get(string(key)), form.Get("was."+string(key))
+		if !form.Has(string(key)) || text == was {
+			continue
+		}
+		edit.Was[key] = was
+		if key == bead.KeyParent {
+			edit.Parent = new(strings.TrimSpace(text))
+		} else {
+			edit.Fields[key] = text
 		}
 	}
 	edit.AddLabels, edit.RemoveLabels = listChanges(form, "labels")
-	if changed("parent") {
-		edit.Parent = new(strings.TrimSpace(form.Get("parent")))
+	edit.AddNeeds, edit.RemoveNeeds = listChanges(form, "depends_on")
+	if edit.Empty() {
+		return success{"Nothing was changed", a.site.beadURL(id)}, nil
 	}
-	linked, unlinked := listChanges(form, "depends_on")
-	if len(linked) > 0 { // first, since a mistyped name or a cycle is the likeliest refusal
-		if _, err := t.Link(ctx, id, string(bead.Blocks), linked...); err != nil {
-			return success{}, err
-		}
-	}
-	if !edit.Empty() {
-		if err := t.Update(ctx, id, edit); err != nil {
-			return success{}, err
-		}
-	}
-	for _, name := range unlinked {
-		if err := t.Project.Queue.Unlink(ctx, id, bead.Blocks, name); err != nil {
-			return success{}, err
-		}
-	}
-	return success{"Saved " + string(id), a.site.beadURL(id)}, nil
+	return success{"Saved " + string(id), a.site.beadURL(id)}, a.tracker.Update(ctx, id, edit)
 }

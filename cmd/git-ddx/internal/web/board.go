@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
-	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -73,7 +73,7 @@ func boardPage(v *visit) (page, error) {
 	for _, item := range items {
 		byState[item.State] = append(byState[item.State], item)
 	}
-	slices.SortStableFunc(byState[queue.Closed], func(a, b *queue.Item) int { return closedAbout(b).Compare(closedAbout(a)) })
+	slices.SortStableFunc(byState[queue.Closed], func(a, b *queue.Item) int { return closedAt(b).Compare(closedAt(a)) })
 	for _, state := range []queue.State{queue.Created, queue.Ready, queue.InProgress, queue.Review, queue.Blocked, queue.Declined, queue.Closed} {
 		if v.query.Has("state") {
 			b.List = append(b.List, byState[state]...)
@@ -86,12 +86,12 @@ func boardPage(v *visit) (page, error) {
 	return page{template: "board", Title: "Board", Section: "Board", data: b}, nil
 }
 
-// closedAbout is when a bead was closed, as far as can be told without reading its file.
-func closedAbout(item *queue.Item) time.Time {
-	if item.Closing != nil {
+// closedAt is when a bead was closed or, if an import did not say, written.
+func closedAt(item *queue.Item) time.Time {
+	if item.Closing != nil && item.Closing.Time.After(item.ClosedAt) {
 		return item.Closing.Time
 	}
-	return item.CreatedAt
+	return cmp.Or(item.ClosedAt, item.CreatedAt)
 }
 
 func narrow(t app.Tracker, items []*queue.Item, query url.Values) ([]*queue.Item, error) {
@@ -168,12 +168,23 @@ func epicsAmong(items []*queue.Item) []choice {
 
 // attemptList is a page of the attempts that have ended, newest first.
 type attemptList struct {
-	Results []refs.Result
+	Results []judged
 	Pager   pager
 }
 
 func logPage(v *visit) (page, error) {
 	results, err := report.Log(v.site.project.Exec(), "", time.Time{}, v.Warn)
+	if err != nil {
+		return page{}, err
+	}
+	t, err := v.site.project.Tracker()
+	if err != nil {
+		return page{}, err
+	}
 	start, end, pages := v.paginate(len(results), rowsOnPage)
-	return page{template: "attempts", Title: "Attempts", Section: "Attempts", data: attemptList{results[start:end], pages}}, err
+	list := attemptList{Pager: pages}
+	for i := start; i < end; i++ {
+		list.Results = append(list.Results, judge(t.View, report.Attempt{Result: results[i]}, results[:i]))
+	}
+	return page{template: "attempts", Title: "Attempts", Section: "Attempts", data: list}, nil
 }

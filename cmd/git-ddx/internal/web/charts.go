@@ -67,15 +67,19 @@ func chartsPage(v *visit) (page, error) {
 		c.Periods = append(c.Periods, link{ui.Count(n, "day"), v.with("days", strconv.Itoa(n)), n == days})
 	}
 	whole := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+	title, worth := "Cost by day", func(c report.Cost) float64 { return c.CostUSD + c.UnbilledUSD }
+	if t.Spent.UnbilledUSD > 0 {
+		title += ", billed or not"
+	}
 	c.ByDay = []dayChart{
-		chartByDay("Cost by day", t.Days, func(d report.Day) float64 { return d.CostUSD }, ui.Money),
+		chartByDay(title, t.Days, func(d report.Day) float64 { return worth(d.Cost) }, ui.Money),
 		chartByDay("Landings by day", t.Days, func(d report.Day) float64 { return float64(d.Landed) }, whole),
 	}
 	for i, part := range []report.Cost{t.Agents, t.Review, t.Checks, t.Waiting, t.Retries} {
 		name := []string{"Agents", "Review", "Checks", "Waiting", "Retries"}[i]
 		c.Time = append(c.Time, bar{name, milliseconds(part.DurationMS), share(float64(part.DurationMS), float64(t.Spent.DurationMS))})
 		if name != "Checks" && name != "Waiting" {
-			c.Money = append(c.Money, bar{name, ui.Money(part.CostUSD), share(part.CostUSD, t.Spent.CostUSD)})
+			c.Money = append(c.Money, bar{name, ui.Cost(part.CostUSD, part.UnbilledUSD, false), share(worth(part), worth(t.Spent))})
 		}
 	}
 	return page{template: "charts", Title: "Charts", Section: "Charts", data: c}, nil

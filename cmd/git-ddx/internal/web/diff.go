@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
@@ -16,10 +17,9 @@ import (
 
 const (
 	diffRowsOnPage = 1200
-	// A page is cut into rows, so a file's heading counts for some, and a long line is shortened.
+	// A page is cut into rows, so a file's heading counts for some, and a long line takes several.
 	rowsForHeading = 4
-	maxDiffLine    = 4000
-	maxFilesListed = 200
+	maxDiffRow     = 4000
 )
 
 // diffFile is what a patch does to one file.
@@ -37,7 +37,7 @@ func (f diffFile) end() int { return f.first + rowsForHeading + len(f.Rows) }
 
 // diffRow is a line, with its numbers before and after, or the start of a hunk.
 type diffRow struct {
-	Kind     string // "hunk", "same", "added" or "removed"
+	Kind     string // "hunk", "same", "added" or "removed", and then " rest" if it goes on from the row above
 	Old, New int64
 	Text     string
 	// Ending names what ends a changed line, unless that is a plain line feed.
@@ -47,7 +47,7 @@ type diffRow struct {
 // diffView is one page of a diff.
 type diffView struct {
 	Added, Removed int64
-	Index          some[indexEntry]
+	Index          []indexEntry
 	Files          []shownFile
 }
 
@@ -110,7 +110,7 @@ func appendHunk(rows []diffRow, hunk *gitdiff.TextFragment) []diffRow {
 	rows = append(slices.Grow(rows, len(hunk.Lines)+1), diffRow{Kind: "hunk", Text: strings.TrimSpace(hunk.Header())})
 	old, next := hunk.OldPosition, hunk.NewPosition
 	for _, line := range hunk.Lines {
-		row := diffRow{Kind: "same", Text: strings.TrimRight(line.Line, "\r\n")}
+		row := diffRow{Kind: "same", Text: strings.TrimSuffix(strings.TrimSuffix(line.Line, "\r\n"), "\n")}
 		if line.Old() {
 			row.Old = old
 			old++
@@ -130,9 +130,22 @@ func appendHunk(rows []diffRow, hunk *gitdiff.TextFragment) []diffRow {
 		case strings.HasSuffix(line.Line, "\r\n"):
 			row.Ending = "CRLF"
 		}
-		rows = append(rows, row)
+		rows = appendLine(rows, row)
 	}
 	return rows
+}
+
+// appendLine cuts a long line into rows, between characters.
+func appendLine(rows []diffRow, line diffRow) []diffRow {
+	for kind := line.Kind; len(line.Text) > maxDiffRow; {
+		cut := maxDiffRow
+		for cut > maxDiffRow-utf8.UTFMax && !utf8.RuneStart(line.Text[cut]) {
+			cut--
+		}
+		rows = append(rows, diffRow{line.Kind, line.Old, line.New, line.Text[:cut], "goes on"})
+		line = diffRow{Kind: kind + " rest", Text: line.Text[cut:], Ending: line.Ending}
+	}
+	return append(rows, line)
 }
 
 // rowOf returns the number of the row that a finding's location names, as "path:line" or "path:line (removed)".
@@ -178,12 +191,10 @@ func (a *attemptView) readDiff(v *visit) error {
 			a.Findings[i].URL = address(row, fmt.Sprint("row-", row))
 		}
 	}
-	total, d := 0, &diffView{Index: some[indexEntry]{Total: len(files), More: max(len(files)-maxFilesListed, 0)}}
-	for i, file := range files {
+	total, d := 0, new(diffView)
+	for _, file := range files {
 		total, d.Added, d.Removed = file.end(), d.Added+file.Added, d.Removed+file.Removed
-		if i < maxFilesListed {
-			d.Index.Shown = append(d.Index.Shown, indexEntry{file, address(file.first, fmt.Sprint("file-", file.first))})
-		}
+		d.Index = append(d.Index, indexEntry{file, address(file.first, fmt.Sprint("file-", file.first))})
 	}
 	start, end, pages := v.paginate(total, diffRowsOnPage)
 	for _, file := range files {
@@ -200,11 +211,7 @@ func (f diffFile) between(start, end int, findings map[int][]life.Finding) shown
 	shown := shownFile{diffFile: f, Anchor: fmt.Sprint("file-", f.first), Continued: f.first < start}
 	top := f.first + rowsForHeading
 	for number := max(top, start); number < min(f.end(), end); number++ {
-		row := f.Rows[number-top]
-		if len(row.Text) > maxDiffLine {
-			row.Text = fmt.Sprintf("%s [a line of %d bytes]", clip(maxDiffLine, row.Text), len(row.Text))
-		}
-		shown.Shown = append(shown.Shown, shownRow{row, number, findings[number]})
+		shown.Shown = append(shown.Shown, shownRow{f.Rows[number-top], number, findings[number]})
 	}
 	return shown
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clipperhouse/displaywidth"
@@ -28,17 +29,25 @@ const (
 // graph is what a bead needs and what needs it or, without a root, all open beads that have a link.
 type graph struct {
 	Root          *queue.Item
-	Epics         filter
+	Epics, Closed filter
+	Zooms         []link
+	// Zoom is in percent, or 0 to fit the page.
+	Zoom          int
 	Boxes         []box
 	Lines         []line
 	Width, Height int
 	// Chain counts the open beads on the longest path, and Hidden the beads that did not fit.
 	Chain, Hidden int
 	States        []queue.State
+	// Inherits is set if some line stands for a parent's blocker.
+	Inherits bool
 }
 
 // Shrinks reports whether the graph can still be read when it is scaled to the width of a laptop.
-func (g graph) Shrinks() bool { return g.Width <= 6*columnWidth }
+func (g graph) Shrinks() bool { return g.Zoom == 0 && g.Width <= 6*columnWidth }
+
+// Zoomed returns a length as it is shown.
+func (g graph) Zoomed(length int) int { return length * cmp.Or(g.Zoom, 100) / 100 }
 
 type box struct {
 	queue.Node
@@ -46,11 +55,13 @@ type box struct {
 	Name, Label   string
 	X, Y          int
 	Chain, IsRoot bool
+	// Focus is the address of the graph around this bead.
+	Focus string
 }
 
 type line struct {
-	Path         string
-	Chain, Cycle bool
+	Path                    string
+	Chain, Cycle, Inherited bool
 }
 
 func graphPage(v *visit) (page, error) {
@@ -75,16 +86,33 @@ func graphPage(v *visit) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
+	g.Closed = filter{Name: "closed", Any: "With closed beads", Choices: []choice{{"hide", "Without closed beads"}}}
+	if g.Closed.Chosen = v.query.Get("closed"); g.Closed.Chosen == "hide" {
+		nodes = slices.DeleteFunc(nodes, func(n queue.Node) bool { return n.State == queue.Closed && n.ID != root })
+	}
+	for _, zoom := range []int{0, 25, 50, 100, 150} {
+		value, text := strconv.Itoa(zoom), fmt.Sprint(zoom, "%")
+		if zoom == 0 {
+			value, text = "", "Fit"
+		}
+		if value == v.query.Get("zoom") {
+			g.Zoom = zoom
+		}
+		g.Zooms = append(g.Zooms, link{text, v.with("zoom", value), value == v.query.Get("zoom")})
+	}
 	g.draw(nodes, edges, root)
+	for i, b := range g.Boxes {
+		g.Boxes[i].Focus = v.with("bead", string(b.ID))
+	}
 	return page{template: "graph", Title: "Graph", Section: "Graph", data: g}, nil
 }
 
 // around returns the beads that have an edge, the nearest to the root first.
 func around(t app.Tracker, root bead.ID) (nodes []queue.Node, edges []queue.Dependency, err error) {
-	below, err := t.View.Graph(root, false)
+	below, err := t.View.Graph(root, queue.Walk{Inherited: true})
 	var above queue.Graph
 	if err == nil && root != "" {
-		above, err = t.View.Graph(root, true)
+		above, err = t.View.Graph(root, queue.Walk{Reverse: true, Inherited: true})
 	}
 	edges = slices.Concat(below.Edges, above.Edges)
 	linked := map[bead.ID]bool{}
@@ -146,12 +174,19 @@ func (g *graph) draw(nodes []queue.Node, edges []queue.Dependency, root bead.ID)
 	fit := func(text string, width int) string { return displaywidth.TruncateString(ui.Line(text), width, "…") }
 	for i, node := range nodes {
 		x, y := pixels(drawing.Nodes[i])
-		label := fit(cmp.Or(node.Title, string(node.Absent)), 29)
-		g.Boxes = append(g.Boxes, box{node, fit(string(node.ID), 16), label, x, y - boxHeight/2, step[node.ID] > 0, node.ID == root})
+		label := fit(cmp.Or(node.Title, string(node.Absent)), 26)
+		g.Boxes = append(g.Boxes, box{
+			Node: node, Name: fit(string(node.ID), 16), Label: label, X: x, Y: y - boxHeight/2,
+			Chain: step[node.ID] > 0, IsRoot: node.ID == root,
+		})
 	}
 	for _, route := range drawing.Routes {
-		from, to := step[nodes[route.From].ID], step[nodes[route.To].ID]
-		g.Lines = append(g.Lines, line{pathOf(route), from > 0 && to == from+1, route.Cycle})
+		from, to := nodes[route.From].ID, nodes[route.To].ID
+		inherited := slices.ContainsFunc(edges, func(d queue.Dependency) bool {
+			return d.Inherited && d.On == from && d.From == to
+		})
+		g.Inherits = g.Inherits || inherited
+		g.Lines = append(g.Lines, line{pathOf(route), step[from] > 0 && step[to] == step[from]+1, route.Cycle, inherited})
 	}
 }
 

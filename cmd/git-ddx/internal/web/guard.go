@@ -3,6 +3,7 @@ package web
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -18,18 +19,19 @@ const (
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-// guard lets in only the browser that was given the address, and only from the board's own pages.
+// entrance is what a browser gets for any address. Its script asks again with the token, and shows the answer.
+const entrance = `<!doctype html><script src="/static/enter.js"></script><noscript>The board needs JavaScript.</noscript>`
+
+// guard lets in only the browser that was given the address, and only from the board's own pages. It sets no cookie,
+// since a browser would send that to every other port of the host.
 type guard struct {
 	host           string
 	token, oneTime string
 	oneTimeUsed    atomic.Bool
-	// cookie names the port, because a browser shares cookies among the ports of a host.
-	cookie string
 }
 
 func newGuard(addr net.Addr) *guard {
-	_, port, _ := net.SplitHostPort(addr.String())
-	return &guard{host: addr.String(), token: rand.Text(), oneTime: rand.Text(), cookie: "git-ddx-" + port}
+	return &guard{host: addr.String(), token: rand.Text(), oneTime: rand.Text()}
 }
 
 func (g *guard) address(token string) string { return "http://" + g.host + "/?token=" + token }
@@ -44,14 +46,17 @@ func (g *guard) around(next http.Handler) http.Handler {
 		} {
 			w.Header().Set(name, value)
 		}
-		offered, reads := r.URL.Query().Get("token"), r.Method == http.MethodGet || r.Method == http.MethodHead
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		origin := r.Header.Get("Origin")
 		switch {
 		case !isLoopback(r.Host):
 			http.Error(w, "The board answers only as 127.0.0.1 or localhost.", http.StatusForbidden)
-		case reads && (same(offered, g.token) || same(offered, g.oneTime) && !g.oneTimeUsed.Swap(true)):
-			g.admit(w, r)
-		case !g.hasCookie(r):
+		case reads && isStatic(r.URL.Path):
+			next.ServeHTTP(w, r)
+		case reads && r.Header.Get("Authorization") == "" && strings.Contains(r.Header.Get("Accept"), "text/html"):
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			_, _ = io.WriteString(w, entrance)
+		case !g.admits(w, r, reads):
 			http.Error(w, "Open the address that 'git ddx web' printed, with its token.", http.StatusUnauthorized)
 		case origin != "http://"+r.Host && (origin != "" || !reads):
 			http.Error(w, "The board takes requests only from its own pages.", http.StatusForbidden)
@@ -62,23 +67,27 @@ func (g *guard) around(next http.Handler) http.Handler {
 	})
 }
 
+// isStatic reports whether path names a script, a style sheet or an icon, which are the same for every project.
+func isStatic(path string) bool {
+	name, under := strings.CutPrefix(path, "/static/")
+	_, err := files.ReadFile("static/" + name)
+	return under && err == nil
+}
+
 // isLoopback accepts any port, so that the board can be reached through an SSH tunnel.
 func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	return name == "127.0.0.1" || name == "::1" || strings.EqualFold(name, "localhost")
 }
 
-func (g *guard) hasCookie(r *http.Request) bool {
-	cookie, err := r.Cookie(g.cookie)
-	return err == nil && same(cookie.Value, g.token)
-}
-
-// admit turns the token into a cookie, and takes it out of the address bar.
-func (g *guard) admit(w http.ResponseWriter, r *http.Request) {
-	http.SetCookie(w, &http.Cookie{Name: g.cookie, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
-	query := r.URL.Query()
-	query.Del("token")
-	http.Redirect(w, r, withQuery("/"+strings.TrimLeft(r.URL.EscapedPath(), "/"), query), http.StatusSeeOther)
+// admits takes the token from a header or, for a read, from the address. It then tells the script which token to keep.
+func (g *guard) admits(w http.ResponseWriter, r *http.Request, reads bool) bool {
+	offered := r.URL.Query().Get("token")
+	if reads && (same(offered, g.token) || same(offered, g.oneTime) && !g.oneTimeUsed.Swap(true)) {
+		w.Header().Set("Board-Token", g.token)
+		return true
+	}
+	return same(r.Header.Get("Authorization"), "Bearer "+g.token)
 }
 
 func withQuery(path string, query url.Values) string {

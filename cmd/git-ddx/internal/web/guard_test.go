@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,7 +56,7 @@ func (s served) ask(method, path, body string, changes ...string) answer {
 	require.NoError(s.t, err)
 	r.Close = true
 	r.Header = http.Header{
-		"Host": {r.Host}, "Origin": {origin}, "Cookie": {s.guard.cookie + "=" + s.guard.token}, "Content-Type": {"application/x-www-form-urlencoded"},
+		"Host": {r.Host}, "Origin": {origin}, "Authorization": {"Bearer " + s.guard.token}, "Content-Type": {"application/x-www-form-urlencoded"},
 	}
 	for i := 0; i < len(changes); i += 2 {
 		r.Header.Set(changes[i], changes[i+1])
@@ -77,26 +78,42 @@ func (s served) beadFiles() []os.DirEntry {
 
 func TestEveryRouteWantsTheToken(t *testing.T) {
 	s := serveEmptyProject(t)
-	for _, path := range []string{"/", "/board", "/new", "/static/board.css", "/beads/app-1/approve", "/projects/other/", "/nothing", "/?token=wrong", "/?token="} {
+	for _, path := range []string{"/", "/board", "/new", "/beads/app-1/approve", "/static/", "/projects/other/", "/nothing", "/?token=wrong", "/?token="} {
 		for _, method := range []string{"GET", "POST"} {
-			for _, cookie := range []string{"", s.guard.cookie + "=wrong", s.guard.cookie + "=" + s.guard.oneTime} {
-				assert.Equal(t, http.StatusUnauthorized, s.ask(method, path, "title=A", "Cookie", cookie).status, "%s %s", method, path)
+			for _, offered := range []string{"", "Bearer wrong", "Bearer " + s.guard.oneTime} {
+				assert.Equal(t, http.StatusUnauthorized, s.ask(method, path, "title=A", "Authorization", offered).status, "%s %s", method, path)
 			}
 		}
 	}
 	assert.Empty(t, s.beadFiles())
 }
 
-func TestTheTokenBecomesAStrictCookie(t *testing.T) {
+func TestTheTokenGoesToTheScriptAndIntoNoCookie(t *testing.T) {
 	s := serveEmptyProject(t)
-	admitted := s.ask("GET", "//board?q=a&token="+s.guard.token, "", "Cookie", "")
-	assert.Equal(t, "/board?q=a", admitted.header.Get("Location"))
-	assert.Equal(t, s.guard.cookie+"="+s.guard.token+"; Path=/; HttpOnly; SameSite=Strict", admitted.header.Get("Set-Cookie"))
-
 	once, err := url.Parse(s.OneTimeAddress())
 	require.NoError(t, err)
-	assert.Equal(t, http.StatusSeeOther, s.ask("GET", once.RequestURI(), "", "Cookie", "").status)
-	assert.Equal(t, http.StatusUnauthorized, s.ask("GET", once.RequestURI(), "", "Cookie", "").status)
+	assert.Equal(t, entrance, s.ask("GET", once.RequestURI(), "", "Authorization", "", "Accept", "text/html").body)
+
+	admitted := s.ask("GET", once.RequestURI(), "", "Authorization", "")
+	assert.Equal(t, s.guard.token, admitted.header.Get("Board-Token"))
+	assert.Empty(t, admitted.header.Get("Set-Cookie"))
+	assert.Equal(t, http.StatusUnauthorized, s.ask("GET", once.RequestURI(), "", "Authorization", "").status)
+	assert.NotContains(t, s.ask("GET", "/charts?token="+s.guard.token, "", "Authorization", "").body, s.guard.token)
+}
+
+func TestAnActionThatIsSentSeveralTimesHappensOnce(t *testing.T) {
+	s := serveEmptyProject(t)
+	assert.Contains(t, s.ask("POST", "/new", "key=k").body, "needs a title")
+	var sending sync.WaitGroup
+	for range 8 {
+		sending.Go(func() { assert.Contains(t, s.ask("POST", "/new", "title=A&key=k").body, "Created app-") })
+		sending.Go(func() { assert.Equal(t, http.StatusOK, s.ask("GET", "/", "").status) })
+	}
+	sending.Wait()
+	require.Len(t, s.beadFiles(), 1)
+
+	id, _, _ := strings.Cut(s.beadFiles()[0].Name(), ".")
+	assert.Contains(t, s.ask("POST", "/beads/"+id+"/close", "").body, "has changed since you saw it", "it names nothing that was seen")
 }
 
 func TestOnlyAPostFromItsOwnPageChangesAnything(t *testing.T) {
@@ -121,7 +138,7 @@ func TestAnEmptyProjectsPagesSayWhatToDoAndAllowNoInlineScript(t *testing.T) {
 	for _, path := range []string{"/", "/board", "/graph", "/attempts", "/charts"} {
 		page := s.ask("GET", path, "")
 		assert.Equal(t, http.StatusOK, page.status, path)
-		assert.Regexp(t, `(?s)class="empty".*<code>git ddx `, page.body, path)
+		assert.Regexp(t, `(?s)(class="empty"|id="guide").*<code>git ddx `, page.body, path)
 		assert.Contains(t, page.header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self';")
 	}
 }

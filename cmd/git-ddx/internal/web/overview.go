@@ -7,6 +7,8 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/exec/report"
+	"github.com/git-ddx/git-ddx/exec/setup"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -22,7 +24,23 @@ type overview struct {
 	Landed  some[report.Landed]
 	// Today is what every clone has spent or reserved since midnight, and Budget the day's, or 0.
 	Today, Budget float64
-	warnings      []string
+	// Guide is nil once something has landed.
+	Guide    *guide
+	warnings []string
+}
+
+// guide is what the steps to a first landing go by.
+type guide struct {
+	// Agents names the harnesses that the tiers use.
+	Agents, Checks []string
+}
+
+// BudgetSpent reports whether no paid attempt can start before midnight.
+func (o overview) BudgetSpent() bool { return o.Budget > 0 && o.Today >= o.Budget }
+
+// Stopped reports whether something under "Needs you" has stopped the last worker, and would stop the next.
+func (o overview) Stopped() bool {
+	return slices.ContainsFunc(o.Status.NeedsYou, func(n report.Need) bool { return n.Kind == report.Stopped })
 }
 
 // BudgetUsed is a share from 0 to 1.
@@ -38,8 +56,6 @@ type need struct {
 	report.Need
 	// Result is the attempt whose result can be approved here, if there is one.
 	Result life.AttemptID
-	// PullRequest is the address of the request that waits to be merged, if there is one.
-	PullRequest string
 }
 
 // Badge names the kind of need.
@@ -99,16 +115,10 @@ func readOverview(v *visit) (o overview, err error) {
 	o.Queue, o.Ready, o.Landed = firstOf(o.Status.Queue, 30), firstOf(o.Status.Ready, 8), firstOf(o.Status.Recent.Landed, 12)
 	needs := firstOf(o.Status.NeedsYou, 30)
 	o.Needs = some[need]{Total: needs.Total, More: needs.More}
-	view, err := p.Queue.View()
-	if err != nil {
-		return o, err
-	}
 	for _, n := range needs.Shown {
 		shown := need{Need: n}
-		if n.Kind == report.Review || n.Kind == report.Merge {
-			if item, err := view.Item(n.BeadID); err == nil { // it may have been deleted this moment
-				shown.Result, shown.PullRequest = v.site.awaitedResult(item), view.RequestURL(item.Claim)
-			}
+		if n.Kind == report.Review {
+			shown.Result = v.site.awaitedResult(n.Item)
 		}
 		o.Needs.Shown = append(o.Needs.Shown, shown)
 	}
@@ -116,9 +126,31 @@ func readOverview(v *visit) (o overview, err error) {
 		v.Warn(err.Error())
 	} else {
 		o.Budget = float64(cfg.Budget.PerDay)
+		if o.Landed.Total == 0 {
+			o.Guide = guideFor(p, cfg)
+		}
 	}
 	spending.Wait()
 	o.Today = charges.USD()
 	o.warnings = v.warnings
 	return o, chargesErr
+}
+
+// guideFor returns nil if a commit has ever closed a bead, or if that cannot be told.
+func guideFor(p *app.Project, cfg *config.Config) *guide {
+	t, err := p.Tracker()
+	if err != nil {
+		return nil
+	}
+	items, err := t.View.Items()
+	if err != nil || slices.ContainsFunc(items, closedByCommit) {
+		return nil
+	}
+	g := &guide{Checks: cfg.Checks.Lines()}
+	for _, tier := range setup.Tiers(cfg) {
+		if !slices.Contains(g.Agents, tier.Harness) {
+			g.Agents = append(g.Agents, tier.Harness)
+		}
+	}
+	return g
 }

@@ -83,11 +83,14 @@ type frame struct {
 
 type problem struct{ Error, Hint string }
 
-func problemOf(err error) problem { return problem{ui.Text(err.Error()), ui.Text(hint.Of(err))} }
+func problemOf(err error) problem {
+	return problem{ui.Text(app.WithoutFlags(err)), ui.Text(hint.Of(err))}
+}
 
 func (s *Server) serve(build pageBuilder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Request: r, query: r.URL.Query()}
+		v.query.Del("token")
 		var err error
 		if v.site, err = s.siteOf(r); err != nil {
 			v.site = s.firstSite()

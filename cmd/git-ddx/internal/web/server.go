@@ -41,6 +41,7 @@ type Server struct {
 	guard    *guard
 	// lifetime ends when the server is told to stop. Actions run under it, so that closing a tab interrupts no landing.
 	lifetime context.Context
+	actions  once
 
 	mu    sync.Mutex
 	sites map[string]*site // by the start of their addresses

@@ -12,7 +12,7 @@ import (
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/config"
-	"github.com/git-ddx/git-ddx/refs"
+	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -22,6 +22,7 @@ func (s *site) parseTemplates() (*template.Template, error) {
 		"beadURL":    s.beadURL,
 		"attemptURL": s.attemptURL,
 		"graphURL":   func(id bead.ID) string { return s.base + "/graph?bead=" + url.QueryEscape(string(id)) },
+		"run":        func(id bead.ID, attempt life.AttemptID) runningAttempt { return runningAttempt{id, attempt} },
 		"markdown":   newMarkdown().render,
 		"words":      words,
 		"clip":       clip,
@@ -35,9 +36,14 @@ func (s *site) parseTemplates() (*template.Template, error) {
 		"short":      report.ShortID,
 		"tier":       tierName,
 		"stateName":  stateName,
-		"outcome":    outcomeOf,
 		"percent":    func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 	}).ParseFS(files, "templates/*.html")
+}
+
+// runningAttempt is what the button that stops it is about.
+type runningAttempt struct {
+	BeadID bead.ID
+	Seen   life.AttemptID
 }
 
 func milliseconds(ms int64) string { return ui.Duration(time.Duration(ms) * time.Millisecond) }
@@ -69,30 +75,3 @@ type badge struct {
 
 // words turns a name such as REQUEST_CHANGES into plain words.
 func words(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", " ")) }
-
-// outcomeOf says how an attempt ended.
-func outcomeOf(r refs.Result) badge {
-	switch {
-	case r.Status == "":
-		return badge{"running", queue.InProgress}
-	case r.Status == refs.Success:
-		return badge{"landed", queue.Closed}
-	case r.Status.Closes():
-		return badge{words(string(r.Status)), queue.Closed}
-	case r.Status == refs.AwaitingReview:
-		return badge{"awaiting review", queue.Review}
-	case r.Status == refs.Split:
-		return badge{"split", queue.Ready}
-	case r.Status == refs.NeedsInput:
-		return badge{"asked", queue.InProgress}
-	case r.Fault != "":
-		return badge{"stopped: " + words(string(r.Fault)), queue.Created}
-	case r.Status == refs.ReviewFailed && r.Review != nil:
-		return badge{"changes requested", queue.Blocked}
-	case r.Status == refs.CheckFailed:
-		return badge{"check failed", queue.Blocked}
-	case r.Status == refs.ValidationFailed:
-		return badge{"not allowed", queue.Blocked}
-	}
-	return badge{words(string(r.Status)), queue.Blocked}
-}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
 )
 
 func TestMarkdownThatWouldMakeAHugePageIsShownPlain(t *testing.T) {
@@ -45,6 +47,20 @@ func TestADiffShowsChangesThatHaveNoText(t *testing.T) {
 		{"same", 7, 7, "same", ""}, {"removed", 8, 0, "last", ""}, {"added", 0, 8, "crlf", "CRLF"}, {"added", 0, 9, "last", "no line break"},
 	}, files[0].Rows[1:])
 	assert.Equal(t, "executable", files[1].Note)
+}
+
+func TestALongLineIsShownWholeInRowsOfWholeCharacters(t *testing.T) {
+	for _, text := range []string{"a" + strings.Repeat("€", 5000), strings.Repeat("\x80", 9000), strings.Repeat("a", maxDiffRow)} {
+		var shown string
+		rows := appendLine(nil, diffRow{"added", 0, 7, text, "CRLF"})
+		for _, row := range rows {
+			assert.LessOrEqual(t, len(row.Text), maxDiffRow)
+			shown += ui.Text(row.Text)
+		}
+		assert.Equal(t, ui.Text(text), shown)
+		assert.EqualValues(t, 7, rows[0].New)
+		assert.Equal(t, "CRLF", rows[len(rows)-1].Ending)
+	}
 }
 
 func TestAFindingIsPlacedHoweverAReviewerWritesItsLocation(t *testing.T) {

@@ -1,8 +1,16 @@
-// The board's script. Pages are whole without it; it keeps them up to date and sends their forms.
+// The board's script. It keeps pages up to date and sends their forms.
 import { keepUpToDate } from './live.js';
 import { sendForms } from './forms.js';
 import { allowComments } from './comments.js';
+import { guardClicks, review } from './seen.js';
 
+// A page that the Back button brings out of memory would show, and send, old values.
+addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
+// An ended attempt opens on its diff, but whoever watches a running one stays with its log.
+const stay = document.querySelector('[data-stay]')?.dataset.stay;
+if (stay && !location.search) history.replaceState(null, '', `?tab=${stay}${location.hash}`);
+review();
+guardClicks();
 keepUpToDate();
 allowComments();
 sendForms();

@@ -2,10 +2,16 @@
 // of the evidence, and are sent with the verdict.
 
 export function allowComments() {
-	const attempt = location.pathname;
-	const drafts = new Map(JSON.parse(sessionStorage.getItem(attempt)));
+	const [, bead, attempt] = location.pathname.match(/^(.*)\/attempts\/([^/]+)$/) ?? [];
+	if (!attempt) return;
+	const kept = JSON.parse(sessionStorage.getItem(bead)) ?? { attempt, drafts: [] };
+	const drafts = new Map(kept.attempt === attempt ? kept.drafts : []);
+	// What was written about a result that has been replaced is offered for the new one, whose lines may differ.
+	const carried = kept.attempt === attempt ? '' : kept.drafts.map(([place, text]) => place ? `${place}: ${text}` : text).join('\n');
+	if (carried) drafts.set('', carried);
 	const save = () => {
-		sessionStorage.setItem(attempt, JSON.stringify([...drafts]));
+		sessionStorage.setItem(bead, JSON.stringify({ attempt, drafts: [...drafts] }));
+		document.getElementById('verdict')?.toggleAttribute('data-drafts', drafts.size > 0);
 		const count = document.getElementById('comment-count');
 		const lines = [...drafts.keys()].filter(place => place !== '').length;
 		if (count) count.textContent = lines === 0 ? '' : `${lines} ${lines === 1 ? 'comment' : 'comments'}`;
@@ -64,7 +70,7 @@ export function allowComments() {
 	document.addEventListener('updated', restore);
 
 	document.addEventListener('click', ({ target }) => {
-		if (target.matches('[data-comments] :is(.same, .added, .removed) > td:not(:last-child)')) openBelow(target.parentElement).focus();
+		if (target.matches('[data-comments] :is(.same, .added, .removed):not(.rest) > td:not(:last-child)')) openBelow(target.parentElement).focus();
 	});
 	document.addEventListener('keydown', event => {
 		if (!event.target.matches('[data-comments]')) return;
@@ -84,7 +90,7 @@ export function allowComments() {
 }
 
 function linesIn(scope) {
-	return [...scope.querySelectorAll('[data-comments] :is(.same, .added, .removed)')];
+	return [...scope.querySelectorAll('[data-comments] :is(.same, .added, .removed):not(.rest)')];
 }
 
 // placeOf names a line as a reviewer's finding does.

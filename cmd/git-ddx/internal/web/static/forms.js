@@ -1,5 +1,9 @@
 // Sends forms in the background, and shows their progress and their outcome.
-import { refresh } from './live.js';
+import { ask, refresh } from './live.js';
+import { seenBy, told } from './seen.js';
+
+// keys has a form's key until its outcome is known, so that sending it again does it only once.
+const keys = new WeakMap();
 
 export function sendForms() {
 	const earlier = JSON.parse(sessionStorage.getItem('outcome'));
@@ -13,27 +17,39 @@ export function sendForms() {
 		if (form.ariaBusy) return;
 		const address = event.submitter?.getAttribute('formaction') ?? form.getAttribute('action');
 		const toast = newToast();
-		toast.show('working', 'Working…');
+		const showProgress = text => toast.show('working', text);
+		showProgress('Working…');
 		form.ariaBusy = 'true';
-		const outcome = await send(address, new URLSearchParams(new FormData(form)), text => toast.show('working', text));
-		form.ariaBusy = null;
-		if (outcome.done) form.dispatchEvent(new Event('accepted'));
-		if (outcome.go) {
+		if (!keys.has(form)) keys.set(form, crypto.randomUUID());
+		const body = new URLSearchParams([...new FormData(form), ['key', keys.get(form)], ['seen', seenBy(form)]]);
+		let outcome = await send(address, body, showProgress);
+		if (outcome.ask) {
+			body.set('confirmed', 'yes');
+			outcome = confirm(outcome.error) ? await send(address, body, showProgress) : { done: 'Nothing was done', declined: true, warnings: [] };
+		}
+		const accepted = outcome.done && !outcome.declined;
+		if (accepted) form.dispatchEvent(new Event('accepted'));
+		if (outcome.go) { // the form stays busy until the next page has come
 			sessionStorage.setItem('outcome', JSON.stringify(outcome));
 			location.assign(outcome.go);
 			return;
 		}
-		if (outcome.done) form.reset();
-		showOutcome(toast, outcome);
+		if (accepted) form.reset();
+		if (!outcome.unanswered) keys.delete(form);
+		for (const [name, value] of Object.entries(outcome.now ?? {})) form.elements[`was.${name}`].value = value;
 		if (document.getElementById('main').dataset.version) await refresh();
+		if (!outcome.unanswered) told(form);
+		form.ariaBusy = null;
+		showOutcome(toast, outcome);
 	});
+	document.addEventListener('input', ({ target }) => keys.delete(target.form));
 }
 
 // send returns the last line of the answer, with the warnings that came before it.
 async function send(address, body, showProgress) {
 	const warnings = [];
 	try {
-		const response = await fetch(address, { method: 'POST', body });
+		const response = await ask(address, {}, { method: 'POST', body });
 		if (response.headers.get('Content-Type') !== 'application/x-ndjson') return { error: await response.text(), warnings };
 		const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
 		for (let rest = '', piece; !(piece = await reader.read()).done;) {
@@ -46,7 +62,7 @@ async function send(address, body, showProgress) {
 			}
 		}
 	} catch { /* reported below */ }
-	return { error: "'git ddx web' did not answer, so this may or may not have been done", hint: 'start it again, and look', warnings };
+	return { error: "'git ddx web' did not answer, so this may or may not have been done", hint: 'start it again, and look', unanswered: true, warnings };
 }
 
 function showOutcome(toast, { done, error, hint, warnings }) {

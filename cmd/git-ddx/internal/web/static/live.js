@@ -1,24 +1,34 @@
 // Asks each second whether the page has changed, and applies only the differences, so that the
 // focus, the scroll position and whatever is being typed stay as they are.
+import { holdsText, steadily } from './seen.js';
 
 const main = document.getElementById('main');
 const offline = document.getElementById('offline');
 let latestRequest = 0;
+let acting = false;
+
+// ask is fetch with the token.
+export function ask(address, headers, options = {}) {
+	return fetch(address, { ...options, headers: { ...headers, Authorization: `Bearer ${localStorage.getItem('token')}` }, cache: 'no-store' });
+}
 
 export function keepUpToDate() {
 	followLog(() => {}, true);
 	if (!main.dataset.version) return;
 	const poll = async () => {
-		if (!document.hidden) await refresh(main.dataset.version);
+		// An action's own refresh must be the last, so that the page then shows its outcome.
+		if (!document.hidden && !acting) await refresh(main.dataset.version);
 		setTimeout(poll, offline.hidden ? 800 : 5000);
 	};
 	setTimeout(poll, 800);
 }
 
-export async function refresh(version = '"unknown"') {
+export async function refresh(version) {
 	const request = ++latestRequest;
+	acting = !version;
+	version ??= '"unknown"';
 	try {
-		const response = await fetch(location.href, { headers: { 'If-None-Match': version }, cache: 'no-store' });
+		const response = await ask(location.href, { 'If-None-Match': version });
 		const text = await response.text();
 		if (request !== latestRequest) return;
 		const fresh = response.status === 304 ? main : new DOMParser().parseFromString(text, 'text/html').getElementById('main');
@@ -28,11 +38,13 @@ export async function refresh(version = '"unknown"') {
 		}
 		offline.hidden = true;
 		if (fresh !== main) {
-			followLog(() => update(main, fresh));
+			steadily(() => followLog(() => update(main, fresh)));
 			document.dispatchEvent(new Event('updated'));
 		}
 	} catch {
 		complain("'git ddx web' does not answer.");
+	} finally {
+		if (request === latestRequest) acting = false;
 	}
 }
 
@@ -51,7 +63,7 @@ function followLog(change, always = false) {
 }
 
 // What the reader or this script has set on an element, and the server knows nothing of.
-const readersOwn = new Set(['open', 'disabled', 'aria-busy', 'data-chosen']);
+const readersOwn = new Set(['open', 'disabled', 'aria-busy', 'data-chosen', 'data-changed', 'data-drafts']);
 
 function update(node, fresh) {
 	if (node.nodeType !== Node.ELEMENT_NODE) {
@@ -82,12 +94,14 @@ function updateChildren(parent, fresh) {
 		return match ?? child;
 	});
 	for (const child of [...spare.values()].flat()) {
-		if (!child.hasAttribute?.('data-added')) child.remove();
+		if (child.hasAttribute?.('data-added')) continue;
+		if (holdsText(child)) child.toggleAttribute('data-gone', true); // until the person has sent or cleared it
+		else child.remove();
 	}
 	// Moving an element would take the focus from it, so what is out of place moves around those.
 	let next = parent.firstChild;
 	for (const child of wanted) {
-		while (next?.hasAttribute?.('data-added')) next = next.nextSibling;
+		while (next?.matches?.('[data-added], [data-gone]')) next = next.nextSibling;
 		if (child === next || child.parentNode === parent && child.contains(document.activeElement)) next = child.nextSibling;
 		else parent.insertBefore(child, next);
 	}
