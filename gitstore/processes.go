@@ -60,7 +60,8 @@ type psAndLsof struct{}
 
 // ask returns what a program printed. Both fail when they find no process, and a PATH often lacks their folders.
 func (psAndLsof) ask(program string, args ...string) string {
-	out, _ := exec.Command("/usr/bin/env", append([]string{"PATH=/bin:/usr/bin:/usr/sbin", "LC_ALL=C", program}, args...)...).Output()
+	out, _ := exec.Command("/usr/bin/env",
+		append([]string{"PATH=/bin:/usr/bin:/usr/sbin", "LC_ALL=C", program}, args...)...).Output()
 	return string(out)
 }
 

@@ -27,7 +27,9 @@ func TestEachProcessTableFindsACommandInItsOwnCheckout(t *testing.T) {
 		tables = append(tables, psAndLsof{})
 	}
 	for _, table := range tables {
-		require.Eventually(t, func() bool { return len(table.in(root, writeCommands)) > 0 }, time.Minute, 10*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return len(table.in(root, writeCommands)) > 0
+		}, time.Minute, 10*time.Millisecond)
 		assert.Equal(t, []string{pid}, table.in(root, writeCommands))
 		assert.Empty(t, table.in(root, switchCommands))
 		assert.Empty(t, table.in(filepath.Dir(root), writeCommands))

@@ -107,12 +107,14 @@ func (f *Fake) gitHubQuery(c call) (int, any) {
 		it := f.items[given.Get("number").Int()-1]
 		threads := each(it.notes, func(n note) (object, bool) {
 			first := object{"nodes": []object{{"id": fmt.Sprint("PRRC_", n.id)}}}
-			return object{"isResolved": slices.Contains(it.resolved, n.Path), "comments": first}, n.Kind == "line" && it.threadOf(n) == n.id
+			return object{"isResolved": slices.Contains(it.resolved, n.Path), "comments": first}, n.Kind == "line" &&
+				it.threadOf(n) == n.id
 		})
 		start := int(given.Get("after").Int())
 		end := min(start+fakePage, len(threads))
 		return found("repository", object{"pullRequest": object{"reviewThreads": object{
-			"nodes": threads[start:end], "pageInfo": object{"hasNextPage": end < len(threads), "endCursor": strconv.Itoa(end)},
+			"nodes":    threads[start:end],
+			"pageInfo": object{"hasNextPage": end < len(threads), "endCursor": strconv.Itoa(end)},
 		}}})
 	}
 	return f.gitHubMutation(c)
@@ -175,7 +177,8 @@ func (f *Fake) gitHubCommentRoutes(routes *http.ServeMux) {
 	f.route(routes, "GET"+gitHubRepo+"/issues/{number}/timeline", func(c call) (int, any) {
 		var events []object
 		if c.item.trial.commit != "" {
-			events = append(events, object{"event": "added_to_merge_queue"}, object{"event": "removed_from_merge_queue"})
+			events = append(events, object{"event": "added_to_merge_queue"},
+				object{"event": "removed_from_merge_queue"})
 		}
 		if c.item.trial.head != f.headOf(c.item) {
 			events = append(events, object{"event": "committed"})
@@ -200,7 +203,9 @@ func (f *Fake) gitHubCheckRoutes(routes *http.ServeMux) {
 			if f.has(unless) {
 				return http.StatusForbidden, object{"message": "Resource not accessible by personal access token"}
 			}
-			return http.StatusOK, object{key: c.page(each(f.statuses, func(s status) (object, bool) { return describe(c, s) }))}
+			return http.StatusOK, object{key: c.page(each(f.statuses, func(s status) (object, bool) {
+				return describe(c, s)
+			}))}
 		})
 	}
 	list("/commits/{commit}/check-runs", NoCheckRuns, "check_runs", func(c call, s status) (object, bool) {
@@ -210,7 +215,9 @@ func (f *Fake) gitHubCheckRoutes(routes *http.ServeMux) {
 		}, s.commit == c.PathValue("commit")
 	})
 	list("/actions/runs", NoActions, "workflow_runs", func(c call, s status) (object, bool) {
-		run := object{"id": s.id, "workflow_id": 1, "event": "pull_request", "check_suite_id": s.id, "conclusion": s.state}
+		run := object{
+			"id": s.id, "workflow_id": 1, "event": "pull_request", "check_suite_id": s.id, "conclusion": s.state,
+		}
 		if s.summary == OtherWorkflow {
 			run["workflow_id"] = 2
 		}

@@ -37,7 +37,10 @@ func (f *Fake) gitLabItem(it *item) object {
 func (f *Fake) gitLabPipeline(it *item) object {
 	switch head := f.headOf(it); {
 	case it.trial.head == head && f.has(MergeTrain):
-		return object{"sha": it.trial.commit, "ref": fmt.Sprintf("refs/merge-requests/%d/train", it.number), "created_at": it.opened}
+		return object{
+			"sha": it.trial.commit, "ref": fmt.Sprintf("refs/merge-requests/%d/train", it.number),
+			"created_at": it.opened,
+		}
 	case it.trial.head == head:
 		return object{"sha": it.trial.commit, "ref": fmt.Sprintf("refs/merge-requests/%d/merge", it.number)}
 	case f.has(LatePipelines) && len(f.statusesOf(head)) == 0:
@@ -156,7 +159,8 @@ func (f *Fake) gitLabRequestRoutes(routes *http.ServeMux) {
 			return http.StatusMethodNotAllowed, object{"message": "405 Method Not Allowed"}
 		case c.body.Get("sha").Str != head:
 			return http.StatusConflict, object{"message": "SHA does not match HEAD of source branch"}
-		case !c.body.Get("auto_merge").Bool() || f.gitLabPipeline(c.item) == nil || f.has(MergeTrain), // which is passed by
+		// A merge train is passed by.
+		case !c.body.Get("auto_merge").Bool() || f.gitLabPipeline(c.item) == nil || f.has(MergeTrain),
 			len(statuses) > 0 && statuses[len(statuses)-1].state == "success":
 			f.squash(c.item)
 		default:

@@ -82,7 +82,8 @@ func rankNeeds(needs []Need, open []*queue.Item) {
 	}
 	urgency := func(n Need) int { return min(n.Kind.rank(), Question.rank()) }
 	slices.SortStableFunc(needs, func(a, b Need) int {
-		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(b.HoldsUp, a.HoldsUp), cmp.Compare(a.Kind.rank(), b.Kind.rank()))
+		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(b.HoldsUp, a.HoldsUp),
+			cmp.Compare(a.Kind.rank(), b.Kind.rank()))
 	})
 }
 
@@ -94,7 +95,10 @@ func brokenFiles(p run.Project, view *queue.View) ([]Need, error) {
 	}
 	needs := []Need{}
 	for _, file := range damaged {
-		needs = append(needs, Need{Kind: Damaged, Entry: Entry{BeadID: file.ID, Why: file.Error()}, Commands: []string{"${EDITOR:-vi} " + hint.Word(filepath.Join(p.Repo.Root, file.Path))}})
+		needs = append(needs, Need{
+			Kind: Damaged, Entry: Entry{BeadID: file.ID, Why: file.Error()},
+			Commands: []string{"${EDITOR:-vi} " + hint.Word(filepath.Join(p.Repo.Root, file.Path))},
+		})
 	}
 	cycles, err := view.Cycles()
 	for _, cycle := range cycles {

@@ -19,14 +19,17 @@ func (s *Status) addStop(p run.Project) {
 	if stop := worker.ReadLastStop(p.Repo); stop != nil && !slices.ContainsFunc(s.NeedsYou, func(n Need) bool { return n.Kind == Stopped }) {
 		title := fmt.Sprintf("the last run stopped at %s (%s)", stop.At.Local().Format("Mon 15:04"), stop.Reason)
 		why := strings.TrimSuffix(stop.Detail+"; "+stop.Hint, "; ")
-		s.NeedsYou = append(s.NeedsYou, Need{Kind: Stopped, Entry: Entry{Title: title, Why: why}, Commands: []string{"git ddx work"}})
+		s.NeedsYou = append(s.NeedsYou, Need{
+			Kind: Stopped, Entry: Entry{Title: title, Why: why}, Commands: []string{"git ddx work"},
+		})
 	}
 	if red := gate.ReadRedBase(p.Repo, s.Branch); red != nil {
 		repeats := func(n Need) bool { return n.Kind == Stopped && strings.Contains(n.Why, red.Cause) }
 		s.NeedsYou = slices.DeleteFunc(s.NeedsYou, repeats)
 		s.NeedsYou = append(s.NeedsYou, Need{
-			Kind:     Stopped,
-			Entry:    Entry{Title: s.Branch + " fails without any change", Why: red.Cause + "; mend the branch, or write a bead that does"},
+			Kind: Stopped,
+			Entry: Entry{Title: s.Branch + " fails without any change",
+				Why: red.Cause + "; mend the branch, or write a bead that does"},
 			Commands: []string{"git ddx check", "git ddx work"},
 		})
 	}

@@ -25,7 +25,8 @@ func (d *doctor) git(ctx context.Context) error {
 		return err
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{2, 38}) < 0 {
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil &&
+		slices.Compare([]int{major, minor}, []int{2, 38}) < 0 {
 		d.say(Broken, "upgrade git", "git %s is older than 2.38", version)
 	}
 	if err := d.repo.CanCommit(ctx); err != nil {
@@ -221,7 +222,8 @@ func (d *doctor) agents(context.Context) error {
 		if _, err := harness.Open(d.cfg, tier); err != nil {
 			d.fail(Broken, err)
 		} else if program := d.missingProgram(settings.Command + settings.ACP); program != "" {
-			d.say(Broken, "install it or make it executable, or correct the harness in "+config.File, "harness '%s' runs '%s', which is not a program here", tier.Harness, program)
+			d.say(Broken, "install it or make it executable, or correct the harness in "+config.File,
+				"harness '%s' runs '%s', which is not a program here", tier.Harness, program)
 		}
 		ready = append(ready, Describe(tier))
 	}

@@ -22,8 +22,10 @@ var (
 )
 
 // ErrCSV refuses a tracker's or a spreadsheet's export, whose columns and statuses differ from one team to the next.
-var ErrCSV = hint.With(errors.New("this is a CSV table, such as Jira, Linear or a spreadsheet exports, and CSV is not read"),
-	"run 'git ddx plan --from FILE' to have an agent turn its open rows into beads, or write them as a Markdown list for 'git ddx bead create --from-file'")
+var ErrCSV = hint.With(errors.New("this is a CSV table, such as Jira, Linear or a spreadsheet exports, and CSV "+
+	"is not read"),
+	"run 'git ddx plan --from FILE' to have an agent turn its open rows into beads, or write them as a Markdown "+
+		"list for 'git ddx bead create --from-file'")
 
 // IsCSV reports whether the start of a file has the header of a table of tasks.
 func IsCSV(start []byte) bool {
@@ -44,7 +46,8 @@ func IsCSV(start []byte) bool {
 
 var columnNames = []string{
 	"summary", "title", "name", "subject", "task", "task name", "card name", "content", "description", "notes",
-	"id", "key", "issue key", "task id", "card id", "type", "issue type", "status", "state", "priority", "assignee", "labels",
+	"id", "key", "issue key", "task id", "card id", "type", "issue type", "status", "state", "priority", "assignee",
+	"labels",
 }
 
 // decoded drops a byte-order mark, and turns the UTF-16 that one may announce into UTF-8.

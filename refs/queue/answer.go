@@ -23,7 +23,8 @@ func (q *Queue) Answer(ctx context.Context, id bead.ID, seen, text string) error
 		return err
 	}
 	if open := claim.Context.Question; seen != "" && open != "" && open != seen {
-		return hint.With(fmt.Errorf("'%s' has a newer question than the one that you saw: %s", id, open), "answer that one")
+		return hint.With(fmt.Errorf("'%s' has a newer question than the one that you saw: %s", id, open),
+			"answer that one")
 	}
 	answer := life.Answer{Question: claim.Context.Question, Text: text, By: q.author()}
 	unshared := q.ledger.Send(ctx, id, life.Answered{Answer: answer})

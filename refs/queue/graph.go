@@ -180,7 +180,8 @@ func (item *Item) dependencies(inherited bool) (all []Dependency) {
 		}
 	}
 	for _, on := range item.HeldBy {
-		if inherited && item.Parent() != "" && !slices.ContainsFunc(all, func(d Dependency) bool { return d.On == on }) {
+		if inherited && item.Parent() != "" &&
+			!slices.ContainsFunc(all, func(d Dependency) bool { return d.On == on }) {
 			all = append(all, Dependency{item.ID, on, bead.Blocks, true})
 		}
 	}

@@ -101,7 +101,8 @@ func (r *ImportReport) inspect(v *View, arrived []*bead.Head, standard []bead.St
 		}
 		for _, edge := range h.Edges {
 			if v.heads[edge.On] == nil && v.damaged[edge.On] == nil {
-				r.MissingTargets = append(r.MissingTargets, Dependency{From: h.ID, On: edge.On, Relation: edge.Relation})
+				r.MissingTargets = append(r.MissingTargets,
+					Dependency{From: h.ID, On: edge.On, Relation: edge.Relation})
 			}
 		}
 	}

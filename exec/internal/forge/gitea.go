@@ -12,7 +12,8 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 )
 
-var errAdminsOnly = hint.With(&Caveat{"in an organisation, Gitea tells who may write only to the repository's administrators"},
+var errAdminsOnly = hint.With(&Caveat{"in an organisation, Gitea tells who may write only to the repository's " +
+	"administrators"},
 	"no comment is acted on until GITEA_TOKEN is the token of one")
 
 type giteaHost struct {

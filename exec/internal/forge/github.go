@@ -73,7 +73,8 @@ func (g *gitHub) reviewerMayWrite(ctx context.Context, user User) (bool, error) 
 	if !seen {
 		return false, errUntold
 	}
-	data, err := g.query(ctx, "query($id: ID!) { node(id: $id) { ... on PullRequestReview { authorCanPushToRepository } } }", variables{"id": review})
+	data, err := g.query(ctx, "query($id: ID!) { node(id: $id) { ... on PullRequestReview { "+
+		"authorCanPushToRepository } } }", variables{"id": review})
 	return data.Get("node.authorCanPushToRepository").Bool(), err
 }
 
@@ -141,7 +142,8 @@ func (g *gitHub) AutoMerge(ctx context.Context, r Request, keepCommits bool) err
 
 // mutate does what only GraphQL can.
 func (g *gitHub) mutate(ctx context.Context, name string, input map[string]string) error {
-	_, err := g.query(ctx, "mutation($input: "+strings.ToUpper(name[:1])+name[1:]+"Input!) { "+name+"(input: $input) { clientMutationId } }", variables{"input": input})
+	_, err := g.query(ctx, "mutation($input: "+strings.ToUpper(name[:1])+name[1:]+"Input!) { "+name+"(input: "+
+		"$input) { clientMutationId } }", variables{"input": input})
 	return err
 }
 
@@ -149,7 +151,8 @@ type variables map[string]any
 
 // query sends GraphQL, and returns the reply's data.
 func (g *gitHub) query(ctx context.Context, text string, values variables) (gjson.Result, error) {
-	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL, map[string]any{"query": text, "variables": values})
+	request, err := g.api.NewRequest(ctx, http.MethodPost, g.graphQL,
+		map[string]any{"query": text, "variables": values})
 	if err != nil {
 		return gjson.Result{}, err
 	}
@@ -200,25 +203,31 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 }
 
 // unresolved leaves out the comments of resolved threads, which only GraphQL knows of.
-func (g *gitHub) unresolved(ctx context.Context, number int, comments []*github.PullRequestComment) ([]*github.PullRequestComment, error) {
+func (g *gitHub) unresolved(ctx context.Context, number int,
+	comments []*github.PullRequestComment) ([]*github.PullRequestComment, error) {
 	resolved := map[int64]bool{} // by a thread's first comment, to which all its others reply
 	asked := variables{"owner": g.owner, "name": g.name, "number": number}
 	for more := len(comments) > 0; more; {
 		data, err := g.query(ctx, `query($owner: String!, $name: String!, $number: Int!, $after: String) {
-			repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
-				pageInfo { hasNextPage endCursor } nodes { isResolved comments(first: 1) { nodes { id } } } } } } }`, asked)
+			repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+				reviewThreads(first: 100, after: $after) {
+				pageInfo { hasNextPage endCursor }
+				nodes { isResolved comments(first: 1) { nodes { id } } } } } } }`, asked)
 		if err != nil {
 			return nil, err
 		}
 		threads := data.Get("repository.pullRequest.reviewThreads")
 		for _, first := range threads.Get("nodes.#(isResolved==true)#.comments.nodes.0.id").Array() {
-			if i := slices.IndexFunc(comments, func(c *github.PullRequestComment) bool { return c.GetNodeID() == first.Str }); i >= 0 {
+			if i := slices.IndexFunc(comments,
+				func(c *github.PullRequestComment) bool { return c.GetNodeID() == first.Str }); i >= 0 {
 				resolved[comments[i].GetID()] = true
 			}
 		}
 		more, asked["after"] = threads.Get("pageInfo.hasNextPage").Bool(), threads.Get("pageInfo.endCursor").Str
 	}
-	return slices.DeleteFunc(comments, func(c *github.PullRequestComment) bool { return resolved[cmp.Or(c.GetInReplyTo(), c.GetID())] }), nil
+	return slices.DeleteFunc(comments, func(c *github.PullRequestComment) bool {
+		return resolved[cmp.Or(c.GetInReplyTo(), c.GetID())]
+	}), nil
 }
 
 func (g *gitHub) Reply(ctx context.Context, number int, text string) error {

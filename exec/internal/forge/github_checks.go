@@ -57,7 +57,8 @@ func (g *gitHub) ejection(ctx context.Context, r Request) (reason, tried string,
 	}
 	data, err := g.query(ctx, `query($id: ID!) { node(id: $id) { ... on PullRequest {
 		timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
-			nodes { ... on RemovedFromMergeQueueEvent { reason beforeCommit { oid } } } } } } }`, variables{"id": r.nodeID})
+			nodes { ... on RemovedFromMergeQueueEvent { reason beforeCommit { oid } } } } } } }`,
+		variables{"id": r.nodeID})
 	event := data.Get("node.timelineItems.nodes.0")
 	if reason = cmp.Or(event.Get("reason").Str, "no reason given"); strings.EqualFold(reason, "merged") {
 		return "", "", err
@@ -108,15 +109,20 @@ func (g *gitHub) failedRuns(ctx context.Context, commit string) ([]Check, error)
 	}
 	return convert(runs, func(run *github.CheckRun) (Check, bool) {
 		output := run.GetOutput()
-		check := Check{Name: run.GetName(), Summary: cmp.Or(output.GetSummary(), output.GetTitle()), URL: run.GetHTMLURL()}
+		check := Check{
+			Name: run.GetName(), Summary: cmp.Or(output.GetSummary(), output.GetTitle()), URL: run.GetHTMLURL(),
+		}
 		current := !slices.ContainsFunc(runs, func(later *github.CheckRun) bool {
-			return later.GetID() > run.GetID() && later.GetName() == run.GetName() && later.GetApp().GetID() == run.GetApp().GetID()
+			return later.GetID() > run.GetID() && later.GetName() == run.GetName() &&
+				later.GetApp().GetID() == run.GetApp().GetID()
 		})
 		if run.GetApp().GetSlug() == "github-actions" {
 			check.job = run.GetID()
 		}
 		if check.job != 0 && len(workflows) > 0 { // two workflows can each have a job of one name
-			current = slices.ContainsFunc(workflows, func(w *github.WorkflowRun) bool { return w.GetCheckSuiteID() == run.GetCheckSuite().GetID() })
+			current = slices.ContainsFunc(workflows, func(w *github.WorkflowRun) bool {
+				return w.GetCheckSuiteID() == run.GetCheckSuite().GetID()
+			})
 		}
 		return check, current && fails(run.GetConclusion())
 	}), nil
@@ -124,7 +130,8 @@ func (g *gitHub) failedRuns(ctx context.Context, commit string) ([]Check, error)
 
 func (g *gitHub) checkRuns(ctx context.Context, commit string) ([]*github.CheckRun, error) {
 	return gitHubPages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
-		list, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{ListOptions: page})
+		list, response, err := g.api.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit,
+			&github.ListCheckRunsOptions{ListOptions: page})
 		return valueOf(list).CheckRuns, response, err
 	})
 }
@@ -138,7 +145,8 @@ func (g *gitHub) latestWorkflowRuns(ctx context.Context, commit string) ([]*gith
 	})
 	return slices.DeleteFunc(slices.Clone(runs), func(run *github.WorkflowRun) bool {
 		return slices.ContainsFunc(runs, func(later *github.WorkflowRun) bool {
-			return later.GetID() > run.GetID() && later.GetWorkflowID() == run.GetWorkflowID() && later.GetEvent() == run.GetEvent()
+			return later.GetID() > run.GetID() && later.GetWorkflowID() == run.GetWorkflowID() &&
+				later.GetEvent() == run.GetEvent()
 		})
 	}), err
 }
@@ -150,7 +158,8 @@ func (g *gitHub) failedJobs(ctx context.Context, commit string) (failed []Check,
 			continue
 		}
 		jobs, err := gitHubPages(func(page github.ListOptions) ([]*github.WorkflowJob, *github.Response, error) {
-			list, response, err := g.api.Actions.ListWorkflowJobs(ctx, g.owner, g.name, run.GetID(), &github.ListWorkflowJobsOptions{ListOptions: page})
+			list, response, err := g.api.Actions.ListWorkflowJobs(ctx, g.owner, g.name, run.GetID(),
+				&github.ListWorkflowJobsOptions{ListOptions: page})
 			return valueOf(list).Jobs, response, err
 		})
 		if err != nil {
@@ -168,7 +177,8 @@ func (g *gitHub) Audit(ctx context.Context) error {
 		return err
 	}
 	if _, err := g.checkRuns(ctx, "HEAD"); forbidden(err) {
-		return hint.With(&Caveat{"the token may not read check runs, so only GitHub Actions and commit statuses are followed"},
+		return hint.With(&Caveat{"the token may not read check runs, so only GitHub Actions and commit statuses " +
+			"are followed"},
 			"if other apps check your requests, use a classic token or an App's")
 	}
 	return nil

@@ -25,7 +25,8 @@ type pipeline struct {
 	created     time.Time
 }
 
-// tests reports whether a pipeline is for a commit. Just after a push, a request still has the one for the commit before.
+// tests reports whether a pipeline is for a commit. Just after a push, a request still has the one for the
+// commit before.
 func (g *gitLab) tests(ctx context.Context, p pipeline, commit string) (bool, error) {
 	switch {
 	case p.commit == commit:
@@ -70,7 +71,8 @@ func (g *gitLab) FailedChecks(ctx context.Context, r Request, commit string) ([]
 
 func (g *gitLab) statuses(ctx context.Context, commit string) ([]*gitlab.CommitStatus, error) {
 	return gitLabPages(func(page gitlab.ListOptions) ([]*gitlab.CommitStatus, *gitlab.Response, error) {
-		return g.api.Commits.GetCommitStatuses(g.path, commit, &gitlab.GetCommitStatusesOptions{ListOptions: page}, gitlab.WithContext(ctx))
+		return g.api.Commits.GetCommitStatuses(g.path, commit, &gitlab.GetCommitStatusesOptions{ListOptions: page},
+			gitlab.WithContext(ctx))
 	})
 }
 
@@ -95,7 +97,8 @@ func (g *gitLab) AutoMerge(ctx context.Context, r Request, _ bool) error {
 	if project.MergeTrainsEnabled {
 		options := &gitlab.AddMergeRequestToMergeTrainOptions{SHA: &r.Head, AutoMerge: new(true)}
 		options.WhenPipelineSucceeds = new(true) //nolint:staticcheck // the older name
-		_, _, err = g.api.MergeTrains.AddMergeRequestToMergeTrain(g.path, int64(r.Number), options, gitlab.WithContext(ctx))
+		_, _, err = g.api.MergeTrains.AddMergeRequestToMergeTrain(g.path, int64(r.Number), options,
+			gitlab.WithContext(ctx))
 	} else {
 		options := &gitlab.AcceptMergeRequestOptions{SHA: &r.Head, AutoMerge: new(true)}
 		options.MergeWhenPipelineSucceeds = new(true) //nolint:staticcheck // the older name

@@ -98,7 +98,9 @@ func TestGitHubsSupersededRunIsNoFailure(t *testing.T) {
 func TestGitHubsResolvedThreadsAreLeftOut(t *testing.T) {
 	r, fake, request := withRules(t, GitHub)
 	for _, path := range []string{"a", "b", "c", "c"} {
-		fake.Comment(request.Number, forgetest.Comment{User: forgetest.Owner, Kind: "line", Text: "No.", Path: path, Line: 1})
+		fake.Comment(request.Number, forgetest.Comment{
+			User: forgetest.Owner, Kind: "line", Text: "No.", Path: path, Line: 1,
+		})
 	}
 	fake.Resolve(request.Number, "a")
 	fake.Resolve(request.Number, "c")

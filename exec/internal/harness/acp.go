@@ -45,13 +45,15 @@ func openACP(tier config.Tier, settings config.Harness) (Agent, error) {
 			return needs
 		},
 	}
-	return cliAgent{cli: c, tier: tier, settings: settings, program: shellLine("", nil)[0], patience: defaultPatience, linger: acpLinger}, nil
+	return cliAgent{cli: c, tier: tier, settings: settings, program: shellLine("", nil)[0], patience: defaultPatience,
+		linger: acpLinger}, nil
 }
 
 // cliBehind returns what is known of the program that a line of shell starts: where it keeps its login, and how its
 // own tools are limited. The protocol says neither. For any other program it returns the zero value.
 func cliBehind(line string) cli {
-	words := slices.DeleteFunc(strings.Fields(line), regexp.MustCompile(`^(?:-|\w+=|(?:exec|env|npx|bunx)$)`).MatchString)
+	words := slices.DeleteFunc(strings.Fields(line),
+		regexp.MustCompile(`^(?:-|\w+=|(?:exec|env|npx|bunx)$)`).MatchString)
 	if len(words) == 0 {
 		return cli{}
 	}

@@ -56,7 +56,8 @@ func readACP(r *report, line []byte) {
 	case update.SessionUpdate == "tool_call" || update.SessionUpdate == "tool_call_update":
 		readACPCall(r, update)
 	// An agent that has no price for its model reports 0, which does not make the run free.
-	case update.SessionUpdate == "usage_update" && update.Cost.Amount > 0 && strings.EqualFold(update.Cost.Currency, "USD"):
+	case update.SessionUpdate == "usage_update" && update.Cost.Amount > 0 &&
+		strings.EqualFold(update.Cost.Currency, "USD"):
 		r.costUSD, r.counted = update.Cost.Amount, true
 	}
 }
@@ -74,7 +75,8 @@ func readACPCall(r *report, update acpUpdate) {
 	}
 	ended := update.Status == "completed" || update.Status == "failed"
 	// Some agents name the tool first, and say later what it is given.
-	if r.calls[update.ToolCallID] == "" && (ended || call != update.Title || update.Status == "in_progress" || strings.Contains(call, " ")) {
+	if r.calls[update.ToolCallID] == "" &&
+		(ended || call != update.Title || update.Status == "in_progress" || strings.Contains(call, " ")) {
 		r.calls[update.ToolCallID] = cmp.Or(call, "a tool")
 		r.progress(called, r.calls[update.ToolCallID])
 	}
@@ -108,7 +110,8 @@ func acpFailure(code int, message string, data []byte) *Failure {
 	detail := gjson.GetManyBytes(data, "details", "message", "error")
 	text := strings.TrimSpace(message + " " + cmp.Or(detail[0].Str, detail[1].Str, detail[2].Str))
 	status := 0
-	if match := regexp.MustCompile(`(?i)(?:status(?:_?code)?|HTTP|API Error)\W{1,3}([45]\d\d)\b`).FindStringSubmatch(text + string(data)); match != nil {
+	if match := regexp.MustCompile(`(?i)(?:status(?:_?code)?|HTTP|` +
+		`API Error)\W{1,3}([45]\d\d)\b`).FindStringSubmatch(text + string(data)); match != nil {
 		status, _ = strconv.Atoi(match[1])
 	}
 	if code >= http.StatusBadRequest && code < 600 && code != http.StatusInternalServerError {
@@ -123,9 +126,11 @@ func acpFailure(code int, message string, data []byte) *Failure {
 	case failure.Cause != Crash:
 	case mentions(text, "rate limit", "rate_limit", "usage limit", "usage_limit", "too many requests"):
 		failure.Cause = RateLimit
-	case regexp.MustCompile(`(?i)\bkey\b|credential|authenticat|unauthori[sz]ed|\blog(ged)? ?in\b|ProviderAuthError`).MatchString(text):
+	case regexp.MustCompile(`(?i)\bkey\b|credential|authenticat|unauthori[sz]ed|\blog(ged)? ?in\b|` +
+		`ProviderAuthError`).MatchString(text):
 		failure.Cause = Credentials
-	case mentions(text, "model") && mentions(text, "not found", "does not exist"), mentions(text, "entity was not found"):
+	case mentions(text, "model") && mentions(text, "not found", "does not exist"),
+		mentions(text, "entity was not found"):
 		failure.Cause = UnknownModel
 	case mentions(text, "ContextOverflowError"):
 		failure.Cause = Overflow

@@ -95,9 +95,10 @@ type acpOption struct {
 
 // talk returns when the turn is over or the agent has gone. The watcher sees an error response for itself.
 func (s *acpSession) talk(ctx context.Context, prompt string) {
-	hello, err := acp.SendRequest[struct{ ProtocolVersion int }](s.conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{
-		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "git-ddx", Version: "1"},
-	})
+	hello, err := acp.SendRequest[struct{ ProtocolVersion int }](s.conn, ctx, acp.AgentMethodInitialize,
+		acp.InitializeRequest{
+			ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "git-ddx", Version: "1"},
+		})
 	if err != nil {
 		return
 	}
@@ -111,7 +112,8 @@ func (s *acpSession) talk(ctx context.Context, prompt string) {
 		return
 	}
 	defer context.AfterFunc(ctx, func() {
-		_ = s.conn.SendNotification(context.WithoutCancel(ctx), acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: opened.SessionID})
+		_ = s.conn.SendNotification(context.WithoutCancel(ctx), acp.AgentMethodSessionCancel,
+			acp.CancelNotification{SessionId: opened.SessionID})
 	})()
 	_ = s.conn.SendRequestNoResult(context.WithoutCancel(ctx), acp.AgentMethodSessionPrompt,
 		acp.PromptRequest{SessionId: opened.SessionID, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)}})
@@ -131,22 +133,29 @@ func (s *acpSession) configure(ctx context.Context, opened acpOpened) bool {
 			continue
 		}
 		var err error
-		switch i := slices.IndexFunc(opened.ConfigOptions, func(o acpOption) bool { return o.Category == setting.category }); {
+		switch i := slices.IndexFunc(opened.ConfigOptions,
+			func(o acpOption) bool { return o.Category == setting.category }); {
 		case i >= 0:
 			var changed acpOpened
-			changed, err = acp.SendRequest[acpOpened](s.conn, ctx, acp.AgentMethodSessionSetConfigOption, acp.SetSessionConfigOptionValueId{
-				SessionId: opened.SessionID, ConfigId: opened.ConfigOptions[i].ID, Value: acp.SessionConfigValueId(setting.value),
-			})
+			changed, err = acp.SendRequest[acpOpened](s.conn, ctx, acp.AgentMethodSessionSetConfigOption,
+				acp.SetSessionConfigOptionValueId{
+					SessionId: opened.SessionID, ConfigId: opened.ConfigOptions[i].ID,
+					Value: acp.SessionConfigValueId(setting.value),
+				})
 			opened.ConfigOptions = changed.ConfigOptions
 		case setting.name == "model" && opened.Models != nil:
-			err = s.conn.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": string(opened.SessionID), "modelId": setting.value})
+			err = s.conn.SendRequestNoResult(ctx, "session/set_model", map[string]string{
+				"sessionId": string(opened.SessionID), "modelId": setting.value,
+			})
 		default:
-			s.refuse(fmt.Sprintf("leave it out of the tier, or pass \"$%s\" in the 'acp' line in %s", variable, config.File),
+			s.refuse(fmt.Sprintf("leave it out of the tier, or pass \"$%s\" in the 'acp' line in %s", variable,
+				config.File),
 				"offers no choice of %s", setting.name)
 			return false
 		}
 		if refusal := (*acp.RequestError)(nil); errors.As(err, &refusal) && refusal.Code != acpAuthRequired {
-			s.watcher.stop(fail(UnknownModel, fmt.Sprintf("harness '%s' does not take the %s '%s': %s", s.tier.Harness, setting.name, setting.value, refusal.Message)))
+			s.watcher.stop(fail(UnknownModel, fmt.Sprintf("harness '%s' does not take the %s '%s': %s", s.tier.Harness,
+				setting.name, setting.value, refusal.Message)))
 		}
 		if err != nil {
 			return false
@@ -154,7 +163,8 @@ func (s *acpSession) configure(ctx context.Context, opened acpOpened) bool {
 	}
 	for _, mode := range []acp.SessionModeId{"read-only", "ask", "default"} {
 		if s.ReadOnly && slices.Contains(opened.Modes.AvailableModes, struct{ ID acp.SessionModeId }{mode}) {
-			return s.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionSetMode, acp.SetSessionModeRequest{SessionId: opened.SessionID, ModeId: mode}) == nil
+			return s.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionSetMode,
+				acp.SetSessionModeRequest{SessionId: opened.SessionID, ModeId: mode}) == nil
 		}
 	}
 	return true
@@ -181,7 +191,8 @@ func (s *acpSession) kindOf(call acpUpdate) acp.ToolKind {
 func (s *acpSession) observe(update acpUpdate) {
 	writes := slices.Contains([]acp.ToolKind{acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove}, s.kindOf(update))
 	if writes && update.Status == "completed" && s.ReadOnly && !s.Sandboxed {
-		s.refuse("turn the sandbox on, or set the agent to ask before it edits", "changed a file without asking, in a run that may only read")
+		s.refuse("turn the sandbox on, or set the agent to ask before it edits",
+			"changed a file without asking, in a run that may only read")
 	}
 }
 
@@ -196,13 +207,15 @@ func (s *acpSession) serve(_ context.Context, method string, params json.RawMess
 	}](params)
 	// An answer for always may be saved in the user's settings, so it is given only if there is no other.
 	wanted := []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways}
-	if s.ReadOnly && !slices.Contains([]acp.ToolKind{acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindThink}, s.kindOf(request.ToolCall)) {
+	if s.ReadOnly && !slices.Contains([]acp.ToolKind{acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindThink},
+		s.kindOf(request.ToolCall)) {
 		wanted = []acp.PermissionOptionKind{acp.PermissionOptionKindRejectOnce, acp.PermissionOptionKindRejectAlways}
 		s.kinds.Delete(request.ToolCall.ToolCallID) // it has asked, whatever status the call then ends with
 	}
 	for _, kind := range wanted {
 		if i := slices.IndexFunc(request.Options, func(o acp.PermissionOption) bool { return o.Kind == kind }); i >= 0 {
-			return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeSelected(request.Options[i].OptionId)}, nil
+			chosen := acp.NewRequestPermissionOutcomeSelected(request.Options[i].OptionId)
+			return acp.RequestPermissionResponse{Outcome: chosen}, nil
 		}
 	}
 	return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil

@@ -93,8 +93,10 @@ func TestACPCancelsAtTheBudgetAndCountsWhatFollows(t *testing.T) {
 	assert.InDelta(t, 2.5, outcome.Usage.CostUSD, 0)
 	assert.Contains(t, b.read("sent"), "session/cancel")
 
-	assert.Nil(t, newACPBench(t, "", "spend 2; end").run(acpTier, Request{BudgetUSD: 1}).Failure, "a finished run is kept")
-	assert.Equal(t, Budget, newACPBench(t, "", "spend 2; exec sleep 100").run(acpTier, Request{BudgetUSD: 1}).Failure.Cause)
+	assert.Nil(t, newACPBench(t, "", "spend 2; end").run(acpTier, Request{BudgetUSD: 1}).Failure,
+		"a finished run is kept")
+	assert.Equal(t, Budget, newACPBench(t, "", "spend 2; exec sleep 100").run(acpTier,
+		Request{BudgetUSD: 1}).Failure.Cause)
 }
 
 func TestACPClassifiesFailures(t *testing.T) {

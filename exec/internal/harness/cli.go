@@ -180,7 +180,8 @@ func (a cliAgent) Run(ctx context.Context, req Request) Outcome {
 	if a.acp {
 		speaker = acpName
 	}
-	_, _ = fmt.Fprintf(req.Log, "%s%s %s\n", logHeader, speaker, strings.Join(strings.Fields(strings.Join(how.args, " ")), " "))
+	_, _ = fmt.Fprintf(req.Log, "%s%s %s\n", logHeader, speaker,
+		strings.Join(strings.Fields(strings.Join(how.args, " ")), " "))
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -53,7 +53,8 @@ func prepareGemini(c call) (invocation, error) {
 	how, err := limitGemini(c)
 	how.args = slices.Concat([]string{"--output-format=stream-json"}, flag("--model", c.tier.Model), how.args)
 	how.prompt = escapeMentions(c.Prompt)
-	if !c.ReadOnly && !slices.ContainsFunc(c.tier.Args, regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
+	if !c.ReadOnly && !slices.ContainsFunc(c.tier.Args,
+		regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
 		how.args = append(how.args, "--approval-mode=yolo")
 	}
 	return how, err
@@ -61,7 +62,8 @@ func prepareGemini(c call) (invocation, error) {
 
 func limitGemini(c call) (invocation, error) {
 	how := invocation{
-		args: append([]string{"--skip-trust"}, c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")...),
+		args: append([]string{"--skip-trust"},
+			c.tierArgs("--approval-mode", "--yolo", "-y", "--policy", "--admin-policy", "--allowed-tools")...),
 	}
 	if c.Sandboxed {
 		how.env = []string{"GEMINI_SANDBOX=false"} // which overrides its flag and its settings
@@ -157,7 +159,8 @@ func geminiLog(to io.Writer) logger {
 // status is that of any crash.
 func readGeminiLog(r *report, line []byte) {
 	if _, reason, found := strings.Cut(string(line), "IneligibleTierError: "); found && !r.worked && !r.finished {
-		r.finish(fail(Credentials, "Google refuses this login, so set GEMINI_API_KEY and select it in ~/.gemini/settings.json: "+reason))
+		r.finish(fail(Credentials, "Google refuses this login, so set GEMINI_API_KEY and select it in "+
+			"~/.gemini/settings.json: "+reason))
 	}
 }
 

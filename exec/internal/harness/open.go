@@ -20,7 +20,8 @@ func Open(cfg *config.Config, tier config.Tier) (Agent, error) {
 	settings, defined := cfg.Harnesses[tier.Harness]
 	switch program := findCLI(tier.Harness); {
 	case settings.Command != "" && settings.ACP != "":
-		return nil, hint.With(fmt.Errorf("harness '%s' has both 'command' and 'acp'", tier.Harness), "take one out of %s", config.File)
+		return nil, hint.With(fmt.Errorf("harness '%s' has both 'command' and 'acp'", tier.Harness),
+			"take one out of %s", config.File)
 	case settings.ACP != "":
 		return openACP(tier, settings)
 	case settings.Command != "":
@@ -35,7 +36,8 @@ func Open(cfg *config.Config, tier config.Tier) (Agent, error) {
 		}
 		return openCLI(*program, tier, settings)
 	case defined:
-		return nil, hint.With(fmt.Errorf("harness '%s' has no 'command' or 'acp'", tier.Harness), "give it one in %s", config.File)
+		return nil, hint.With(fmt.Errorf("harness '%s' has no 'command' or 'acp'", tier.Harness), "give it one in %s",
+			config.File)
 	}
 	return nil, hint.With(fmt.Errorf("unknown harness '%s'%s", tier.Harness, config.Suggest(tier.Harness, Names(cfg))),
 		"use %s, or define it under 'harnesses:' in %s", either(Names(cfg)), config.File)

@@ -56,7 +56,8 @@ func (t Tracker) StillAsSeen(id bead.ID, seen queue.Situation) error {
 	if question := item.Claim.Context.Question; question != "" {
 		now = "its question is now: " + question
 	}
-	return hint.With(fmt.Errorf("'%s' has changed since you saw it, and %s", id, now), "nothing was done; look again, and repeat it if you still mean it")
+	return hint.With(fmt.Errorf("'%s' has changed since you saw it, and %s", id, now),
+		"nothing was done; look again, and repeat it if you still mean it")
 }
 
 // Reopen opens beads afresh, deleted ones included. The reason is optional.
@@ -95,7 +96,8 @@ func (t Tracker) abandoning(ids []bead.ID, change func() error) error {
 		if warning := t.openRequest(id); warning != "" {
 			warnings = append(warnings, warning)
 		} else if item, err := t.View.Item(id); err == nil && item.Claim.Reviewable() && item.State == queue.Review {
-			warnings = append(warnings, fmt.Sprintf("the result that waited for %s will not land as it is; it is kept at %s", id, refs.IterationRef(id, item.Claim.Kept.Attempt)))
+			warnings = append(warnings, fmt.Sprintf("the result that waited for %s will not land as it is; it is "+
+				"kept at %s", id, refs.IterationRef(id, item.Claim.Kept.Attempt)))
 		}
 	}
 	if err := t.warnUnshared(change()); err != nil {

@@ -22,7 +22,8 @@ type Edit struct {
 	Parent *string
 	// AddNeeds names beads that must close first, and RemoveNeeds has the whole IDs of those that no longer must.
 	AddNeeds, RemoveNeeds []string
-	// Was has fields, the parent among them, as the user saw them. If one has been changed since, the error is a *ClashError.
+	// Was has fields, the parent among them, as the user saw them. If one has been changed since, the error is
+	// a *ClashError.
 	Was map[bead.Key]string
 	// Claim or Unclaim is done as well. Force lets Unclaim release somebody else's claim.
 	Claim, Unclaim, Force bool
@@ -51,7 +52,8 @@ type ClashError struct{ Now map[bead.Key]string }
 func (e *ClashError) Error() string {
 	var parts []string
 	for _, key := range slices.Sorted(maps.Keys(e.Now)) {
-		parts = append(parts, fmt.Sprintf("the %s was changed meanwhile, to:\n%.2000s", strings.ReplaceAll(string(key), "_", " "), e.Now[key]))
+		parts = append(parts, fmt.Sprintf("the %s was changed meanwhile, to:\n%.2000s",
+			strings.ReplaceAll(string(key), "_", " "), e.Now[key]))
 	}
 	return strings.Join(parts, "\n\n")
 }
@@ -99,7 +101,9 @@ func (t Tracker) parseEdit(edit Edit) (queue.Update, error) {
 	if edit.Empty() {
 		return queue.Update{}, Usagef("nothing to change")
 	}
-	update := queue.Update{Labels: edit.Labels, AddLabels: edit.AddLabels, RemoveLabels: edit.RemoveLabels, Provided: edit.clash}
+	update := queue.Update{
+		Labels: edit.Labels, AddLabels: edit.AddLabels, RemoveLabels: edit.RemoveLabels, Provided: edit.clash,
+	}
 	var err error
 	if update.AddNeeds, err = t.Resolve(edit.AddNeeds...); err != nil {
 		return update, err

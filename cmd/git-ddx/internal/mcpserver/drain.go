@@ -20,7 +20,9 @@ type drainingTransport struct {
 
 func (t drainingTransport) Connect(ctx context.Context) (mcp.Connection, error) {
 	connection, err := (&mcp.IOTransport{Reader: jsonLines(t.in, t.out), Writer: t.out, MaxLineLength: -1}).Connect(ctx)
-	return &drainingConnection{Connection: connection, out: t.out, unanswered: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}, err
+	return &drainingConnection{
+		Connection: connection, out: t.out, unanswered: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1),
+	}, err
 }
 
 type drainingConnection struct {

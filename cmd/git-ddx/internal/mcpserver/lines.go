@@ -23,7 +23,8 @@ func jsonLines(in io.Reader, out io.Writer) io.ReadCloser {
 			switch line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); {
 			case len(line) == 0:
 			case len(line) > mcp.DefaultMaxLineLength:
-				refuse(out, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is longer than the limit of %d bytes", mcp.DefaultMaxLineLength))
+				refuse(out, jsonrpc.CodeInvalidRequest,
+					fmt.Sprintf("a message is longer than the limit of %d bytes", mcp.DefaultMaxLineLength))
 			case !json.Valid(line):
 				refuse(out, jsonrpc.CodeParseError, "a line is not JSON")
 			default:

@@ -23,9 +23,10 @@ func beadActions() map[string]actionFunc {
 		"reject":  onBead(reject),
 		"stop":    asSeen(stop),
 		"close":   asSeen(closeBead),
-		"comment": onBead(simply("Commented on", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
-			return t.Project.Queue.Comment(ctx, id, text)
-		})),
+		"comment": onBead(simply("Commented on",
+			func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
+				return t.Project.Queue.Comment(ctx, id, text)
+			})),
 		"answer": asSeen(simply("Answered", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Answer(ctx, id, text)
 		})),

@@ -174,7 +174,9 @@ func timeline(b *bead.Bead, attempts []judged) []event {
 	var before bead.Status
 	for _, turn := range turns {
 		if !turn.ByCommit || len(attempts) == 0 { // an attempt says itself that it landed
-			events = append(events, event{At: turn.At, Who: somebody(turn.By), Did: deed(before, turn.Status), Words: turn.Reason})
+			events = append(events, event{
+				At: turn.At, Who: somebody(turn.By), Did: deed(before, turn.Status), Words: turn.Reason,
+			})
 		}
 		before = turn.Status
 	}

@@ -79,7 +79,9 @@ func chartsPage(v *visit) (page, error) {
 		name := []string{"Agents", "Review", "Checks", "Waiting", "Retries"}[i]
 		c.Time = append(c.Time, bar{name, milliseconds(part.DurationMS), share(float64(part.DurationMS), float64(t.Spent.DurationMS))})
 		if name != "Checks" && name != "Waiting" {
-			c.Money = append(c.Money, bar{name, ui.Cost(part.CostUSD, part.UnbilledUSD, false), share(worth(part), worth(t.Spent))})
+			c.Money = append(c.Money, bar{
+				name, ui.Cost(part.CostUSD, part.UnbilledUSD, false), share(worth(part), worth(t.Spent)),
+			})
 		}
 	}
 	return page{template: "charts", Title: "Charts", Section: "Charts", data: c}, nil

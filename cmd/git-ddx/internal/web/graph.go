@@ -186,7 +186,9 @@ func (g *graph) draw(nodes []queue.Node, edges []queue.Dependency, root bead.ID)
 			return d.Inherited && d.On == from && d.From == to
 		})
 		g.Inherits = g.Inherits || inherited
-		g.Lines = append(g.Lines, line{pathOf(route), step[from] > 0 && step[to] == step[from]+1, route.Cycle, inherited})
+		g.Lines = append(g.Lines, line{
+			pathOf(route), step[from] > 0 && step[to] == step[from]+1, route.Cycle, inherited,
+		})
 	}
 }
 

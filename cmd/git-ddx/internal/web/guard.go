@@ -20,7 +20,8 @@ const (
 )
 
 // entrance is what a browser gets for any address. Its script asks again with the token, and shows the answer.
-const entrance = `<!doctype html><script src="/static/enter.js"></script><noscript>The board needs JavaScript.</noscript>`
+const entrance = `<!doctype html><script src="/static/enter.js"></script>
+<noscript>The board needs JavaScript.</noscript>`
 
 // guard lets in only the browser that was given the address, and only from the board's own pages. It sets no cookie,
 // since a browser would send that to every other port of the host.

@@ -56,7 +56,8 @@ func (s served) ask(method, path, body string, changes ...string) answer {
 	require.NoError(s.t, err)
 	r.Close = true
 	r.Header = http.Header{
-		"Host": {r.Host}, "Origin": {origin}, "Authorization": {"Bearer " + s.guard.token}, "Content-Type": {"application/x-www-form-urlencoded"},
+		"Host": {r.Host}, "Origin": {origin}, "Authorization": {"Bearer " + s.guard.token},
+		"Content-Type": {"application/x-www-form-urlencoded"},
 	}
 	for i := 0; i < len(changes); i += 2 {
 		r.Header.Set(changes[i], changes[i+1])
@@ -78,10 +79,12 @@ func (s served) beadFiles() []os.DirEntry {
 
 func TestEveryRouteWantsTheToken(t *testing.T) {
 	s := serveEmptyProject(t)
-	for _, path := range []string{"/", "/board", "/new", "/beads/app-1/approve", "/static/", "/projects/other/", "/nothing", "/?token=wrong", "/?token="} {
+	for _, path := range []string{"/", "/board", "/new", "/beads/app-1/approve", "/static/", "/projects/other/",
+		"/nothing", "/?token=wrong", "/?token="} {
 		for _, method := range []string{"GET", "POST"} {
 			for _, offered := range []string{"", "Bearer wrong", "Bearer " + s.guard.oneTime} {
-				assert.Equal(t, http.StatusUnauthorized, s.ask(method, path, "title=A", "Authorization", offered).status, "%s %s", method, path)
+				assert.Equal(t, http.StatusUnauthorized,
+					s.ask(method, path, "title=A", "Authorization", offered).status, "%s %s", method, path)
 			}
 		}
 	}
@@ -113,7 +116,8 @@ func TestAnActionThatIsSentSeveralTimesHappensOnce(t *testing.T) {
 	require.Len(t, s.beadFiles(), 1)
 
 	id, _, _ := strings.Cut(s.beadFiles()[0].Name(), ".")
-	assert.Contains(t, s.ask("POST", "/beads/"+id+"/close", "").body, "has changed since you saw it", "it names nothing that was seen")
+	assert.Contains(t, s.ask("POST", "/beads/"+id+"/close", "").body, "has changed since you saw it",
+		"it names nothing that was seen")
 }
 
 func TestOnlyAPostFromItsOwnPageChangesAnything(t *testing.T) {

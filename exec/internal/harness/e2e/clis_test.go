@@ -25,8 +25,10 @@ func init() {
 		agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", timeout: "25s", connect: connectCodex},
 		agent{name: "gemini", cheap: "flash", strong: "pro", timeout: "40s", connect: connectGemini},
 		agent{name: "opencode", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s", connect: connectOpenCode},
-		agent{name: "gemini-acp", cheap: "flash", strong: "pro", timeout: "40s", connect: overACP(connectGemini, "gemini", "--acp")},
-		agent{name: "opencode-acp", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s", connect: overACP(connectOpenCode, "opencode", "acp")},
+		agent{name: "gemini-acp", cheap: "flash", strong: "pro", timeout: "40s",
+			connect: overACP(connectGemini, "gemini", "--acp")},
+		agent{name: "opencode-acp", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s",
+			connect: overACP(connectOpenCode, "opencode", "acp")},
 	)
 }
 
@@ -39,8 +41,10 @@ func overACP(connect func(*project) string, program, argument string) func(*proj
 
 func TestCodexKnowsEverySettingThatItIsGiven(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", connect: connectCodex}, steps{greet, done}, steps{approve})
-	p.write(".ddx/config.yaml", strings.ReplaceAll(p.read(".ddx/config.yaml"), "harness: codex,", "harness: codex, args: [--strict-config],"))
+	p := newProject(t, agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", connect: connectCodex},
+		steps{greet, done}, steps{approve})
+	p.write(".ddx/config.yaml", strings.ReplaceAll(p.read(".ddx/config.yaml"), "harness: codex,",
+		"harness: codex, args: [--strict-config],"))
 	p.commit()
 	assert.Equal(t, 1, p.work(0).Successes)
 	assert.NotContains(t, strings.ToLower(p.evidence()), "deprecated")

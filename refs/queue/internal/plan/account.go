@@ -88,7 +88,8 @@ func account(d *document, p *Plan) {
 
 // leftOut is a warning about work that may be missing from the beads.
 func (d *document) leftOut(l line, what string) string {
-	return fmt.Sprintf("line %d: %s; if it is work, run '%s' to have an agent read the plan", l.number, what, d.planCommand())
+	return fmt.Sprintf("line %d: %s; if it is work, run '%s' to have an agent read the plan", l.number, what,
+		d.planCommand())
 }
 
 func (d *document) useOf(l line, shape Shape, hasWork bool) (Use, *Step) {

@@ -11,7 +11,8 @@ var (
 	// todoTitle matches "App TODO" and "To do list for the app", and not "Todo app" or "Add a backlog".
 	todoTitle = pattern(`^(?:\w+ )?(?:to ?dos?|backlog|roadmap|wish ?list)(?: list)?(?:$| for )|\btodos?$`)
 	// itemsPattern matches the titles that people give to lists of things to do.
-	itemsPattern = pattern(`^(?:(?:known|open|new|planned|upcoming|other) )?(?:bugs|issues|fixes|improvements|enhancements|ideas|chores|to ?dos)$|` +
+	itemsPattern = pattern(`^(?:(?:known|open|new|planned|upcoming|other) )?(?:bugs|issues|fixes|improvements|` +
+		`enhancements|ideas|chores|to ?dos)$|` +
 		`^(?:next|next steps|up next|now|in progress|doing|planned|pending|remaining|action items)$`)
 	linkOnly = pattern(`^\[[^\]]*\]\(#[^)]*\)$`)
 )
@@ -32,7 +33,8 @@ func sortsTasks(title string) bool {
 	_, ranked := priorityNamed(title)
 	plain := plainTitle(title)
 	return labelOf(title).word == "" &&
-		(ranked || itemsPattern().MatchString(plain) || finishedTitle().MatchString(plain) || deferredTitle().MatchString(plain))
+		(ranked || itemsPattern().MatchString(plain) || finishedTitle().MatchString(plain) ||
+			deferredTitle().MatchString(plain))
 }
 
 // announcesItems reports whether a section's title says that the items of its lists are tasks.
@@ -48,16 +50,22 @@ func listsOtherThings(s *section) bool {
 }
 
 // bullets returns the plain list items that are tasks, as boxes with no mark. They are those of a to-do list, of a
-// document that is nothing but lists, and of a section such as "Tasks" or "High priority". A section with boxes has none.
+// document that is nothing but lists, and of a section such as "Tasks" or "High priority". A section with boxes
+// has none.
 func bullets(d *document, sections []*section, boxes []box) []box {
 	seconds := secondLevel(sections)
-	onlySorted := !slices.ContainsFunc(seconds, func(s *section) bool { return !sortsTasks(s.heading.title) && !announcesItems(s) })
-	everywhere := d.todo && (len(boxes) > 0 || mostlyLists(seconds)) || len(boxes) == 0 && onlySorted && (len(seconds) > 0 || mostlyItems(d.lines))
+	onlySorted := !slices.ContainsFunc(seconds, func(s *section) bool {
+		return !sortsTasks(s.heading.title) && !announcesItems(s)
+	})
+	everywhere := d.todo && (len(boxes) > 0 || mostlyLists(seconds)) ||
+		len(boxes) == 0 && onlySorted && (len(seconds) > 0 || mostlyItems(d.lines))
 	var found []box
 	for _, s := range sections {
 		_, ranked := priorityNamed(s.heading.title)
-		announced := ranked || len(boxes) == 0 && announcesItems(s) || everywhere && (len(boxes) == 0 || sortsTasks(s.heading.title))
-		if !announced || s.within(listsOtherThings) || slices.ContainsFunc(s.intro, func(l line) bool { _, isBox := boxAt(l); return isBox }) {
+		announced := ranked || len(boxes) == 0 && announcesItems(s) ||
+			everywhere && (len(boxes) == 0 || sortsTasks(s.heading.title))
+		if !announced || s.within(listsOtherThings) ||
+			slices.ContainsFunc(s.intro, func(l line) bool { _, isBox := boxAt(l); return isBox }) {
 			continue
 		}
 		below := ""
@@ -66,11 +74,15 @@ func bullets(d *document, sections []*section, boxes []box) []box {
 				below = name
 			}
 			parts := bulletPattern().FindStringSubmatch(l.text)
-			if parts == nil || !l.item || l.depth != 1 || listsNoTasks(below) || fieldCalled(below) == DependsOn || linkOnly().MatchString(parts[2]) {
+			if parts == nil || !l.item || l.depth != 1 || listsNoTasks(below) || fieldCalled(below) == DependsOn ||
+				linkOnly().MatchString(parts[2]) {
 				continue
 			}
 			if _, isStatus := statedStatus(l.text); !isStatus && fieldCalled(labelText(l)) == "" {
-				found = append(found, box{lines: itemLines(s.intro[i:]), section: s, text: parts[2], ordered: len(parts[1]) > 1, below: below, plain: true})
+				found = append(found, box{
+					lines: itemLines(s.intro[i:]), section: s, text: parts[2], ordered: len(parts[1]) > 1, below: below,
+					plain: true,
+				})
 			}
 		}
 	}

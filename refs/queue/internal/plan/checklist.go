@@ -210,7 +210,8 @@ func nest(boxes []box) []*listed {
 		for parent != nil && !parent.box.contains(b.lines[0].number) && (parent.label.number == "" || !strings.HasPrefix(number, parent.label.number+".")) {
 			parent = parent.parent
 		}
-		if parent != nil && (parent.label.number != "" && number == "" || parent.box.cites() && parent.box.contains(b.lines[0].number)) {
+		if parent != nil && (parent.label.number != "" && number == "" ||
+			parent.box.cites() && parent.box.contains(b.lines[0].number)) {
 			continue
 		}
 		text := b.text

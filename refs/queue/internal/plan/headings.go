@@ -56,7 +56,8 @@ func fencedTasks(d *document, tasks []*task) []string {
 		}
 		own := labelOf(l.text)
 		if _, known := x.byNumber[own.number]; !known && own.namesTask() && own.word == tasks[0].label.word {
-			warnings = append(warnings, d.leftOut(l, fmt.Sprintf("'%.60s' is inside fenced code, and so is no bead", l.text)))
+			warnings = append(warnings,
+				d.leftOut(l, fmt.Sprintf("'%.60s' is inside fenced code, and so is no bead", l.text)))
 		}
 	}
 	return warnings

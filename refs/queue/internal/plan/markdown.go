@@ -52,7 +52,8 @@ type document struct {
 	openFence int
 	// todo says that the document calls itself a list of things to do.
 	todo bool
-	// uses is what the reader did with each line, by its number, and cited has the lines of the criteria that tasks name.
+	// uses is what the reader did with each line, by its number, and cited has the lines of the criteria that
+	// tasks name.
 	uses  map[int]use
 	cited map[int]bool
 	// outline is kept by sections.

@@ -25,7 +25,9 @@ func phasesAreTasks(phases, sections []*section) bool {
 
 // orderPhases makes the beads of our own format run in turn, if each is a phase and none names its dependencies.
 func orderPhases(p *Plan) {
-	open := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool { return s.Epic || s.Finished || s.Status != "" })
+	open := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool {
+		return s.Epic || s.Finished || s.Status != ""
+	})
 	if len(open) < 2 || slices.ContainsFunc(p.Steps, func(s *Step) bool { return len(s.Fields[DependsOn]) > 0 }) {
 		return
 	}
@@ -44,9 +46,10 @@ func orderPhases(p *Plan) {
 func checkPhases(d *document, p *Plan, tasks []*task) (*Plan, error) {
 	phases := phasesOf(d.sections())
 	bare := slices.DeleteFunc(slices.Clone(phases), func(s *section) bool {
-		return saysFinished(s.heading.title) || s.finished() || allTicked(s.lines) || slices.ContainsFunc(tasks, func(t *task) bool {
-			return s.heading.number <= t.line && t.line <= s.heading.number+len(s.lines)
-		})
+		return saysFinished(s.heading.title) || s.finished() || allTicked(s.lines) ||
+			slices.ContainsFunc(tasks, func(t *task) bool {
+				return s.heading.number <= t.line && t.line <= s.heading.number+len(s.lines)
+			})
 	})
 	if len(bare) == 0 || len(bare) == len(phases) { // they only comment on tasks that are listed elsewhere
 		return p, nil
@@ -54,7 +57,8 @@ func checkPhases(d *document, p *Plan, tasks []*task) (*Plan, error) {
 	problem := fmt.Sprintf("'%.60s' lists no tasks as the other phases do (%d of %d phases list none)",
 		bare[0].heading.title, len(bare), len(phases))
 	if 2*len(bare) > len(phases) {
-		return nil, unknownShape(d, fmt.Errorf("line %d: %s, so most of the work would be left out", bare[0].heading.number, problem))
+		return nil, unknownShape(d, fmt.Errorf("line %d: %s, so most of the work would be left out",
+			bare[0].heading.number, problem))
 	}
 	p.Warnings = append(p.Warnings, d.leftOut(bare[0].heading, problem+", and so makes no bead"))
 	return p, nil

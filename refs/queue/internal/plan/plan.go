@@ -139,7 +139,8 @@ func open(file File) (*document, error) {
 
 // unknownShape refuses a document that is no plan as it stands.
 func unknownShape(d *document, reason error) error {
-	return hint.With(reason, "run '%s' to have an agent turn it into beads, or write a '## TITLE' and an 'Acceptance:' line for each", d.planCommand())
+	return hint.With(reason, "run '%s' to have an agent turn it into beads, or write a '## TITLE' and an "+
+		"'Acceptance:' line for each", d.planCommand())
 }
 
 func (d *document) planCommand() string {

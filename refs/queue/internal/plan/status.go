@@ -23,9 +23,11 @@ var phraseEnd = pattern(`[(,;.:|–—]|\s-\s|\s\d{4}-|\s(?:on|to|until|by|in|fo
 func statusIn(text string) bead.Status {
 	phrase := strings.TrimSpace(notWord().ReplaceAllString(strings.ToLower(phraseEnd().Split(text, 2)[0]), " "))
 	switch foreign := bead.ForeignStatus(strings.ReplaceAll(phrase, " ", "")); {
-	case foreign.Finished() || slices.Contains([]string{"ready for done", "superseded", "abandoned", "released"}, phrase):
+	case foreign.Finished() || slices.Contains([]string{"ready for done", "superseded", "abandoned", "released"},
+		phrase):
 		return bead.Closed
-	case foreign == bead.Deferred && phrase != "draft" || slices.Contains([]string{"blocked", "postponed", "parked"}, phrase):
+	case foreign == bead.Deferred && phrase != "draft" ||
+		slices.Contains([]string{"blocked", "postponed", "parked"}, phrase):
 		return bead.Deferred
 	case phrase == "" && saysFinished(text):
 		return bead.Closed
@@ -34,12 +36,16 @@ func statusIn(text string) bead.Status {
 }
 
 var (
-	finishedTitle = pattern(`^(?:(?:recently|already) )?(?:done|completed|finished|shipped|implemented|fixed|resolved|closed|released|` +
-		`archived?|obsolete|cancell?ed|rejected|dropped|won ?t (?:do|fix|have)|not doing)(?: (?:tasks|items|work|features|bugs|issues|recently))?$`)
-	deferredTitle = pattern(`^(?:deferred|postponed|on hold|paused|parked|blocked|icebox|parking lot|(?:for |maybe )?later|someday(?: maybe)?|maybe|future)` +
+	finishedTitle = pattern(`^(?:(?:recently|already) )?(?:done|completed|finished|shipped|implemented|fixed|` +
+		`resolved|closed|released|` +
+		`archived?|obsolete|cancell?ed|rejected|dropped|won ?t (?:do|fix|have)|not doing)(?: (?:tasks|items|work|` +
+		`features|bugs|issues|recently))?$`)
+	deferredTitle = pattern(`^(?:deferred|postponed|on hold|paused|parked|blocked|icebox|parking lot|(?:for |` +
+		`maybe )?later|someday(?: maybe)?|maybe|future)` +
 		`(?: (?:tasks|items|features|ideas))?$`)
 	// remarkPattern matches the remark in "Search (deferred)", "Search - DONE" and "Search ✅ Complete".
-	remarkPattern = pattern(`[(\[]([^()\[\]]+)[)\]]\W*$|\s[-–—]\s\W*([A-Z ]+)\W*$|[✅✔☑✓⏸]\W*(\pL+)\W*(?:\(.*\))?$|^\W*([A-Z ]+)[:\]]`)
+	remarkPattern = pattern(`[(\[]([^()\[\]]+)[)\]]\W*$|\s[-–—]\s\W*([A-Z ]+)\W*$|` +
+		`[✅✔☑✓⏸]\W*(\pL+)\W*(?:\(.*\))?$|^\W*([A-Z ]+)[:\]]`)
 )
 
 // remarkedStatus returns the status that is added to a title.
@@ -129,8 +135,9 @@ func (t *task) rank(title string) bool {
 
 var (
 	numberedPriority = pattern(`^(?:p|priority |prio )(\d)\b`)
-	wordedPriority   = pattern(`^(?:\d+ )?(?:(?:very )?(\w+) prio(?:rity)?\b|priority (\w+)|(\w+)(?: (?:tasks|items|bugs|issues|fixes|features))?$)`)
-	wishPriority     = pattern(`^(?:\d+ )?(must|should|could|nice to) haves?\b`)
+	wordedPriority   = pattern(`^(?:\d+ )?(?:(?:very )?(\w+) prio(?:rity)?\b|priority (\w+)|(\w+)(?: (?:tasks|` +
+		`items|bugs|issues|fixes|features))?$)`)
+	wishPriority = pattern(`^(?:\d+ )?(must|should|could|nice to) haves?\b`)
 )
 
 // priorityNamed reads a title such as "High priority", "P1: Soon" or "Nice to have".
@@ -149,7 +156,8 @@ func priorityNamed(title string) (bead.Priority, bool) {
 	}
 	word := cmp.Or(parts[1:]...)
 	if parts[3] == "" {
-		word = cmp.Or(map[string]string{"top": "high", "higher": "high", "mid": "medium", "med": "medium", "lower": "low"}[word], word)
+		word = cmp.Or(map[string]string{"top": "high", "higher": "high", "mid": "medium", "med": "medium",
+			"lower": "low"}[word], word)
 	}
 	return bead.ForeignPriority(word)
 }
@@ -161,9 +169,13 @@ func statusWarnings(d *document, p *Plan) []string {
 		said := strings.TrimSpace(s.status.said.text)
 		switch {
 		case s.status.value == bead.Closed && s.heading.level < 2 && slices.ContainsFunc(s.lines, isOpenBox):
-			warnings = append(warnings, fmt.Sprintf("line %d: '%.60s' says that the work is finished, so its open boxes make no bead", s.status.said.number, said))
-		case s.status.value == bead.Deferred && slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Status == bead.Deferred }):
-			warnings = append(warnings, fmt.Sprintf("line %d: '%.60s' puts its work off, so those beads are deferred until you reopen them", s.status.said.number, said))
+			warnings = append(warnings, fmt.Sprintf("line %d: '%.60s' says that the work is finished, so its "+
+				"open boxes make no bead", s.status.said.number, said))
+		case s.status.value == bead.Deferred && slices.ContainsFunc(p.Steps, func(step *Step) bool {
+			return step.Status == bead.Deferred
+		}):
+			warnings = append(warnings, fmt.Sprintf("line %d: '%.60s' puts its work off, so those beads are "+
+				"deferred until you reopen them", s.status.said.number, said))
 		}
 	}
 	return warnings

@@ -11,7 +11,9 @@ import (
 // a story has notes and reviews, whose boxes and steps are not its work.
 func storySections(sections []*section) []*section {
 	titled := func(title string) bool {
-		return slices.ContainsFunc(secondLevel(sections), func(s *section) bool { return plainTitle(s.heading.title) == title })
+		return slices.ContainsFunc(secondLevel(sections), func(s *section) bool {
+			return plainTitle(s.heading.title) == title
+		})
 	}
 	if !titled("tasks subtasks") && (!titled("story") || !titled("tasks")) {
 		return nil
@@ -36,7 +38,9 @@ type criterion struct {
 // numberedCriteria returns those of the first section of criteria, as "1. TEXT", "- **AC1:** TEXT" or "### AC1: TEXT".
 // A list that has no numbers is counted.
 func numberedCriteria(sections []*section) []criterion {
-	i := slices.IndexFunc(sections, func(s *section) bool { return s.heading.level == 2 && isCriteria(s.heading.title) })
+	i := slices.IndexFunc(sections, func(s *section) bool {
+		return s.heading.level == 2 && isCriteria(s.heading.title)
+	})
 	if i < 0 {
 		return nil
 	}
@@ -77,7 +81,8 @@ func (t *task) cite(d *document, criteria []criterion, lines []line) {
 	for _, match := range citation().FindAllStringSubmatch(prose(lines), -1) {
 		names = append(names, strings.ToLower(match[1]))
 	}
-	ranges := citedRange().FindAllStringSubmatch(strings.ToUpper(strings.ReplaceAll(strings.Join(names, ","), "to", "-")), -1)
+	ranges := citedRange().FindAllStringSubmatch(strings.ToUpper(strings.ReplaceAll(strings.Join(names, ","), "to",
+		"-")), -1)
 	for _, c := range criteria {
 		if slices.Contains(names, "all") || slices.ContainsFunc(ranges, func(r []string) bool {
 			from, _ := strconv.Atoi(r[1])

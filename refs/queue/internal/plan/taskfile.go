@@ -126,8 +126,9 @@ func ReadFolder(files []File) (*Plan, error) {
 			tasks = append(tasks, t)
 			continue
 		case !strings.EqualFold(path.Base(file.Name), "readme.md"):
-			warnings = append(warnings, fmt.Sprintf("left out %s, which has no front matter with a title and an ID or a status; "+
-				"if it is work, run '%s' to have an agent read it", file.Name, d.planCommand()))
+			warnings = append(warnings,
+				fmt.Sprintf("left out %s, which has no front matter with a title and an ID or a status; "+
+					"if it is work, run '%s' to have an agent read it", file.Name, d.planCommand()))
 		}
 		unread = append(unread, Span{File: file.Name, From: 1, To: d.lineCount(), Use: Unread})
 	}

@@ -58,7 +58,8 @@ var (
 	workPattern = pattern(`^(?:(?:implementation|detailed|remaining|development) )?` +
 		`(?:tasks|task list|task breakdown|tasks subtasks|steps|work items|work breakdown|to ?do|backlog|tickets|stories|phases)$|^implementation(?: plan| order)?$`)
 	// conditionsPattern matches the titles that say when something else is complete, whatever they begin with.
-	conditionsPattern = pattern(`\b(?:(?:acceptance|success|exit|completion|done) (?:criteria|conditions)|(?:completion|dod) checklist|definition of done)\b|` +
+	conditionsPattern = pattern(`\b(?:(?:acceptance|success|exit|completion|done) (?:criteria|conditions)|` +
+		`(?:completion|dod) checklist|definition of done)\b|` +
 		`\b(?:complete|completed|done|finished|ready) (?:when|if|means)$|^success$`)
 	criteriaPattern = pattern(`^(?:(?:\w+ )?(?:acceptance|success|exit|completion|done) (?:criteria|checklist)|acceptance(?: scenarios| tests)?|definition of done|done when|dod|ac|` +
 		`independent test|(?:automated|manual) verification)$`)
@@ -82,7 +83,8 @@ func isCriteria(title string) bool { return criteriaPattern().MatchString(plainT
 
 // listsNoTasks reports whether the boxes below a title are things to confirm, and not things to do.
 func listsNoTasks(title string) bool {
-	return conditionsPattern().MatchString(plainTitle(title)) || labelOf(title).word == "" && (isCriteria(title) || reviewPattern().MatchString(plainTitle(title)))
+	return conditionsPattern().MatchString(plainTitle(title)) ||
+		labelOf(title).word == "" && (isCriteria(title) || reviewPattern().MatchString(plainTitle(title)))
 }
 
 var (
