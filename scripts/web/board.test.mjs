@@ -373,6 +373,25 @@ describe('the board', { concurrency: 2 }, () => {
 		await see(page, '.diff .added', 'four');
 	});
 
+	test('lessons are kept or dropped, and an attempt says why it had its tier', async t => {
+		const p = await Project.create(t, browser, 'max_attempts: 2\n');
+		const findings = ['Sign your work.', 'Sort the lines.'].map(lesson => ({ severity: 'high', summary: lesson, lesson }));
+		p.write('code-reviewer.sh', `echo '${JSON.stringify({ verdict: 'REQUEST_CHANGES', summary: 'No.', findings })}'`);
+		await p.sh('for n in 1 2; do git ddx bead create Task --id app-$n; git ddx try app-$n || true; done');
+		const page = await p.open();
+		page.on('dialog', dialog => dialog.accept());
+		await press(page.locator('#lessons li', { hasText: 'Sign your work.' }), 'Keep');
+		await see(page, '.toast.done', 'Kept as');
+		assert.match(await p.sh('cat .ddx/patterns/lesson-*'), /Sign your work/);
+		await page.mouse.move(0, 0);
+		await press(page, 'Drop');
+		await see(page, '.toast.done', 'Dropped: Sort the lines.');
+		assert.equal(await p.sh('git ddx lessons --json'), '[]');
+		await page.goto('/attempts');
+		await follow(page, 'Task');
+		await see(page, '#routing', JSON.parse(await p.sh('git ddx show app-2 --json')).routing);
+	});
+
 	test('the closed column is newest first', async t => {
 		const p = await Project.create(t, browser);
 		await p.sh('for n in 1 2 3; do git ddx bead create Task --id app-$n; done; for n in 2 3 1; do git ddx bead close app-$n; done');

@@ -135,3 +135,17 @@ func stop(ctx context.Context, a *action, id bead.ID) (success, error) {
 	text := app.DescribeStop(stopped)
 	return success{text: strings.ToUpper(text[:1]) + text[1:]}, err
 }
+
+// keepLesson needs nothing that was seen but the lesson's ID, which is made from its text.
+func keepLesson(ctx context.Context, a *action) (success, error) {
+	file, err := exec.KeepLesson(ctx, a.tracker.Project.Exec(), a.form.Get("lesson"), a)
+	return success{text: "Kept as " + file + ". Commit it to share it"}, err
+}
+
+func dropLesson(ctx context.Context, a *action) (success, error) {
+	if !a.form.Has("confirmed") {
+		return success{}, unconfirmed("Drop this lesson for good, in every clone?")
+	}
+	lesson, err := exec.DropLesson(ctx, a.tracker.Project.Exec(), a.form.Get("lesson"), a)
+	return success{text: "Dropped: " + lesson.Text}, err
+}

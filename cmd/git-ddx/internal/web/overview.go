@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
+	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/report"
 	"github.com/git-ddx/git-ddx/exec/setup"
 	"github.com/git-ddx/git-ddx/gitstore/config"
@@ -22,6 +23,7 @@ type overview struct {
 	Queue   some[report.Queued]
 	Ready   some[report.Entry]
 	Landed  some[report.Landed]
+	Lessons some[refs.Lesson]
 	// Today is what every clone has spent or reserved since midnight, and Budget the day's, or 0.
 	Today, Budget float64
 	// Guide is nil once something has landed.
@@ -130,6 +132,11 @@ func readOverview(v *visit) (o overview, err error) {
 			o.Guide = guideFor(p, cfg)
 		}
 	}
+	lessons, err := exec.Lessons(p.Exec())
+	if err != nil {
+		v.Warn(err.Error())
+	}
+	o.Lessons = firstOf(lessons, 8)
 	spending.Wait()
 	o.Today = charges.USD()
 	o.warnings = v.warnings

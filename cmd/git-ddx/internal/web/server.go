@@ -97,6 +97,8 @@ func (s *Server) routes() http.Handler {
 			mux.Handle("GET "+base+path, s.serve(build))
 		}
 		mux.Handle("POST "+base+"/new", s.perform(createBead))
+		mux.Handle("POST "+base+"/lessons/keep", s.perform(keepLesson))
+		mux.Handle("POST "+base+"/lessons/drop", s.perform(dropLesson))
 		for name, act := range beadActions() {
 			mux.Handle("POST "+base+"/beads/{bead}/"+name, s.perform(act))
 		}
