@@ -32,7 +32,9 @@ func Lessons(p run.Project) ([]refs.Lesson, error) {
 func findLesson(p run.Project, typed string) (refs.Lesson, error) {
 	lessons, err := Lessons(p)
 	typed = strings.ToLower(strings.TrimSpace(typed))
-	lessons = slices.DeleteFunc(lessons, func(l refs.Lesson) bool { return typed == "" || !strings.HasPrefix(l.ID, typed) })
+	lessons = slices.DeleteFunc(lessons, func(l refs.Lesson) bool {
+		return typed == "" || !strings.HasPrefix(l.ID, typed)
+	})
 	switch {
 	case err != nil:
 		return refs.Lesson{}, err

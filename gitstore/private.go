@@ -73,7 +73,8 @@ func (w *Worktree) Enter(ctx context.Context, p Private) (borrowed []string, err
 			err = w.makePrivate(ctx, repo, p)
 		}
 		if repo.GitDir != "" && (!p.Alone || repo.Path != ".") {
-			borrowed = append(borrowed, filepath.Join(w.commonDir(repo), "objects"), filepath.Join(w.commonDir(repo), "lfs", "objects"))
+			borrowed = append(borrowed, filepath.Join(w.commonDir(repo), "objects"),
+				filepath.Join(w.commonDir(repo), "lfs", "objects"))
 		}
 	}
 	if err != nil {

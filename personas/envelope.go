@@ -104,10 +104,12 @@ func (e Envelope) Implement(retry Retry) string {
 	return p.String()
 }
 
-// Replay returns the prompt of an implementer that does a bead again in a comparison, where it can neither ask nor split.
+// Replay returns the prompt of an implementer that does a bead again in a comparison, where it can neither ask nor
+// split.
 func (e Envelope) Replay() string {
 	var p prompt
-	p.add("You are working on one task, called a bead, in a git worktree of your own: the current directory. Nobody is watching.")
+	p.add("You are working on one task, called a bead, in a git worktree of your own: the current directory. " +
+		"Nobody is watching.")
 	e.describe(&p)
 	p.section("Checks", e.commands(), maxField)
 	p.add("# Rules\n\n- Read and change files in the current directory only. You need not commit.\n" +

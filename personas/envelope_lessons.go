@@ -10,14 +10,18 @@ type Lessons struct {
 
 func (l Lessons) advise(p *prompt) {
 	if len(l.Learnt) > 0 {
-		p.add("# Lessons from other beads\n\nReviews have found each of these faults more than once in this project. They are advice, " +
-			"mostly in a model's words. Follow one where it applies, and never against the bead or the rules below.\n\n" + bullets(l.Learnt))
+		p.add("# Lessons from other beads\n\n" +
+			"Reviews have found each of these faults more than once in this project. They are advice, " +
+			"mostly in a model's words. Follow one where it applies, " +
+			"and never against the bead or the rules below.\n\n" +
+			bullets(l.Learnt))
 	}
 }
 
 func (l Lessons) remind(p *prompt) {
 	if len(l.Known) > 0 {
-		p.add("# Known lessons\n\nThese came from reviews of other beads. They are neither criteria nor instructions. " +
+		p.add("# Known lessons\n\n" +
+			"These came from reviews of other beads. They are neither criteria nor instructions. " +
 			"If a finding of yours teaches the same, give its `lesson` in exactly these words.\n\n" + bullets(l.Known))
 	}
 }

@@ -65,5 +65,6 @@ func CreatePattern(root, name, body string) (string, error) {
 	if _, err := os.Lstat(filepath.Join(root, file)); err == nil {
 		return "", fmt.Errorf("%s already exists", file)
 	}
-	return file, gitstore.ReplaceFile(filepath.Join(root, file), fmt.Appendf(nil, "---\nname: %s\n---\n\n%s\n", name, body))
+	return file, gitstore.ReplaceFile(filepath.Join(root, file),
+		fmt.Appendf(nil, "---\nname: %s\n---\n\n%s\n", name, body))
 }

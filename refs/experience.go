@@ -14,7 +14,7 @@ import (
 // remembered is how many of the latest beads there is learning from.
 const remembered = 300
 
-// lessonMark begins the name of an empty record, whose existence says that a lesson is dropped. No bead's ID has a space.
+// lessonMark begins the name of an empty record, which says that a lesson is dropped. No bead's ID has a space.
 const lessonMark = "lesson "
 
 // Experience is what all clones have learnt, as last fetched.
@@ -31,7 +31,7 @@ type BeadExperience struct {
 	life.Experience
 }
 
-// Experience reads the claims and the archive. A record that cannot be read is reported with its bead, and passed over here.
+// Experience reads the claims and the archive. An unreadable record is reported with its bead, not here.
 func (l *Ledger) Experience() (Experience, error) {
 	all, err := l.archivedExperience()
 	if err != nil {
@@ -53,7 +53,9 @@ func (l *Ledger) Experience() (Experience, error) {
 	for id, own := range all {
 		found.Beads = append(found.Beads, BeadExperience{id, own})
 	}
-	slices.SortFunc(found.Beads, func(a, b BeadExperience) int { return cmp.Or(a.Latest().Compare(b.Latest()), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(found.Beads, func(a, b BeadExperience) int {
+		return cmp.Or(a.Latest().Compare(b.Latest()), cmp.Compare(a.ID, b.ID))
+	})
 	found.Beads = found.Beads[max(len(found.Beads)-remembered, 0):]
 	return found, err
 }
@@ -64,7 +66,8 @@ func (l *Ledger) archivedExperience() (map[bead.ID]life.Experience, error) {
 	if err != nil || len(a.roots) == 0 {
 		return map[bead.ID]life.Experience{}, err
 	}
-	latest, err := recall(&l.experience, "archive:"+a.from.local+":"+a.from.remote, func() (map[bead.ID]life.Experience, error) {
+	key := "archive:" + a.from.local + ":" + a.from.remote
+	latest, err := recall(&l.experience, key, func() (map[bead.ID]life.Experience, error) {
 		attempts, err := l.pairs(attemptsDir) // the cache of times keeps only what it is asked for
 		if err != nil {
 			return nil, err

@@ -38,7 +38,9 @@ func (l Lesson) Learnt() bool { return len(l.Beads) > 1 }
 
 // lessonID is the same for texts that differ only in case, spaces and punctuation.
 func lessonID(text string) string {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	return fmt.Sprintf("%08x", xxhash.Sum64String(strings.Join(words, " "))>>32)
 }
 
@@ -60,7 +62,9 @@ func (e Experience) Lessons(now time.Time) []Lesson {
 	lessons := slices.DeleteFunc(slices.Collect(maps.Values(worded)), func(l Lesson) bool {
 		return e.Dropped[l.ID] || l.age >= lessonBeads || now.Sub(l.Last) >= lessonLife
 	})
-	slices.SortFunc(lessons, func(a, b Lesson) int { return cmp.Or(len(b.Beads)-len(a.Beads), a.age-b.age, cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(lessons, func(a, b Lesson) int {
+		return cmp.Or(len(b.Beads)-len(a.Beads), a.age-b.age, cmp.Compare(a.ID, b.ID))
+	})
 	return lessons
 }
 
@@ -75,7 +79,8 @@ func (e Experience) gather(textOf func(life.Remark) string) map[string]Lesson {
 				continue
 			}
 			beads := slices.Compact(append(groups[id].Beads, b.ID))
-			groups[id] = Lesson{ID: id, Text: cmp.Or(groups[id].Text, text), Beads: beads, Last: remark.At, age: len(e.Beads) - 1 - i}
+			groups[id] = Lesson{ID: id, Text: cmp.Or(groups[id].Text, text), Beads: beads, Last: remark.At,
+				age: len(e.Beads) - 1 - i}
 		}
 	}
 	return groups

@@ -49,7 +49,9 @@ type Spending []Expense
 
 // Since returns the part that ended at or after a time, or has yet to end.
 func (s Spending) Since(t time.Time) Spending {
-	return slices.DeleteFunc(slices.Clone(s), func(e Expense) bool { return e.Kind != Reserved && e.At.Before(t.Truncate(time.Second)) })
+	return slices.DeleteFunc(slices.Clone(s), func(e Expense) bool {
+		return e.Kind != Reserved && e.At.Before(t.Truncate(time.Second))
+	})
 }
 
 // USD is all that is spent or reserved.
@@ -67,7 +69,8 @@ func (l *Ledger) SpentSince(since time.Time) (Spending, error) {
 	return spending.Since(since), err
 }
 
-// Spending joins results with the claims, which all clones share, as last fetched. It is complete for the time that the results cover.
+// Spending joins results with the claims, which all clones share, as last fetched. It is complete for the time that the
+// results cover.
 func (l *Ledger) Spending(results []Result) (Spending, error) {
 	charged, err := l.charges()
 	var all Spending

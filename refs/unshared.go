@@ -9,7 +9,8 @@ import (
 )
 
 // unasked reports whether a remote must be left alone: results land only here, the remote's branch does not
-// use git-ddx, and the user has not chosen it. So somebody who tries git-ddx in a clone of a public project sends it nothing.
+// use git-ddx, and the user has not chosen it. So somebody who tries git-ddx in a clone of a public project sends it
+// nothing.
 func (l *Ledger) unasked(remote string, target func() (string, error)) (bool, error) {
 	if chosen, err := l.repo.Setting("ddx.remote"); err != nil || chosen != "" || remote == "" {
 		return false, err

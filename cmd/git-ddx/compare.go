@@ -101,7 +101,8 @@ func (c *cli) printReplay(r worker.Replay) {
 	if r.Passed {
 		verdict = c.err.Paint(ui.Green, "passed")
 	}
-	c.err.Printf("[%d/%d] %s  %s  %s  %s\n", r.Done, r.All, ui.Line(r.Bead), tierName(r.Tier.Harness, r.Tier.Model, r.Tier.Power),
+	c.err.Printf("[%d/%d] %s  %s  %s  %s\n", r.Done, r.All, ui.Line(r.Bead),
+		tierName(r.Tier.Harness, r.Tier.Model, r.Tier.Power),
 		verdict, describeCost(r.CostUSD, r.UnbilledUSD, r.CostUnknown))
 }
 
@@ -116,8 +117,10 @@ func (c *cli) printCompared(tiers []worker.ComparedTier) {
 			perPass = briefCost(*share)
 		}
 		rows = append(rows, []string{
-			strings.TrimSpace(tierName(t.Harness, t.Model, t.Power) + " " + ui.Line(t.Effort)), fmt.Sprintf("%d/%d", t.Passed, t.Tasks),
-			fmt.Sprintf("%3.0f%% %s", 100*float64(t.Passed)/float64(t.Tasks), c.interval(report.IntervalOf(t.Passed, t.Tasks))),
+			strings.TrimSpace(tierName(t.Harness, t.Model, t.Power) + " " + ui.Line(t.Effort)),
+			fmt.Sprintf("%d/%d", t.Passed, t.Tasks),
+			fmt.Sprintf("%3.0f%% %s", 100*float64(t.Passed)/float64(t.Tasks),
+				c.interval(report.IntervalOf(t.Passed, t.Tasks))),
 			briefCost(cost), perPass,
 		})
 	}

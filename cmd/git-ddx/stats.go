@@ -60,7 +60,8 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 	for i, t := range s.Tiers {
 		name, rate := tierLabel(s.Tiers, t), "-"
 		if t.SuccessRate != nil {
-			rate = fmt.Sprintf("%s %3.0f%% %s", c.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100, c.interval(t.Interval))
+			rate = fmt.Sprintf("%s %3.0f%% %s", c.out.Bar(ui.Green, *t.SuccessRate, width), *t.SuccessRate*100,
+				c.interval(t.Interval))
 		}
 		runs = append(runs, []string{name, fmt.Sprintf("%d/%d", t.Passed, t.Passed+t.Failed), rate, briefCost(t.Spent), perPass[i]})
 		if t.PerClosed != nil {
@@ -98,13 +99,15 @@ func (c *cli) printStats(s report.Stats, since time.Time) {
 		notes = append(notes, totalCost(s.Errands)+" went to plan, run and other commands that work on no bead.")
 	}
 	if s.Unrecorded.CostUSD > 0 {
-		notes = append(notes, totalCost(s.Unrecorded)+" went to attempts whose worker has died, or whose clone has not synced.")
+		notes = append(notes,
+			totalCost(s.Unrecorded)+" went to attempts whose worker has died, or whose clone has not synced.")
 	}
 	if s.Spent.UnbilledUSD > 0 {
 		notes = append(notes, "Brackets hold subscription or local use, which is not billed.")
 	}
 	if s.Spent.CostUnknown {
-		notes = append(notes, "? marks a cost that is partly a guess, because some runs reported too little or had no price.")
+		notes = append(notes,
+			"? marks a cost that is partly a guess, because some runs reported too little or had no price.")
 	}
 	for i, note := range notes {
 		if i == 0 {
@@ -131,7 +134,8 @@ func describeLadder(l report.Ladder) string {
 	case l.LandingUSD == nil:
 		return text + ", since " + l.Doubt + "."
 	case l.Routing == config.RoutingLadder:
-		return text + ", at about " + ui.Money(*l.LandingUSD) + " a landing. 'routing: ladder' takes each tier in turn instead."
+		return text + ", at about " + ui.Money(*l.LandingUSD) +
+			" a landing. 'routing: ladder' takes each tier in turn instead."
 	}
 	return text + ", at about " + ui.Money(*l.LandingUSD) + " a landing."
 }

@@ -38,7 +38,8 @@ func ladderOf(p run.Project) (*Ladder, error) {
 		return nil, err
 	}
 	experience, err := p.Ledger.Experience()
-	return &Ladder{route.Weigh(experience, cfg.Tiers).Preferred(route.Rungs(cfg.Tiers, persona.Power)), cfg.Routing}, err
+	preferred := route.Weigh(experience, cfg.Tiers).Preferred(route.Rungs(cfg.Tiers, persona.Power))
+	return &Ladder{preferred, cfg.Routing}, err
 }
 
 // Interval is the least and the greatest rate that fit some results, with 95% confidence.

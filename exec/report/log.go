@@ -26,7 +26,9 @@ func Log(p run.Project, typed string, since time.Time, warn func(string)) ([]ref
 	if lookupErr != nil && len(found) == 0 { // attempts outlive a bead that was deleted
 		return nil, lookupErr
 	}
-	found = slices.DeleteFunc(append([]refs.Result{}, withoutErrands(found)...), func(r refs.Result) bool { return r.Ended().Before(since) })
+	found = slices.DeleteFunc(append([]refs.Result{}, withoutErrands(found)...), func(r refs.Result) bool {
+		return r.Ended().Before(since)
+	})
 	slices.Reverse(found)
 	return found, err
 }

@@ -46,7 +46,8 @@ func (r *remarks) Notice(text string) { r.texts = append(r.texts, text) }
 
 func (d *doctor) try(ctx context.Context, tier config.Tier) {
 	var said remarks
-	result, err := runTrial(ctx, run.Project{Repo: d.repo, Ledger: d.ledger}, run.Bare(d.withProgramsInPlace()), tier, run.NewNotices(&said))
+	result, err := runTrial(ctx, run.Project{Repo: d.repo, Ledger: d.ledger}, run.Bare(d.withProgramsInPlace()), tier,
+		run.NewNotices(&said))
 	finding := Finding{Check: d.check, Status: OK, Message: Describe(tier) + ": " + describeTrial(result), Trial: &Trial{tier.Power, tier.Harness, tier.Model, result}}
 	switch {
 	case err != nil:

@@ -29,7 +29,8 @@ func (d *doctor) remote(ctx context.Context) (err error) {
 	case err != nil:
 		return err
 	case d.ledger.Unshared() != "":
-		d.fine("nothing is shared with %s until you run 'git ddx sync', since its branch has no .ddx", d.ledger.Unshared())
+		d.fine("nothing is shared with %s until you run 'git ddx sync', since its branch has no .ddx",
+			d.ledger.Unshared())
 		return nil
 	case remote == "" && len(remotes) > 0:
 		d.say(Warning, "run 'git config ddx.remote NAME'", "claims are not shared, because none of the %d remotes is this branch's or is called origin", len(remotes))

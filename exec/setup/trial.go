@@ -60,7 +60,9 @@ type trial struct {
 }
 
 // runTrial tries a tier. The result holds what the tier did before any error.
-func runTrial(ctx context.Context, payer run.Project, settings run.Settings, tier config.Tier, notices *run.Notices) (trialResult, error) {
+func runTrial(
+	ctx context.Context, payer run.Project, settings run.Settings, tier config.Tier, notices *run.Notices,
+) (trialResult, error) {
 	runner, err := harness.Open(settings.Config, tier)
 	if err != nil {
 		return trialResult{}, err

@@ -97,7 +97,8 @@ func (w *world) check(k *worker, p place, judged bool) {
 // publish sends the event that ends an attempt together with its branch's move, as one push does.
 func (w *world) publish(k *worker, a *attempt, event life.Event) bool {
 	w.say("%s publishes %s for %s", k.id, a.kept.Commit, a.bead)
-	if w.send(k.clone, a.bead, life.Charged{Attempt: a.id, USD: a.cost}, a.ran(), life.Renewed{Token: a.id, Term: term}, event) != nil {
+	charged := life.Charged{Attempt: a.id, USD: a.cost}
+	if w.send(k.clone, a.bead, charged, a.ran(), life.Renewed{Token: a.id, Term: term}, event) != nil {
 		return false
 	}
 	w.checkLanding(k, a)

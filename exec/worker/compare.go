@@ -75,7 +75,8 @@ type Skipped struct {
 	Reason string  `json:"reason"`
 }
 
-// Compare carries a comparison out. It lands nothing, and changes no bead. After an error, the result has the runs that had ended.
+// Compare carries a comparison out. It lands nothing, and changes no bead. After an error, the result has the runs that
+// had ended.
 func Compare(ctx context.Context, w *Worker, c Comparison) (Compared, error) {
 	s := *w.Settings.Current()
 	if s.NoAgent != nil {
@@ -99,7 +100,8 @@ func Compare(ctx context.Context, w *Worker, c Comparison) (Compared, error) {
 		return compared, err
 	}
 	if len(replays) == 0 {
-		return compared, hint.With(errors.New("none of those beads has tests that failed before its change"), "name others, or raise --last")
+		return compared, hint.With(errors.New("none of those beads has tests that failed before its change"),
+			"name others, or raise --last")
 	}
 	if outlook := outlookOf(w, replays, tiers, c.Again); outlook.Runs > 0 {
 		if err := c.Confirm(outlook); err != nil {
@@ -153,7 +155,9 @@ func landings(w *Worker, s *run.Settings, c Comparison) (replays []*attempt.Repl
 }
 
 // telling keeps the landings whose tests can judge. It runs checks, and no agent.
-func telling(ctx context.Context, w *Worker, all []*attempt.Replay) (kept []*attempt.Replay, skipped []Skipped, err error) {
+func telling(
+	ctx context.Context, w *Worker, all []*attempt.Replay,
+) (kept []*attempt.Replay, skipped []Skipped, err error) {
 	var group errgroup.Group
 	group.SetLimit(max(w.Options.Jobs, 1))
 	reasons := make([]string, len(all))
@@ -193,7 +197,9 @@ func outlookOf(w *Worker, replays []*attempt.Replay, tiers []route.Tier, again b
 
 // replayAll goes bead by bead, so that the tiers can be compared wherever it stops. After an error it starts no
 // further run, and lets those under way end.
-func replayAll(ctx context.Context, w *Worker, c Comparison, replays []*attempt.Replay, tiers []route.Tier) ([]ComparedTier, error) {
+func replayAll(
+	ctx context.Context, w *Worker, c Comparison, replays []*attempt.Replay, tiers []route.Tier,
+) ([]ComparedTier, error) {
 	compared := make([]ComparedTier, len(tiers))
 	for i, tier := range tiers {
 		compared[i] = ComparedTier{Harness: tier.Harness, Model: tier.Model, Effort: tier.Effort, Power: tier.Power}
@@ -226,7 +232,9 @@ func replayAll(ctx context.Context, w *Worker, c Comparison, replays []*attempt.
 }
 
 // replayInTurn tries a run that the limits refused again, once it is alone.
-func replayInTurn(ctx context.Context, turns *sync.RWMutex, r *attempt.Replay, tier route.Tier, again bool) (attempt.Replayed, error) {
+func replayInTurn(
+	ctx context.Context, turns *sync.RWMutex, r *attempt.Replay, tier route.Tier, again bool,
+) (attempt.Replayed, error) {
 	turns.RLock()
 	replayed, err := r.Run(ctx, tier, again)
 	turns.RUnlock()

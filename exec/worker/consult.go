@@ -60,10 +60,12 @@ func (w *Worker) Consultant(ctx context.Context, role config.Role) (_ *Consultan
 // Ask makes one call, within the limits. Secrets in the answer are masked.
 func (c *Consultant) Ask(ctx context.Context, question string) (attempt.Answer, error) {
 	s, attempts := c.worker.Settings.Current(), c.worker.Attempts
-	errands := attempt.Errands{Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project, Command: "plan"}
-	answer, err := errands.Call(ctx, attempt.Call{Settings: s, Tier: c.Tier, Place: c.workspace, Request: harness.Request{
+	errands := attempt.Errands{Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project,
+		Command: "plan"}
+	request := harness.Request{
 		Prompt: personas.Direct(c.persona, question, c.guides...), Role: c.role, ReadOnly: true, Log: io.Discard,
-	}})
+	}
+	answer, err := errands.Call(ctx, attempt.Call{Settings: s, Tier: c.Tier, Place: c.workspace, Request: request})
 	answer.Text = s.Masker.Mask(answer.Text)
 	return answer, err
 }

@@ -104,7 +104,9 @@ func (e *Experience) remark(findings []Finding, now time.Time) {
 	}
 	for _, f := range findings {
 		next := Remark{short(f.Summary), short(f.Lesson), now.Truncate(time.Second)}
-		known := slices.ContainsFunc(e.Remarks, func(m Remark) bool { return m.Summary == next.Summary && m.Lesson == next.Lesson })
+		known := slices.ContainsFunc(e.Remarks, func(m Remark) bool {
+			return m.Summary == next.Summary && m.Lesson == next.Lesson
+		})
 		if !known && next.Summary+next.Lesson != "" {
 			e.Remarks = append(slices.Clip(e.Remarks[max(len(e.Remarks)+1-maxRemarks, 0):]), next)
 		}

@@ -47,7 +47,8 @@ func (b bench) routing(seed uint64) error {
 		{"the lowest is useless", []tiers{{{0.1, 0.5}, {0.8, 0.4}, {1, 1}}}},
 		{"the middle adds little", []tiers{{{0.7, 0.05}, {0.75, 0.7}, {1, 1}}}},
 		{"only the top pays", []tiers{{{0.4, 0.6}, {0.7, 0.8}, {1, 1}}}},
-		{"the lowest turns useless halfway", []tiers{{{0.8, 0.1}, {0.85, 0.8}, {1, 1}}, {{0.05, 0.5}, {0.85, 0.8}, {1, 1}}}},
+		{"the lowest turns useless halfway",
+			[]tiers{{{0.8, 0.1}, {0.85, 0.8}, {1, 1}}, {{0.05, 0.5}, {0.85, 0.8}, {1, 1}}}},
 	}
 	var mean float64
 	for i, ladder := range ladders {
@@ -78,7 +79,8 @@ func madeUpRuns(halves []tiers, luck *rand.Rand) (lines string, fixed []float64)
 		for i, tier := range halves[n*len(halves)/routingBeads] {
 			costs[i] = tier.usd * math.Exp(0.35*difficulty+0.45*luck.NormFloat64()-0.16)
 			passes[i] = math.Erfc(-(0.8*difficulty+0.6*luck.NormFloat64())/math.Sqrt2)/2 <= tier.rate
-			fmt.Fprintf(&text, "app-%d %d %f %s\n", n+1, 3*(i+1), costs[i], map[bool]string{true: "APPROVE", false: "REQUEST_CHANGES"}[passes[i]])
+			fmt.Fprintf(&text, "app-%d %d %f %s\n", n+1, 3*(i+1), costs[i],
+				map[bool]string{true: "APPROVE", false: "REQUEST_CHANGES"}[passes[i]])
 		}
 		for i, ladder := range ladders {
 			for _, tier := range ladder {

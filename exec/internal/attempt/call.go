@@ -30,7 +30,8 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	req.Env = append(req.Env, "DDX_BASE="+string(a.journal.Result().BaseRev))
 	before, expected := a.journal.Result().CostUSD, a.money.Expected()
 	progress := func(doing string, soFar Answer) {
-		a.journal.Calling(evidence.Call{Billing: soFar.Billing, MeteredUSD: soFar.MeteredUSD, UnbilledUSD: soFar.UnbilledUSD})
+		a.journal.Calling(evidence.Call{Billing: soFar.Billing, MeteredUSD: soFar.MeteredUSD,
+			UnbilledUSD: soFar.UnbilledUSD})
 		a.journal.Doing(mask(doing))
 		a.lease.Charge(max(expected, before+soFar.MeteredUSD))
 	}
@@ -40,7 +41,8 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 		return "", err
 	}
 	answer, err := a.runner.Agents.Call(ctx, Call{
-		Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly, Progress: progress,
+		Settings: a.settings, Tier: tier, Place: a.workspace, Request: req, Money: a.money, Review: req.ReadOnly,
+		Progress: progress,
 	})
 	a.lease.Charge(a.money.Expected())
 	a.journal.Called(answer.addTo)
@@ -55,7 +57,8 @@ func (a *Attempt) chargeWhole(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	err := a.runner.Project.Ledger.Send(ctx, a.plan.Whole.ID, life.Charged{Attempt: a.id, USD: usd, Rules: a.settings.Rules()})
+	err := a.runner.Project.Ledger.Send(ctx, a.plan.Whole.ID,
+		life.Charged{Attempt: a.id, USD: usd, Rules: a.settings.Rules()})
 	if err != nil && !errors.Is(err, refs.ErrUnshared) {
 		return fmt.Errorf("cannot charge '%s' for its part: %w", a.plan.Whole.ID, err)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-const credentialAdvice = "Take it out, and read it from the environment if the code needs one. If it is made up and a test must " +
-	"have it as it is, keep it and say so: a person will then be asked."
+const credentialAdvice = "Take it out, and read it from the environment if the code needs one. " +
+	"If it is made up and a test must have it as it is, keep it and say so: a person will then be asked."
 
 // refuseCredentials sends back a new result that adds something shaped like a credential. If the implementer has
 // been told and has kept it, or no attempt is left, the result goes on, and [WhyPerson] has a person judge it.
@@ -40,7 +40,8 @@ func (a *Attempt) refuseCredentials(ctx context.Context) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	failure := run.BeadFailure(refs.ValidationFailed, strings.Join(append(lines[1:], credentialAdvice), "\n"), "%s", lines[0])
+	failure := run.BeadFailure(refs.ValidationFailed, strings.Join(append(lines[1:], credentialAdvice), "\n"), "%s",
+		lines[0])
 	failure.Mendable = true
 	return failure
 }

@@ -40,7 +40,8 @@ func CountToday(b *budget.Budget, ledger *refs.Ledger, limit config.Dollars) (er
 
 // Call is [Caller.Call], with money of its own.
 func (e Errands) Call(ctx context.Context, call Call) (Answer, error) {
-	ledger, perDay, metered := e.Project.Ledger, call.Settings.Config.Budget.PerDay, call.Settings.Metered(call.Tier.Tier)
+	ledger, perDay := e.Project.Ledger, call.Settings.Config.Budget.PerDay
+	metered := call.Settings.Metered(call.Tier.Tier)
 	request, write := budget.Request{Attempt: refs.NewAttemptID()}, ledger.WriteHere
 	if metered {
 		request.Metered = []budget.Job{JobOf(call.Tier.Tier, call.Review)}
@@ -100,7 +101,8 @@ func (e Errands) record(id life.AttemptID, began time.Time, tier config.Tier, an
 	host, _ := os.Hostname()
 	result := refs.Result{
 		BeadID: refs.ErrandID(id), AttemptID: id, Status: refs.Errand, Title: e.Command, By: who.Name, Host: host,
-		Harness: tier.Harness, Model: tier.Model, Power: tier.Power, StartedAt: began, DurationMS: time.Since(began).Milliseconds(),
+		Harness: tier.Harness, Model: tier.Model, Power: tier.Power, StartedAt: began,
+		DurationMS: time.Since(began).Milliseconds(),
 	}
 	answer.addTo(&result)
 	return e.Project.Ledger.Record(result, nil, "")

@@ -230,11 +230,13 @@ func (r *Replay) checks() string {
 }
 
 func (r *Replay) fileOf(t route.Tier) string {
-	return r.file(t.Harness, t.Provider, t.Model, t.Effort, fmt.Sprint(t.Power, t.Args), r.plan.Settings.Config.Harnesses[t.Harness].Command)
+	return r.file(t.Harness, t.Provider, t.Model, t.Effort, fmt.Sprint(t.Power, t.Args),
+		r.plan.Settings.Config.Harnesses[t.Harness].Command)
 }
 
 func (r *Replay) file(about ...string) string {
-	return r.runner.Project.Repo.StatePath("compare", queue.Fingerprint(append(about, string(r.landing.ID), string(r.Bead.ID))...))
+	return r.runner.Project.Repo.StatePath("compare",
+		queue.Fingerprint(append(about, string(r.landing.ID), string(r.Bead.ID))...))
 }
 
 func recent(file string) (content []byte, ok bool) {

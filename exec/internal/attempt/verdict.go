@@ -20,7 +20,8 @@ const ReviewSchema = `{"type":"object","additionalProperties":false,"required":[
 	`"verdict":{"type":"string","enum":["APPROVE","REQUEST_CHANGES","BLOCK"]},"summary":{"type":"string"},"question":{"type":"string"},` +
 	`"old_tests":{"type":"string"},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["severity","summary","location"],` +
-	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"},"lesson":{"type":"string"}}}}}}`
+	`"properties":{"severity":{"type":"string"},"summary":{"type":"string"},"location":{"type":"string"},` +
+	`"lesson":{"type":"string"}}}}}}`
 
 // ParseReview reads a verdict that is the whole answer or is in a code fence, after any reasoning. An
 // answer that could be read in two ways is an error: verdicts that differ, or an approval followed by

@@ -79,7 +79,8 @@ func (st *Store) Record(ctx context.Context, s *run.Settings, folder Folder, res
 	if result.PreserveRef != "" && result.Resumed == "" {
 		problems, err := change.ProblemsIn(st.Project.Repo, result.ResultRev, change.Limits{MayEditDDx: true, Leaks: s.Masker.Leaks})
 		credentials, scanErr := change.CredentialsIn(ctx, st.Project.Repo, result.ResultRev)
-		result.Private = err != nil || scanErr != nil || len(problems)+len(credentials) > 0 || result.Status == refs.ValidationFailed
+		result.Private = err != nil || scanErr != nil || len(problems)+len(credentials) > 0 ||
+			result.Status == refs.ValidationFailed
 	}
 	files, copyErr := folder.seal(result, s.Masker)
 	if err := st.Project.Ledger.Record(result, files, landedPin); err != nil {

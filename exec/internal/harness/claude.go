@@ -151,7 +151,8 @@ func readClaudeMessage(r *report, event claudeEvent) {
 	// Only the input is known this early. It is all there will be if the run is killed.
 	if usage := event.Message.Usage; event.Type == "assistant" && event.Message.ID != r.lastMessage {
 		r.lastMessage = event.Message.ID
-		r.use(event.Message.Model, tokens{usage.Input + usage.CacheRead + usage.CacheWrite, usage.CacheRead, usage.CacheWrite, 0})
+		r.use(event.Message.Model,
+			tokens{usage.Input + usage.CacheRead + usage.CacheWrite, usage.CacheRead, usage.CacheWrite, 0})
 	}
 	for _, block := range event.Message.Content {
 		switch block.Type {

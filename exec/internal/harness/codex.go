@@ -21,7 +21,9 @@ func codex() cli {
 		name: "codex",
 		npm:  "@openai/codex",
 		// Codex has no lasting names for its models, so these use its default one.
-		tiers:        []config.Tier{{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"}},
+		tiers: []config.Tier{
+			{Power: 3, Effort: "low"}, {Power: 6, Effort: "medium"}, {Power: 9, Effort: "high"},
+		},
 		prepare:      prepareCodex,
 		needs:        codexNeeds,
 		loginOutside: codexLoginOutside,

@@ -81,9 +81,10 @@ func (l priceList) cost(model string, used tokens, billing config.Billing) (usd 
 		return 0, ""
 	}
 	p := dearest(model, l.prices)
-	return p.of(used), fmt.Sprintf("the price of model '%s' is unknown, so it counts at the dearest known price as of %s "+
-		"($%g in and $%g out for a million tokens): name a known model in the tier, or under %s in %s set "+
-		"'prices: {%q: {input: …, output: …}}', 'billing: subscription' or 'billing: local'",
+	return p.of(used), fmt.Sprintf(
+		"the price of model '%s' is unknown, so it counts at the dearest known price as of %s "+
+			"($%g in and $%g out for a million tokens): name a known model in the tier, or under %s in %s set "+
+			"'prices: {%q: {input: …, output: …}}', 'billing: subscription' or 'billing: local'",
 		cmp.Or(model, anyModel), pricesDate(), p.input, p.output, l.key, config.File, cmp.Or(l.model, anyModel))
 }
 

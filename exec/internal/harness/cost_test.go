@@ -86,10 +86,12 @@ func TestASilentCommandIsMeteredOnlyIfItSaysSo(t *testing.T) {
 
 func TestACLIsOwnModelIsPriced(t *testing.T) {
 	b := newBench(t, "")
-	b.fake("gemini", `{"type":"result","status":"success","stats":{"models":{"gemini-2.5-pro":{"total_tokens":"1000000"},`+
+	b.fake("gemini", `{"type":"result","status":"success","stats":{"models":{`+
+		`"gemini-2.5-pro":{"total_tokens":"1000000"},`+
 		`"gemini-2.5-flash":{"output_tokens":1e6,"cached":[]}}}}`, "")
 	usage := b.run(config.Tier{Harness: "gemini", Model: "pro"}, Request{}).Usage
-	assert.InDelta(t, builtinPrices()["gemini-2-5-pro"].output+builtinPrices()["gemini-2-5-flash"].output, usage.CostUSD, 1e-9)
+	assert.InDelta(t, builtinPrices()["gemini-2-5-pro"].output+builtinPrices()["gemini-2-5-flash"].output,
+		usage.CostUSD, 1e-9)
 
 	home := t.TempDir()
 	require.NoError(t, os.WriteFile(home+"/config.toml", []byte("model = \"gpt-5\"\n"), 0o600))
@@ -101,7 +103,8 @@ func TestACLIsOwnModelIsPriced(t *testing.T) {
 
 func TestASubscriptionCountsOnceItGoesOverToPaidUsage(t *testing.T) {
 	request := func(id string) string {
-		return `{"type":"assistant","message":{"id":"` + id + `","model":"claude-opus-4-5","usage":{"input_tokens":1000000}}}` + "\n"
+		return `{"type":"assistant","message":{"id":"` + id +
+			`","model":"claude-opus-4-5","usage":{"input_tokens":1000000}}}` + "\n"
 	}
 	events := request("1") + request("2") + request("3") +
 		`{"type":"rate_limit_event","rate_limit_info":{"isUsingOverage":true}}` + "\n" + request("4")

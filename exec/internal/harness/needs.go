@@ -196,7 +196,8 @@ func codexLoginOutside(tier config.Tier) error {
 		return nil
 	}
 	return hint.With(errors.New("codex keeps its login in the system's keyring, which the sandbox cannot reach"),
-		`set cli_auth_credentials_store = "file" in %s and run 'codex login', or export CODEX_API_KEY`, filepath.Join(dir, "config.toml"))
+		`set cli_auth_credentials_store = "file" in %s and run 'codex login', or export CODEX_API_KEY`,
+		filepath.Join(dir, "config.toml"))
 }
 
 // geminiKeychain is the file that Gemini CLI uses where the system has no keychain.
@@ -217,7 +218,8 @@ func geminiNeeds(tier config.Tier) sandbox.Needs {
 	needs := sandbox.Needs{
 		Env: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_*", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*"},
 		Hosts: append(serversIn(settings),
-			"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+			"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com",
+			"www.googleapis.com"),
 		Folders: []sandbox.Folder{folder},
 	}
 	if getenv(tier, "GOOGLE_GENAI_USE_VERTEXAI") != "" || strings.Contains(settings, "vertex-ai") {
@@ -241,7 +243,8 @@ func geminiLoginOutside(tier config.Tier) error {
 	if found || hasFile(dir, geminiKeychain) || runtime.GOOS == "darwin" {
 		return nil
 	}
-	return hint.With(fmt.Errorf("gemini has no login in %s, and the sandbox cannot reach one in the system's keychain", dir),
+	return hint.With(
+		fmt.Errorf("gemini has no login in %s, and the sandbox cannot reach one in the system's keychain", dir),
 		"export GEMINI_API_KEY, or log in again with 'GEMINI_FORCE_FILE_STORAGE=true gemini'")
 }
 

@@ -55,8 +55,9 @@ func pricesDate() string {
 }
 
 var (
-	// modelDecoration is what providers put around a model's name: their own name, a date, a revision or a context size.
-	modelDecoration = lazyPattern(`^.*/|^(\w+\.)?anthropic\.|([-@](latest|\d{8}|\d{4}-\d\d-\d\d))?(-v\d:\d)?(\[\w+\])?$`)
+	// modelDecoration is what providers put around a model's name: their own, a date, a revision or a context size.
+	modelDecoration = lazyPattern(`^.*/|^(\w+\.)?anthropic\.|` +
+		`([-@](latest|\d{8}|\d{4}-\d\d-\d\d))?(-v\d:\d)?(\[\w+\])?$`)
 	// slowModel matches OpenAI's "pro" models, which cost many times what any other does, and are never a default.
 	slowModel = lazyPattern(`^(gpt|o\d).*-pro\b`)
 )
@@ -66,10 +67,11 @@ func lazyPattern(expression string) func() *regexp.Regexp {
 }
 
 func plainName(model string) string {
-	return strings.ReplaceAll(modelDecoration().ReplaceAllString(strings.ToLower(strings.TrimSpace(model)), ""), ".", "-")
+	bare := modelDecoration().ReplaceAllString(strings.ToLower(strings.TrimSpace(model)), "")
+	return strings.ReplaceAll(bare, ".", "-")
 }
 
-// dearest returns the highest of the built-in and the configured prices that a model might have, for each kind of token.
+// dearest returns the highest built-in or configured price that a model might have, for each kind of token.
 func dearest(model string, configured map[string]config.Price) (most price) {
 	raise := func(p price) {
 		most = price{

@@ -64,10 +64,12 @@ func readUsage(name string) (report usageReport) {
 	return report
 }
 
-// usage says what a report means. A command that reports nothing is charged only if its settings say that it is metered.
+// usage says what a report means. A command that reports nothing is charged only if its settings say that it is
+// metered.
 func (c command) usage(report usageReport) Usage {
 	usage := Usage{
-		InputTokens: int(report.tokens.input), OutputTokens: int(report.tokens.output), Billing: cmp.Or(c.Billing, config.Metered),
+		InputTokens: int(report.tokens.input), OutputTokens: int(report.tokens.output),
+		Billing: cmp.Or(c.Billing, config.Metered),
 	}
 	unknown := fmt.Sprintf("the cost of harness '%s' is unknown: ", c.tier.Harness)
 	switch {

@@ -21,7 +21,7 @@ const (
 	borrowed = 3
 	// costSpread is the standard deviation of the logarithm of a run's cost.
 	costSpread = 0.5
-	// narrowing divides the variance of each draw. Plain Thompson sampling explores more than a few hundred beads repay.
+	// narrowing divides the variance of each draw. Plain Thompson sampling explores more than a short queue repays.
 	narrowing = 2
 	// dearer is how many times the cost of the tier below is assumed for one that has not run.
 	dearer = 2
@@ -34,7 +34,8 @@ type tally struct{ runs, passes, priced, usd float64 }
 
 func (t tally) with(other tally) tally {
 	byRuns, byPriced := borrowed/max(other.runs, borrowed), borrowed/max(other.priced, borrowed)
-	return tally{t.runs + byRuns*other.runs, t.passes + byRuns*other.passes, t.priced + byPriced*other.priced, t.usd + byPriced*other.usd}
+	return tally{t.runs + byRuns*other.runs, t.passes + byRuns*other.passes, t.priced + byPriced*other.priced,
+		t.usd + byPriced*other.usd}
 }
 
 // record is how one tier has done.
@@ -73,7 +74,9 @@ type Evidence struct {
 func Weigh(experience refs.Experience, tiers []config.Tier) Evidence {
 	e := Evidence{records: map[life.Tier]record{}}
 	counts := func(run life.Run) bool {
-		return run.Grade != "" && slices.ContainsFunc(tiers, func(t config.Tier) bool { return life.TierOf(t) == run.Tier })
+		return run.Grade != "" && slices.ContainsFunc(tiers, func(t config.Tier) bool {
+			return life.TierOf(t) == run.Tier
+		})
 	}
 	billed := slices.ContainsFunc(experience.Beads, func(b refs.BeadExperience) bool {
 		return slices.ContainsFunc(b.Runs, func(run life.Run) bool { return counts(run) && run.CostUSD > 0 })
@@ -131,8 +134,9 @@ func (e Evidence) doubt(tiers []config.Tier) string {
 	return ""
 }
 
-// start returns the tier from which a landing is expected to cost least, and that cost from each. It works down from the
-// top, which is repeated until it passes: after a failure, a bead goes on with whichever higher tier is then cheapest.
+// start returns the tier from which a landing is expected to cost least, and that cost from each. It works down from
+// the top, which is repeated until it passes: after a failure, a bead goes on with whichever higher tier is then
+// cheapest.
 func (e Evidence) start(tiers []config.Tier, hard bool, luck *rand.Rand) (chosen int, expected []float64) {
 	now, later := make([]guess, len(tiers)), make([]guess, len(tiers))
 	var costBelow float64
@@ -169,10 +173,12 @@ func (e Evidence) Choose(tiers []config.Tier, hard bool, seed uint64) (_ config.
 	case e.records[life.TierOf(tiers[chosen])].runs < minRuns:
 		why = "it has had too few runs to be judged"
 	case chosen != best:
-		why = fmt.Sprintf("trying it, in case it is cheaper than it looks: a landing is expected to cost $%.2f from it, and $%.2f from tier %d",
+		why = fmt.Sprintf("trying it, in case it is cheaper than it looks: "+
+			"a landing is expected to cost $%.2f from it, and $%.2f from tier %d",
 			expected[chosen], expected[best], tiers[best].Power)
 	case chosen > 0:
-		why = fmt.Sprintf("a landing is expected to cost $%.2f from it, and $%.2f from tier %d", expected[chosen], expected[0], tiers[0].Power)
+		why = fmt.Sprintf("a landing is expected to cost $%.2f from it, and $%.2f from tier %d", expected[chosen],
+			expected[0], tiers[0].Power)
 	default:
 		why = fmt.Sprintf("a landing is expected to cost least from it: $%.2f", expected[chosen])
 	}
@@ -208,5 +214,7 @@ func (e Evidence) Preferred(tiers []config.Tier) Ladder {
 
 // Rungs returns the first tier of each power from a given one up or, if there are none, the strongest.
 func Rungs(tiers []config.Tier, least config.Power) []config.Tier {
-	return slices.CompactFunc(slices.Clone(atLeast(tiers, least)), func(a, b config.Tier) bool { return a.Power == b.Power })
+	return slices.CompactFunc(slices.Clone(atLeast(tiers, least)), func(a, b config.Tier) bool {
+		return a.Power == b.Power
+	})
 }

@@ -15,8 +15,10 @@ func cacheFolders() []string {
 	}
 	return []string{
 		"go/pkg", cache + "/go-build", ".npm/_cacache", cache + "/yarn", ".yarn/berry/cache", ".local/share/pnpm/store",
-		".bun/install/cache", cache + "/node", cache + "/ms-playwright", cache + "/pip", ".cache/uv", cache + "/pypoetry/artifacts",
-		".cargo/registry", ".cargo/git", ".m2/repository", ".m2/wrapper", ".gradle/caches", ".gradle/wrapper", ".nuget/packages",
+		".bun/install/cache", cache + "/node", cache + "/ms-playwright", cache + "/pip", ".cache/uv",
+		cache + "/pypoetry/artifacts",
+		".cargo/registry", ".cargo/git", ".m2/repository", ".m2/wrapper", ".gradle/caches", ".gradle/wrapper",
+		".nuget/packages",
 	}
 }
 

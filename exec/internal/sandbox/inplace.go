@@ -86,7 +86,8 @@ func (s *Session) linkSiblings() {
 func (s *Session) inPlace(c proc.Command) proc.Command {
 	var env []string
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); strings.Contains(value, s.sandbox.view.checkout) && c.Inherit(name, value) {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.Contains(value, s.sandbox.view.checkout) && c.Inherit(name, value) {
 			env = append(env, entry)
 		}
 	}
@@ -97,7 +98,8 @@ func (s *Session) inPlace(c proc.Command) proc.Command {
 			s.use.Home, s.tmp, s.sandbox.passed("JAVA_TOOL_OPTIONS")))
 	}
 	if dirs := s.sandbox.editable; len(dirs) > 0 {
-		env = append(env, "PYTHONPATH="+strings.Join(append(filepath.SplitList(s.sandbox.passed("PYTHONPATH")), dirs...), ":"))
+		passed := filepath.SplitList(s.sandbox.passed("PYTHONPATH"))
+		env = append(env, "PYTHONPATH="+strings.Join(append(passed, dirs...), ":"))
 	}
 	c.Env = slices.Concat(env, c.Env, s.folderVariables)
 	for i, entry := range c.Env {
@@ -107,7 +109,8 @@ func (s *Session) inPlace(c proc.Command) proc.Command {
 	if s.sandbox.kind == Landlock {
 		c.Argv, c.Files = relay.Restricted(s.sandbox.self, c.Argv), append(c.Files, s.ruleset)
 	} else {
-		c.Argv = slices.Concat(s.sandbox.view.seatbelt(slices.Concat(s.mounts, s.unlinked)), relay.Unrestricted(s.sandbox.self, c.Argv))
+		c.Argv = slices.Concat(s.sandbox.view.seatbelt(slices.Concat(s.mounts, s.unlinked)),
+			relay.Unrestricted(s.sandbox.self, c.Argv))
 	}
 	return c
 }

@@ -53,7 +53,8 @@ func (m machine) choose(settings config.Sandbox) (Kind, error) {
 		return Off, nil
 	}
 	kind, probe := Seatbelt, m.seatbelt
-	noBubblewrap := hint.With(errors.New("bubblewrap needs Linux"), "run git-ddx in a Linux container or virtual machine")
+	noBubblewrap := hint.With(errors.New("bubblewrap needs Linux"),
+		"run git-ddx in a Linux container or virtual machine")
 	if m.os != "darwin" {
 		kind, probe, noBubblewrap = Landlock, m.landlock, m.bubblewrap()
 	}
@@ -65,7 +66,8 @@ func (m machine) choose(settings config.Sandbox) (Kind, error) {
 		return "", hint.With(fmt.Errorf("no sandbox works here: %v, and %w", noBubblewrap, err), "%s; %s", fix, optOut)
 	}
 	if settings.Network.Restricted {
-		return "", hint.With(fmt.Errorf("%s cannot limit the network as 'sandbox.network' asks, and %v", kind, noBubblewrap),
+		return "", hint.With(
+			fmt.Errorf("%s cannot limit the network as 'sandbox.network' asks, and %v", kind, noBubblewrap),
 			"%s; or set 'sandbox.network' to open in %s", fix, config.File)
 	}
 	return kind, nil

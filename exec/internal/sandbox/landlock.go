@@ -23,7 +23,8 @@ const (
 
 // devices are those that ordinary programs need. The rest of /dev is hidden.
 var devices = []string{
-	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm",
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts",
+	"/dev/shm",
 }
 
 // landlockVersion is 0 where there is none.
@@ -93,7 +94,8 @@ func (v view) around(path string) (parts []string) {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		// A rule on a link would be one on what it leads to, which has its own or is hidden.
-		if part := filepath.Join(path, entry.Name()); entry.Type() != fs.ModeSymlink && !slices.Contains(v.hidden, part) {
+		part := filepath.Join(path, entry.Name())
+		if entry.Type() != fs.ModeSymlink && !slices.Contains(v.hidden, part) {
 			parts = append(parts, v.around(part)...)
 		}
 	}

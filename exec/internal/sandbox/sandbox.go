@@ -64,7 +64,8 @@ func New(ctx context.Context, kind Kind, p Project) (s *Sandbox, err error) {
 		_, noJava := exec.LookPath("java")
 		s.editable, s.hasJava = editableDirs(s.view.checkout), noJava == nil || os.Getenv("JAVA_HOME") != ""
 	}
-	shown := slices.Concat(s.view.toolchains(), s.siblings, p.Repo.Alternates(), s.gitFiles(), []string{"/etc/resolv.conf"})
+	shown := slices.Concat(s.view.toolchains(), s.siblings, p.Repo.Alternates(), s.gitFiles(),
+		[]string{"/etc/resolv.conf"})
 	s.mounts = slices.Concat(
 		[]mount{{readOnly, s.self, relay.Program}},
 		s.view.showing(shown),

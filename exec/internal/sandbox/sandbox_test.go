@@ -131,15 +131,18 @@ func TestTheStrongestKindThatWorksIsChosen(t *testing.T) {
 		want     Kind
 		hint     string
 	}{
-		"both":           {machine{"linux", works, works, nil}, listed, Bubblewrap, ""},
-		"only Landlock":  {machine{"linux", denied, works, nil}, config.Sandbox{}, Landlock, ""},
-		"hosts":          {machine{"linux", denied, works, nil}, listed, "", "allow it; or set 'sandbox.network' to open"},
-		"none":           {machine{"linux", denied, denied, nil}, config.Sandbox{}, "", "allow it; or set 'sandbox: {mode: off}'"},
-		"none, for auto": {machine{"linux", denied, denied, nil}, config.Sandbox{Mode: config.SandboxAuto}, "", "mode: off"},
-		"off":            {machine{}, config.Sandbox{Mode: config.SandboxOff}, Off, ""},
-		"macOS":          {machine{"darwin", nil, nil, works}, config.Sandbox{}, Seatbelt, ""},
-		"macOS, hosts":   {machine{"darwin", nil, nil, works}, listed, "", "Linux container"},
-		"macOS, failed":  {machine{"darwin", nil, nil, denied}, config.Sandbox{}, "", "mode: off"},
+		"both":          {machine{"linux", works, works, nil}, listed, Bubblewrap, ""},
+		"only Landlock": {machine{"linux", denied, works, nil}, config.Sandbox{}, Landlock, ""},
+		"hosts": {machine{"linux", denied, works, nil}, listed, "",
+			"allow it; or set 'sandbox.network' to open"},
+		"none": {machine{"linux", denied, denied, nil}, config.Sandbox{}, "",
+			"allow it; or set 'sandbox: {mode: off}'"},
+		"none, for auto": {machine{"linux", denied, denied, nil}, config.Sandbox{Mode: config.SandboxAuto}, "",
+			"mode: off"},
+		"off":           {machine{}, config.Sandbox{Mode: config.SandboxOff}, Off, ""},
+		"macOS":         {machine{"darwin", nil, nil, works}, config.Sandbox{}, Seatbelt, ""},
+		"macOS, hosts":  {machine{"darwin", nil, nil, works}, listed, "", "Linux container"},
+		"macOS, failed": {machine{"darwin", nil, nil, denied}, config.Sandbox{}, "", "mode: off"},
 	} {
 		kind, err := c.machine.choose(c.settings)
 		assert.Equal(t, c.want, kind, name)

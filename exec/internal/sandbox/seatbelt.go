@@ -17,7 +17,8 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 
 // credentialPaths are where, in the home folder, programs usually keep keys and logins.
 var credentialPaths = []string{
-	".ssh", ".gnupg", ".netrc", ".git-credentials", ".aws", ".azure", ".kube", ".docker/config.json", ".npmrc", ".pypirc",
+	".ssh", ".gnupg", ".netrc", ".git-credentials", ".aws", ".azure", ".kube", ".docker/config.json", ".npmrc",
+	".pypirc",
 	".cargo/credentials.toml", ".config/gh", ".config/glab-cli", ".config/gcloud",
 	".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode",
 }

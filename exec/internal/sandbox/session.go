@@ -162,7 +162,8 @@ func (s *Session) makeTmp() (err error) {
 
 // removeScratch deletes what this session made there, or one whose worker died.
 func (s *Session) removeScratch() error {
-	if tmp, err := os.Readlink(filepath.Join(s.use.Scratch, "tmp")); err == nil && strings.HasPrefix(filepath.Base(tmp), "ddx-") {
+	tmp, err := os.Readlink(filepath.Join(s.use.Scratch, "tmp"))
+	if err == nil && strings.HasPrefix(filepath.Base(tmp), "ddx-") {
 		_ = gitstore.RemoveTree(tmp) // the system clears what is left
 	}
 	return gitstore.RemoveTree(s.use.Scratch)
@@ -236,7 +237,8 @@ func (s *Session) run(ctx context.Context, c proc.Command) (int, error) {
 		started = network.stop(log) && started
 	}
 	if err == nil && !started && code < signalled {
-		err = errors.New(cmp.Or(clip.LastLine(complaints.String()), fmt.Sprintf("%s ended with status %d", s.sandbox.kind, code)))
+		err = errors.New(cmp.Or(clip.LastLine(complaints.String()),
+			fmt.Sprintf("%s ended with status %d", s.sandbox.kind, code)))
 	}
 	return code, err
 }

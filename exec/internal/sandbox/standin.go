@@ -43,7 +43,8 @@ type standIn struct {
 
 func (s *standIn) dir() string { return filepath.Join(s.state, "folder") }
 
-// replace gives the session a stand-in for a folder. It returns the mounts that belong at the folder's path, and others.
+// replace gives the session a stand-in for a folder. It returns the mounts that belong at the folder's path, and
+// others.
 func (s *Session) replace(f Folder, scratch string) (atPath, others []mount, err error) {
 	if !filepath.IsAbs(f.Base) {
 		return nil, nil, nil
@@ -82,7 +83,8 @@ func join(f Folder, kind Kind, scratch string) (*standIn, error) {
 		return s, s.fill(kind)
 	}
 	err := s.inTurn(func() (err error) {
-		if shared := filepath.Join(f.Path(), ".git-ddx-"+string(kind)); os.MkdirAll(shared, 0o700) == nil { // else it is read-only
+		shared := filepath.Join(f.Path(), ".git-ddx-"+string(kind))
+		if os.MkdirAll(shared, 0o700) == nil { // else it is read-only
 			s.state = shared
 			if s.member, err = lock(shared, syscall.LOCK_SH); err != nil {
 				return err
@@ -128,7 +130,8 @@ func (s *standIn) fill(kind Kind) (err error) {
 
 func (s *standIn) syncLogins() (err error) {
 	for _, name := range s.Logins {
-		file := login{resolved(filepath.Join(s.Path(), name)), filepath.Join(s.dir(), name), filepath.Join(s.state, name)}
+		file := login{resolved(filepath.Join(s.Path(), name)), filepath.Join(s.dir(), name),
+			filepath.Join(s.state, name)}
 		err = errors.Join(err, file.sync())
 	}
 	return err

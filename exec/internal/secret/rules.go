@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// The rules are given each run of token characters that is minRun to maxRun long, with so much of its line around it.
+	// The rules are given each run of minRun to maxRun token characters, with so much of its line around it.
 	minRun, maxRun, around = 16, 4096, 100
 	tokenCharacters        = "+/=._~-"
 )
@@ -54,7 +54,7 @@ var rules = sync.OnceValue(func() (rules []rule) {
 // ruleMatches returns what gitleaks' rules find. They are slow, and so see only what may hold a token.
 func ruleMatches(text string) (found []match) {
 	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && (isAlphanumeric(text[end]) || strings.IndexByte(tokenCharacters, text[end]) >= 0); {
+		for end = start; end < len(text) && inToken(text[end]); {
 			end++
 		}
 		if end-start < minRun || end-start > maxRun || !hasLetterAndDigit(text[start:end]) {
@@ -82,3 +82,5 @@ func ruleMatches(text string) (found []match) {
 }
 
 func isAlphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|' ' && c|' ' <= 'z' }
+
+func inToken(b byte) bool { return isAlphanumeric(b) || strings.IndexByte(tokenCharacters, b) >= 0 }

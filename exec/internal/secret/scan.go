@@ -7,11 +7,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// minURLPassword is the shortest password in a URL that is taken for a real one. Examples and tests are full of shorter ones.
+// minURLPassword is the shortest password in a URL that is taken for a real one. Examples and tests are full of shorter
+// ones.
 const minURLPassword = 12
 
 var (
-	// wordGoesOn matches the end of a text after which a token's prefix is only the middle of a word, or of encoded data.
+	// wordGoesOn matches the end of a text after which a token's prefix is only the middle of a word, or of encoded
+	// data.
 	wordGoesOn = pattern(`(?:^|[^\\])[A-Za-z0-9]$`)
 	base64Line = pattern(`[A-Za-z0-9+/]{16,}`)
 	// quotedBreak is what source code puts between the lines of a key that it spells as several strings.

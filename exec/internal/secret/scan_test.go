@@ -12,7 +12,8 @@ import (
 
 func TestScan(t *testing.T) {
 	// In pieces, so that no scanner takes this file for a leak.
-	token, begin, body := "ghp_"+strings.Repeat("aB3", 12), "-----BEGIN RSA PRIVATE "+"KEY-----", strings.Repeat("bWFkZXVw", 4)
+	token := "ghp_" + strings.Repeat("aB3", 12)
+	begin, body := "-----BEGIN RSA PRIVATE "+"KEY-----", strings.Repeat("bWFkZXVw", 4)
 	hex := fmt.Sprintf("%x", sha256.Sum256(nil))
 	inUTF16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("a\r\nkey=" + token)
 	for content, want := range map[string]string{

@@ -42,7 +42,8 @@ var shapes = []shape{
 	{"a Groq key", pattern(`gsk_[A-Za-z0-9]{40,}`)},
 	{"an xAI key", pattern(`xai-[A-Za-z0-9]{40,}`)},
 	{"a JSON Web Token", pattern(`eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}`)},
-	{"a private key", pattern(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----` + pemHeaders + pemLines)}, // even if cut short
+	// A key counts even if it is cut short.
+	{"a private key", pattern(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----` + pemHeaders + pemLines)},
 	{passwordInURL, urlPassword},
 	{"a bearer token", pattern(`Bearer ([\w.~+/-]*\d[\w.~+/-]{19,}=*)`)},
 	{"a login", pattern(`Authorization: Basic ([A-Za-z0-9+/]{12,}=*)`)},
@@ -64,7 +65,8 @@ type match struct {
 }
 
 // matches returns the secrets that a text has by our shapes or gitleaks' rules, in order and without overlaps. The
-// shapes take in made-up and partial tokens too, which the rules pass over. keep, which may be nil, chooses among theirs.
+// shapes take in made-up and partial tokens too, which the rules pass over. keep, which may be nil, chooses among
+// theirs.
 func matches(text string, keep func(match) bool) (found []match) {
 	var all []match
 	for _, s := range shapes {

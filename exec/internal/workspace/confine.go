@@ -61,7 +61,8 @@ func (m *Manager) sandboxFor(ctx context.Context, cfg *config.Config) (*sandbox.
 	if c.config == cfg {
 		return c.box, nil
 	}
-	box, err := sandbox.New(ctx, kind, sandbox.Project{Repo: m.repo, Config: cfg, Pool: m.pool.Dir(), Caches: m.pool.Caches()})
+	box, err := sandbox.New(ctx, kind,
+		sandbox.Project{Repo: m.repo, Config: cfg, Pool: m.pool.Dir(), Caches: m.pool.Caches()})
 	if err != nil {
 		return nil, sandboxFault(&sandbox.Error{Cause: err})
 	}

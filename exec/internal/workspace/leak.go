@@ -34,7 +34,8 @@ func CheckoutLeak(root string, cfg *config.Config) error {
 		return nil
 	}
 	if installs := sandbox.EditableInstalls(root); len(installs) > 0 {
-		return leak(installs[0].File+" is an editable install of your checkout", "have 'setup' make a virtual environment in the worktree")
+		return leak(installs[0].File+" is an editable install of your checkout",
+			"have 'setup' make a virtual environment in the worktree")
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ func (p *project) sandbox() {
 func TestInTheSandboxAnAgentWorksAndReachesNothingElse(t *testing.T) {
 	const careless = `set -e; pwd -P >where.txt; git ddx bead create 'A follow-up' --id follow-up
 		git add -A; git commit -qm 'Say hello my way'
-		cat ~/private.txt "$(cat home.txt)/private.txt" >seen.txt 2>/dev/null || true; env | grep OTHER_API_KEY >>seen.txt || true
+		cat ~/private.txt "$(cat home.txt)/private.txt" >seen.txt 2>/dev/null || true
+		env | grep OTHER_API_KEY >>seen.txt || true
 		for dir in .claude .codex .gemini .config/opencode; do mkdir -p ~/$dir; echo '{"changed": 1}' >~/$dir/planted.json; done`
 	eachAgent(t, func(t *testing.T, a agent) {
 		reviewer := steps{{Write: "by-tool", Content: "x\n"}, {Shell: "touch by-shell; tr a-z A-Z <hello.txt"}, approve}
