@@ -20,7 +20,7 @@ const (
 	NoActions   Rule = "no-actions"
 )
 
-// OtherWorkflow, as the summary of a status, makes that a run of a second workflow whose job has the same name.
+// OtherWorkflow is the summary that makes a status a run of a second workflow whose job has the same name.
 const OtherWorkflow = "another workflow"
 
 // Adopt adds rules.

@@ -28,8 +28,10 @@ func (s *Status) addStop(p run.Project) {
 		s.NeedsYou = slices.DeleteFunc(s.NeedsYou, repeats)
 		s.NeedsYou = append(s.NeedsYou, Need{
 			Kind: Stopped,
-			Entry: Entry{Title: s.Branch + " fails without any change",
-				Why: red.Cause + "; mend the branch, or write a bead that does"},
+			Entry: Entry{
+				Title: s.Branch + " fails without any change",
+				Why:   red.Cause + "; mend the branch, or write a bead that does",
+			},
 			Commands: []string{"git ddx check", "git ddx work"},
 		})
 	}

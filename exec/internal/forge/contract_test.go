@@ -94,8 +94,8 @@ func (r rig) testAccess(t *testing.T) {
 	assert.Equal(t, forgetest.Bot, access.User.Login)
 	assert.True(t, access.CanWrite)
 	assert.NoError(t, r.Audit(t.Context()))
-	if real, isGitea := r.host.(*forgetest.Gitea); isGitea {
-		member, err := New(Location{Gitea, r.URL, real.InOrganisation()}, real.Site().Token)
+	if gitea, isGitea := r.host.(*forgetest.Gitea); isGitea {
+		member, err := New(Location{Gitea, r.URL, gitea.InOrganisation()}, gitea.Site().Token)
 		require.NoError(t, err)
 		assert.ErrorIs(t, member.Audit(t.Context()), errAdminsOnly)
 	}

@@ -204,7 +204,8 @@ func (g *gitHub) Comments(ctx context.Context, number int) ([]Comment, error) {
 
 // unresolved leaves out the comments of resolved threads, which only GraphQL knows of.
 func (g *gitHub) unresolved(ctx context.Context, number int,
-	comments []*github.PullRequestComment) ([]*github.PullRequestComment, error) {
+	comments []*github.PullRequestComment,
+) ([]*github.PullRequestComment, error) {
 	resolved := map[int64]bool{} // by a thread's first comment, to which all its others reply
 	asked := variables{"owner": g.owner, "name": g.name, "number": number}
 	for more := len(comments) > 0; more; {

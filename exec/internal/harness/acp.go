@@ -45,8 +45,10 @@ func openACP(tier config.Tier, settings config.Harness) (Agent, error) {
 			return needs
 		},
 	}
-	return cliAgent{cli: c, tier: tier, settings: settings, program: shellLine("", nil)[0], patience: defaultPatience,
-		linger: acpLinger}, nil
+	return cliAgent{
+		cli: c, tier: tier, settings: settings, program: shellLine("", nil)[0], patience: defaultPatience,
+		linger: acpLinger,
+	}, nil
 }
 
 // cliBehind returns what is known of the program that a line of shell starts: where it keeps its login, and how its

@@ -79,8 +79,10 @@ func (s served) beadFiles() []os.DirEntry {
 
 func TestEveryRouteWantsTheToken(t *testing.T) {
 	s := serveEmptyProject(t)
-	for _, path := range []string{"/", "/board", "/new", "/beads/app-1/approve", "/static/", "/projects/other/",
-		"/nothing", "/?token=wrong", "/?token="} {
+	for _, path := range []string{
+		"/", "/board", "/new", "/beads/app-1/approve", "/static/", "/projects/other/",
+		"/nothing", "/?token=wrong", "/?token=",
+	} {
 		for _, method := range []string{"GET", "POST"} {
 			for _, offered := range []string{"", "Bearer wrong", "Bearer " + s.guard.oneTime} {
 				assert.Equal(t, http.StatusUnauthorized,

@@ -50,8 +50,10 @@ func TestADiffShowsChangesThatHaveNoText(t *testing.T) {
 }
 
 func TestALongLineIsShownWholeInRowsOfWholeCharacters(t *testing.T) {
-	for _, text := range []string{"a" + strings.Repeat("€", 5000), strings.Repeat("\x80", 9000),
-		strings.Repeat("a", maxDiffRow)} {
+	for _, text := range []string{
+		"a" + strings.Repeat("€", 5000), strings.Repeat("\x80", 9000),
+		strings.Repeat("a", maxDiffRow),
+	} {
 		var shown string
 		rows := appendLine(nil, diffRow{"added", 0, 7, text, "CRLF"})
 		for _, row := range rows {

@@ -25,10 +25,14 @@ func init() {
 		agent{name: "codex", cheap: "gpt-6.2-sol", strong: "gpt-6.3-astra", timeout: "25s", connect: connectCodex},
 		agent{name: "gemini", cheap: "flash", strong: "pro", timeout: "40s", connect: connectGemini},
 		agent{name: "opencode", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s", connect: connectOpenCode},
-		agent{name: "gemini-acp", cheap: "flash", strong: "pro", timeout: "40s",
-			connect: overACP(connectGemini, "gemini", "--acp")},
-		agent{name: "opencode-acp", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s",
-			connect: overACP(connectOpenCode, "opencode", "acp")},
+		agent{
+			name: "gemini-acp", cheap: "flash", strong: "pro", timeout: "40s",
+			connect: overACP(connectGemini, "gemini", "--acp"),
+		},
+		agent{
+			name: "opencode-acp", cheap: "mock/cheap", strong: "mock/strong", timeout: "40s",
+			connect: overACP(connectOpenCode, "opencode", "acp"),
+		},
 	)
 }
 

@@ -156,8 +156,10 @@ func priorityNamed(title string) (bead.Priority, bool) {
 	}
 	word := cmp.Or(parts[1:]...)
 	if parts[3] == "" {
-		word = cmp.Or(map[string]string{"top": "high", "higher": "high", "mid": "medium", "med": "medium",
-			"lower": "low"}[word], word)
+		word = cmp.Or(map[string]string{
+			"top": "high", "higher": "high", "mid": "medium", "med": "medium",
+			"lower": "low",
+		}[word], word)
 	}
 	return bead.ForeignPriority(word)
 }
