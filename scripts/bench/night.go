@@ -37,6 +37,7 @@ tiers: [{power: 3, harness: night}, {power: 6, harness: night}, {power: 9, harne
 harnesses: {night: {command: 'sh $RIG/night/agent.sh'}}
 checks: ['sh $RIG/night/check.sh']
 review: none
+routing: ladder
 timeout: 5s
 cooldown: 2s
 `
