@@ -12,8 +12,10 @@ import (
 // Holds reports whether one file of a commit holds all of some texts, none of which has a line break.
 func (r *Repo) Holds(ctx context.Context, commit OID, texts []string) (bool, error) {
 	// The texts go through stdin, since anybody can read a command line.
-	args := []string{"grep", "--quiet", "--fixed-strings", "--all-match", "--no-recurse-submodules", "-f", "-",
-		string(commit), "--"}
+	args := []string{
+		"grep", "--quiet", "--fixed-strings", "--all-match", "--no-recurse-submodules", "-f", "-",
+		string(commit), "--",
+	}
 	_, err := call{dir: r.Root, args: args, stdin: strings.Join(texts, "\n") + "\n"}.run(ctx)
 	if err != nil && !saidNo(err) {
 		return false, fmt.Errorf("cannot search %s: %w", commit, err)

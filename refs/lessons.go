@@ -79,8 +79,10 @@ func (e Experience) gather(textOf func(life.Remark) string) map[string]Lesson {
 				continue
 			}
 			beads := slices.Compact(append(groups[id].Beads, b.ID))
-			groups[id] = Lesson{ID: id, Text: cmp.Or(groups[id].Text, text), Beads: beads, Last: remark.At,
-				age: len(e.Beads) - 1 - i}
+			groups[id] = Lesson{
+				ID: id, Text: cmp.Or(groups[id].Text, text), Beads: beads, Last: remark.At,
+				age: len(e.Beads) - 1 - i,
+			}
 		}
 	}
 	return groups

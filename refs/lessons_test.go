@@ -24,13 +24,19 @@ func TestLessons(t *testing.T) {
 		want    []string
 	}{
 		"one lesson": {beads: twice, want: []string{"Test it."}},
-		"one summary": {beads: [][]life.Remark{said("No test", "Test."), said("no test!", "")},
-			want: []string{"No test"}},
-		"both, told once": {beads: [][]life.Remark{said("a", "Test."), said("a", "Test.")},
-			want: []string{"Test."}},
+		"one summary": {
+			beads: [][]life.Remark{said("No test", "Test."), said("no test!", "")},
+			want:  []string{"No test"},
+		},
+		"both, told once": {
+			beads: [][]life.Remark{said("a", "Test."), said("a", "Test.")},
+			want:  []string{"Test."},
+		},
 		"twice on one bead": {beads: [][]life.Remark{append(said("a", "Test."), said("b", "Test.")...)}},
-		"the commonest first": {beads: append(twice, said("", "Test it"), said("x", ""), said("x", "")),
-			want: []string{"Test it.", "x"}},
+		"the commonest first": {
+			beads: append(twice, said("", "Test it"), said("x", ""), said("x", "")),
+			want:  []string{"Test it.", "x"},
+		},
 		"not seen for months":   {beads: twice, later: lessonLife},
 		"not seen for beads":    {beads: append(twice, make([][]life.Remark, lessonBeads)...)},
 		"dropped, with summary": {beads: [][]life.Remark{said("a", "Test."), said("a", "Test.")}, dropped: "Test."},

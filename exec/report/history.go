@@ -76,8 +76,10 @@ func (h history) spent(since time.Time, kinds ...refs.ExpenseKind) (sum Cost) {
 }
 
 func newHistory(results []refs.Result, items []*queue.Item) history {
-	h := history{results: results, byBead: map[bead.ID][]refs.Result{},
-		items: make(map[bead.ID]*queue.Item, len(items))}
+	h := history{
+		results: results, byBead: map[bead.ID][]refs.Result{},
+		items: make(map[bead.ID]*queue.Item, len(items)),
+	}
 	for _, r := range results {
 		h.byBead[r.BeadID] = append(h.byBead[r.BeadID], r)
 	}

@@ -60,8 +60,10 @@ func (w *Worker) Consultant(ctx context.Context, role config.Role) (_ *Consultan
 // Ask makes one call, within the limits. Secrets in the answer are masked.
 func (c *Consultant) Ask(ctx context.Context, question string) (attempt.Answer, error) {
 	s, attempts := c.worker.Settings.Current(), c.worker.Attempts
-	errands := attempt.Errands{Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project,
-		Command: "plan"}
+	errands := attempt.Errands{
+		Caller: attempts.Agents, Budget: attempts.Budget, Project: c.worker.Project,
+		Command: "plan",
+	}
 	request := harness.Request{
 		Prompt: personas.Direct(c.persona, question, c.guides...), Role: c.role, ReadOnly: true, Log: io.Discard,
 	}

@@ -121,7 +121,8 @@ func stateOf(next life.Decision, record life.Record) (State, string) {
 		state = InProgress
 	case life.IsProposed, life.HasStatus, life.HasNeeds, life.IsDeferred, life.IsRecord:
 		state = Created
-	case life.IsNotForLoop, life.HasChildren, life.IsAssigned, life.IsCooling, life.EpicCompleted: // a person could take it
+	case life.IsNotForLoop, life.HasChildren, life.IsAssigned, life.IsCooling, life.WholeIsSpent, life.EpicCompleted:
+		// A person could take it.
 	}
 	switch {
 	case next.Step == life.Land:

@@ -47,8 +47,10 @@ func (b bench) routing(seed uint64) error {
 		{"the lowest is useless", []tiers{{{0.1, 0.5}, {0.8, 0.4}, {1, 1}}}},
 		{"the middle adds little", []tiers{{{0.7, 0.05}, {0.75, 0.7}, {1, 1}}}},
 		{"only the top pays", []tiers{{{0.4, 0.6}, {0.7, 0.8}, {1, 1}}}},
-		{"the lowest turns useless halfway",
-			[]tiers{{{0.8, 0.1}, {0.85, 0.8}, {1, 1}}, {{0.05, 0.5}, {0.85, 0.8}, {1, 1}}}},
+		{
+			"the lowest turns useless halfway",
+			[]tiers{{{0.8, 0.1}, {0.85, 0.8}, {1, 1}}, {{0.05, 0.5}, {0.85, 0.8}, {1, 1}}},
+		},
 	}
 	var mean float64
 	for i, ladder := range ladders {

@@ -45,8 +45,10 @@ func PrepareDirect(p run.Project, o run.Options, notices *run.Notices, personaNa
 		return nil, err
 	}
 	request := harness.Request{Prompt: personas.Direct(persona, prompt), Role: config.Implementer, Log: io.Discard}
-	return &Direct{Errands{caller, budget.New(o.MaxCost, 1), p, "run"},
-		Call{Settings: s, Tier: tier, Request: request}}, nil
+	return &Direct{
+		Errands{caller, budget.New(o.MaxCost, 1), p, "run"},
+		Call{Settings: s, Tier: tier, Request: request},
+	}, nil
 }
 
 // Tier is the tier that answers.

@@ -34,8 +34,10 @@ type tally struct{ runs, passes, priced, usd float64 }
 
 func (t tally) with(other tally) tally {
 	byRuns, byPriced := borrowed/max(other.runs, borrowed), borrowed/max(other.priced, borrowed)
-	return tally{t.runs + byRuns*other.runs, t.passes + byRuns*other.passes, t.priced + byPriced*other.priced,
-		t.usd + byPriced*other.usd}
+	return tally{
+		t.runs + byRuns*other.runs, t.passes + byRuns*other.passes, t.priced + byPriced*other.priced,
+		t.usd + byPriced*other.usd,
+	}
 }
 
 // record is how one tier has done.

@@ -108,12 +108,18 @@ func TestWhatDecidesTheFirstTier(t *testing.T) {
 	}{
 		"evidence":        {uselessLowest(20, asItIs), three, 6, "skips tier 3; a landing is expected to cost"},
 		"little evidence": {uselessLowest(7, asItIs), three, 3, "only 7 of the 8 beads"},
-		"unknown costs": {uselessLowest(20, func(r *life.Run) { r.CostUnknown = true }), three, 3,
-			"cost of tier 3 is unknown"},
-		"no costs": {uselessLowest(20, func(r *life.Run) { r.CostUSD = 0 }), three, 3,
-			"no tier has reported a cost"},
-		"a subscription": {uselessLowest(20, func(r *life.Run) { r.CostUSD, r.UnbilledUSD = 0, 1 }), three, 6,
-			"skips tier 3"},
+		"unknown costs": {
+			uselessLowest(20, func(r *life.Run) { r.CostUnknown = true }), three, 3,
+			"cost of tier 3 is unknown",
+		},
+		"no costs": {
+			uselessLowest(20, func(r *life.Run) { r.CostUSD = 0 }), three, 3,
+			"no tier has reported a cost",
+		},
+		"a subscription": {
+			uselessLowest(20, func(r *life.Run) { r.CostUSD, r.UnbilledUSD = 0, 1 }), three, 6,
+			"skips tier 3",
+		},
 		"not judged":  {uselessLowest(20, func(r *life.Run) { r.Grade = "" }), three, 3, "only 0 of"},
 		"a new model": {uselessLowest(20, asItIs), newModel, 3, "too few runs"},
 	} {

@@ -63,11 +63,11 @@ func (m machine) choose(settings config.Sandbox) (Kind, error) {
 	}
 	fix := hint.Of(noBubblewrap)
 	if err := probe(); err != nil {
-		return "", hint.With(fmt.Errorf("no sandbox works here: %v, and %w", noBubblewrap, err), "%s; %s", fix, optOut)
+		return "", hint.With(fmt.Errorf("no sandbox works here: %w, and %w", noBubblewrap, err), "%s; %s", fix, optOut)
 	}
 	if settings.Network.Restricted {
 		return "", hint.With(
-			fmt.Errorf("%s cannot limit the network as 'sandbox.network' asks, and %v", kind, noBubblewrap),
+			fmt.Errorf("%s cannot limit the network as 'sandbox.network' asks, and %w", kind, noBubblewrap),
 			"%s; or set 'sandbox.network' to open in %s", fix, config.File)
 	}
 	return kind, nil

@@ -130,8 +130,10 @@ func (s *standIn) fill(kind Kind) (err error) {
 
 func (s *standIn) syncLogins() (err error) {
 	for _, name := range s.Logins {
-		file := login{resolved(filepath.Join(s.Path(), name)), filepath.Join(s.dir(), name),
-			filepath.Join(s.state, name)}
+		file := login{
+			resolved(filepath.Join(s.Path(), name)), filepath.Join(s.dir(), name),
+			filepath.Join(s.state, name),
+		}
 		err = errors.Join(err, file.sync())
 	}
 	return err
