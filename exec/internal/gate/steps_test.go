@@ -10,20 +10,26 @@ import (
 )
 
 func TestScriptFailsWhenAnyLineDoes(t *testing.T) {
-	for code, passes := range map[string]bool{
-		"false\ntrue":                                  false,
-		"! true\ntrue":                                 false,
-		"false && true # why\n\ntrue":                  false,
-		"for i in 1; do\n false\n true\ndone\ntrue":    false,
-		"set +e\nfalse\nstatus=$?\ntest $status = 1":   true,
-		"false ||\n true\n! false\ntest \\\n a":        true,
-		"cat <<END | grep -q b\na\nb\nEND\ntrue":       true,
-		"if false; then\n false\nfi\nA=1\ntest $A = 1": true,
-		"false; true":                                  true,
-		"if true\ntrue":                                false,
+	passes := func(code string) bool {
+		return exec.Command("/bin/sh", "-c", step{checkStep, config.Command{Run: code}}.script()).Run() == nil
+	}
+	for _, code := range []string{
+		"false\ntrue",
+		"! true\ntrue",
+		"false && true # why\n\ntrue",
+		"for i in 1; do\n false\n true\ndone\ntrue",
+		"if true\ntrue",
 	} {
-		err := exec.Command("/bin/sh", "-c", step{checkStep, config.Command{Run: code}}.script()).Run()
-		assert.Equal(t, passes, err == nil, code)
+		assert.False(t, passes(code), code)
+	}
+	for _, code := range []string{
+		"set +e\nfalse\nstatus=$?\ntest $status = 1",
+		"false ||\n true\n! false\ntest \\\n a",
+		"cat <<END | grep -q b\na\nb\nEND\ntrue",
+		"if false; then\n false\nfi\nA=1\ntest $A = 1",
+		"false; true",
+	} {
+		assert.True(t, passes(code), code)
 	}
 }
 
