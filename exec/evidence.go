@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"context"
+
 	"github.com/git-ddx/git-ddx/exec/internal/evidence"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -15,4 +17,9 @@ func Running(p run.Project) []run.Activity { return evidence.Running(p) }
 // matches gitstore.ErrMissing if the attempt never had the file, or this clone no longer has it.
 func ReadEvidence(p run.Project, id bead.ID, attempt life.AttemptID, file refs.File) (string, error) {
 	return evidence.Read(p, id, attempt, file)
+}
+
+// DiffSoFar returns what an attempt that is running in this clone has changed.
+func DiffSoFar(ctx context.Context, p run.Project, attempt life.AttemptID) (string, error) {
+	return evidence.DiffSoFar(ctx, p, attempt)
 }

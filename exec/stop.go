@@ -48,7 +48,11 @@ func Stop(ctx context.Context, p run.Project, typed, reason string, observer run
 	if strings.TrimSpace(reason) == "" {
 		reason = why
 	}
-	return stopped, p.Queue.Block(ctx, reason, item.ID)
+	if err = p.Queue.Block(ctx, reason, item.ID); errors.Is(err, refs.ErrUnshared) {
+		observer.Notice("the block is " + err.Error())
+		return stopped, nil
+	}
+	return stopped, err
 }
 
 func stoppedBy(p run.Project, reason string) (string, error) {

@@ -71,7 +71,11 @@ func Take(ctx context.Context, p run.Project, typed, dir string, observer run.Ob
 	if taken.Branch, err = p.Repo.AddUsersWorktree(ctx, dir, "take/"+item.ID.Encode(), tip.Commit); err != nil {
 		return taken, err
 	}
-	return taken, taken.apply(ctx, w, claim.Kept)
+	if err := taken.apply(ctx, w, claim.Kept); err != nil {
+		return taken, err
+	}
+	makeRunnable(ctx, w, dir)
+	return taken, nil
 }
 
 // seize gives the user the claim, and returns it as the last attempt left it.

@@ -60,7 +60,7 @@ func (r *Repo) Remotes() ([]string, error) {
 func (r *Repo) network(args ...string) call {
 	c := r.call(args...)
 	c.prompts = r.Prompts
-	c.config = []string{"http.lowSpeedLimit=1", "http.lowSpeedTime=120"}
+	c.config = append(slices.Clip(c.config), "http.lowSpeedLimit=1", "http.lowSpeedTime=120")
 	if !c.prompts {
 		c.env = slices.Concat(c.env, r.unattended())
 	}

@@ -5,6 +5,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -148,4 +149,27 @@ func (r *Repo) Tracks(ctx context.Context, dir string) (bool, error) {
 	}
 	out, err := r.git(ctx, "ls-files", "--", ":(literal)"+dir)
 	return out != "", err
+}
+
+// SkipHooks keeps git from running any hook from now on. Call it before the repository is used.
+func (r *Repo) SkipHooks() {
+	r.Checkout.config = append(r.Checkout.config, "core.hooksPath="+os.DevNull)
+}
+
+// EnsureBranch returns an error unless this clone has a branch. If only the remote has it, it makes one that follows that.
+func (r *Repo) EnsureBranch(ctx context.Context, branch, remote string) error {
+	if _, err := r.git(ctx, "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
+		return fmt.Errorf("'%s' is not the name of a branch", branch)
+	}
+	if local, err := r.Ref("refs/heads/" + branch); err != nil || local != "" {
+		return err
+	}
+	tracking := "refs/remotes/" + cmp.Or(remote, "origin") + "/" + branch
+	if fetched, err := r.Ref(tracking); err != nil || fetched == "" {
+		return cmp.Or(err, hint.With(fmt.Errorf("there is no branch '%s' to land on", branch), "run 'git fetch', or make it with 'git branch'"))
+	}
+	if _, err := r.git(ctx, "branch", "--quiet", "--track", branch, tracking); err != nil {
+		return err
+	}
+	return r.Reload(ctx)
 }

@@ -3,10 +3,10 @@ package personas
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 )
 
@@ -19,13 +19,16 @@ type Envelope struct {
 	// Source is the bead whose agent filed this one, unless it is an ancestor.
 	Source *bead.Bead
 	// Above are the ancestors of the parent or, without one, of the source, the nearest first.
-	Above    []*bead.Bead
-	Done     []*bead.Bead // its closed dependencies
-	Parts    []*bead.Bead // the closed beads that it was split into
-	Filed    []*bead.Bead // the other beads that earlier attempts filed
-	Patterns []Pattern
-	Lessons  Lessons
-	Checks   []string
+	Above []*bead.Bead
+	Done  []*bead.Bead // its closed dependencies
+	Parts []*bead.Bead // the closed beads that it was split into
+	Filed []*bead.Bead // the other beads that earlier attempts filed
+	// Upstream are all the beads that it builds on or is part of, for what people answered there.
+	Upstream    []*bead.Bead
+	Attachments []refs.Attachment
+	Patterns    []Pattern
+	Lessons     Lessons
+	Checks      []string
 	// Flaky names the checks that passed only when they were run again.
 	Flaky []string
 	// Answers are what people have replied to the questions of earlier attempts.
@@ -181,29 +184,6 @@ func (e Envelope) describe(p *prompt) {
 		patterns = append(patterns, "## "+pattern.Name+"\n\n"+strings.TrimSpace(pattern.Body))
 	}
 	p.section("The project's patterns", strings.Join(patterns, "\n\n"), maxField)
-}
-
-// describeRemarks adds what people have said since the bead was written.
-func (e Envelope) describeRemarks(p *prompt) {
-	var answers, comments []string
-	answered := map[string]bool{}
-	for _, a := range e.Answers {
-		answered[a.Comment()] = true
-		a.Text = cmp.Or(a.Text, "(No answer: the bead was let go on as it is. Assume the likeliest reading, say so, and do not ask this again.)")
-		answers = append(answers, a.Comment())
-	}
-	p.section("Questions that were asked, and a person's answers, which count as part of the bead", strings.Join(answers, "\n\n"), maxFindings)
-	for _, comment := range slices.Backward(e.Bead.Comments) {
-		if text := comment.Text(bead.KeyText); !answered[text] {
-			comments = append(comments, fmt.Sprintf("- %s: %s", comment.Text(bead.KeyAuthor), strings.ReplaceAll(text, "\n", "\n  ")))
-		}
-	}
-	p.section("Comments, newest first", strings.Join(comments, "\n"), maxField)
-	p.section("A person blocked it for this reason, and has since let it go on", e.Bead.Text(bead.KeyLastBlockReason), maxNote)
-	if e.Revert != "" {
-		p.section("An earlier change for this bead landed, and was reverted", "The same change will not land again without a person. The revert says:\n\n"+
-			fence("text", truncate(e.Revert, maxNote)), maxField)
-	}
 }
 
 const sharedCriteria = "Its criteria, which this bead need not meet alone: "

@@ -69,7 +69,7 @@ func wellNamed(name string) bool {
 	switch depth := strings.Count(name, "/"); folder + "/" {
 	case archiveName + "/":
 		return depth == 0
-	case claimsDir, landingDir:
+	case claimsDir, landingDir, attachmentsDir:
 		return depth == 1
 	case attemptsDir, iterationsDir:
 		return depth == 2

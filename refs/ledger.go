@@ -17,6 +17,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs/life"
 )
@@ -63,7 +64,8 @@ type route struct {
 	// unshared is set in place of remote until the user asks for that.
 	unshared string
 	prefix   string // Namespace, as the remote spells it
-	// branch is the one that results land on.
+	// target is the setting of that name, and branch the one that results land on.
+	target string
 	branch func() (string, error)
 }
 
@@ -81,12 +83,17 @@ func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, erro
 }
 
 // Reload chooses the remote and the prefix again, from the settings of the last [gitstore.Repo.Reload], for
-// results that land on a branch. If that is "", it is the one that is checked out when it is first needed.
+// results that land on a branch. If that is "", it is the setting 'target', or else the one that is checked out.
 // Reload is safe while attempts run. After an error, the earlier choice stays.
 func (l *Ledger) Reload(ctx context.Context, branch string) error {
-	chosen, err := l.chooseRoute(sync.OnceValues(func() (string, error) {
-		if branch != "" {
-			return branch, nil
+	// A config that cannot be read is reported by whatever needs more of it. It may say 'local'.
+	cfg, err := config.Load(l.repo.Root, l.configFile)
+	if err != nil {
+		cfg = &config.Config{Land: config.LandLocal}
+	}
+	chosen, err := l.chooseRoute(cfg, sync.OnceValues(func() (string, error) {
+		if named := cmp.Or(branch, cfg.Target); named != "" {
+			return named, nil
 		}
 		return l.repo.Branch(context.WithoutCancel(ctx))
 	}))
@@ -102,7 +109,7 @@ func (l *Ledger) Branch() string {
 	return branch
 }
 
-func (l *Ledger) chooseRoute(target func() (string, error)) (*route, error) {
+func (l *Ledger) chooseRoute(cfg *config.Config, target func() (string, error)) (*route, error) {
 	remote, err := chooseRemote(l.repo, target)
 	if err != nil {
 		return nil, err
@@ -117,10 +124,10 @@ func (l *Ledger) chooseRoute(target func() (string, error)) (*route, error) {
 		return nil, hint.With(fmt.Errorf("ddx.remotePrefix '%s' is not a folder of refs that git-ddx can have to itself", prefix),
 			"run 'git config ddx.remotePrefix refs/heads/ddx-refs/'")
 	}
-	if unasked, err := l.unasked(remote, target); err != nil || unasked {
-		return &route{unshared: remote, prefix: prefix, branch: target}, err
+	if unasked, err := l.unasked(cfg, remote, target); err != nil || unasked {
+		return &route{unshared: remote, prefix: prefix, branch: target, target: cfg.Target}, err
 	}
-	return &route{remote: remote, prefix: prefix, branch: target}, nil
+	return &route{remote: remote, prefix: prefix, branch: target, target: cfg.Target}, nil
 }
 
 func chooseRemote(repo *gitstore.Repo, target func() (string, error)) (string, error) {
@@ -152,6 +159,35 @@ func chooseRemote(repo *gitstore.Repo, target func() (string, error)) (string, e
 		return "origin", nil
 	}
 	return "", nil
+}
+
+// Target returns the setting of that name, which may be "".
+func (l *Ledger) Target() string { return l.route.Load().target }
+
+// Tip returns the commit that [Ledger.Branch] is at: its upstream's as last fetched, unless the local branch has all of that.
+func (l *Ledger) Tip() (gitstore.OID, error) {
+	branch := l.Branch()
+	if branch == "" {
+		return "", nil
+	}
+	local, err := l.repo.Ref("refs/heads/" + branch)
+	if err != nil || l.Remote() == "" {
+		return local, err
+	}
+	tracking := "refs/remotes/" + l.Remote() + "/" + branch
+	if upstream, _ := l.repo.Upstream(branch); upstream != nil {
+		tracking = upstream.Tracking
+	} else if local != "" {
+		return local, nil
+	}
+	fetched, err := l.repo.Ref(tracking)
+	if err != nil || fetched == "" || fetched == local || local == "" {
+		return cmp.Or(fetched, local), err
+	}
+	if ahead, err := l.repo.Contains(local, fetched); err != nil || ahead {
+		return local, err
+	}
+	return fetched, nil
 }
 
 // HasBranch reports whether this clone has a branch, or a copy of the remote's.

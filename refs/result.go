@@ -35,6 +35,7 @@ const (
 	NeedsInput       Status = "needs_input"
 	Split            Status = "split"
 	Stopped          Status = "stopped"
+	Redirected       Status = "redirected"
 	// Errand is that of a run which belongs to no bead. Only the account of money reads it.
 	Errand Status = "errand"
 )
@@ -215,7 +216,7 @@ func (r Result) cause() life.Cause {
 		return life.TooLarge
 	case Success, AlreadySatisfied, AwaitingReview:
 		return life.Passed
-	case Stopped:
+	case Stopped, Redirected:
 		return life.Superseded
 	case ExecutionFailed, Errand:
 	}

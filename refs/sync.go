@@ -29,7 +29,7 @@ type Exchanged struct {
 // ShareClaims brings this clone's claims and pending beads up to date with what was last fetched, and pushes the
 // records that the remote lacks. Call [Ledger.Fetch] first.
 func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
-	return l.exchange(ctx, []string{claimsDir, landingDir, pendingDir}, false)
+	return l.exchange(ctx, []string{claimsDir, landingDir, pendingDir, attachmentsDir}, false)
 }
 
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
@@ -173,6 +173,8 @@ func (p *exchangePlan) checkRef(name string, refs pair) (err error) {
 		_, err = p.ledger.sound(name, refs, p.ledger.checkClaim)
 	case pendingDir:
 		_, err = p.ledger.sound(name, refs, p.ledger.checkPending)
+	case attachmentsDir:
+		_, err = p.ledger.sound(name, refs, p.ledger.checkAttached)
 	case attemptsDir:
 		_, err = p.ledger.readResult(name, refs)
 	case iterationsDir:
@@ -199,6 +201,8 @@ func (p *exchangePlan) merged(name string, refs pair) (gitstore.OID, error) {
 		return p.mergedClaim(name, refs)
 	case Namespace+name == bead.PendingRef:
 		return p.ledger.joinedPending(refs)
+	case dir == attachmentsDir:
+		return p.ledger.joinedAttached(refs)
 	case dir == archiveName:
 		return p.archive.join(nil)
 	case refs.remote != "": // written once, so each side keeps its own

@@ -35,7 +35,7 @@ type BranchPush struct {
 // does not have is left without a tracking ref. A shallow clone also gets the history that tells which
 // beads are closed. Offline, Fetch does nothing.
 func (l *Ledger) Fetch(ctx context.Context, branches ...gitstore.Upstream) error {
-	if err := l.fetch(ctx, []string{claimsDir, landingDir, pendingDir, archiveName}, branches); err != nil {
+	if err := l.fetch(ctx, []string{claimsDir, landingDir, pendingDir, attachmentsDir, archiveName}, branches); err != nil {
 		return err
 	}
 	return l.deepen(ctx)

@@ -11,12 +11,11 @@ import (
 // unasked reports whether a remote must be left alone: results land only here, the remote's branch does not
 // use git-ddx, and the user has not chosen it. So somebody who tries git-ddx in a clone of a public project sends it
 // nothing.
-func (l *Ledger) unasked(remote string, target func() (string, error)) (bool, error) {
+func (l *Ledger) unasked(cfg *config.Config, remote string, target func() (string, error)) (bool, error) {
 	if chosen, err := l.repo.Setting("ddx.remote"); err != nil || chosen != "" || remote == "" {
 		return false, err
 	}
-	// A config that cannot be read may say 'local' too.
-	if cfg, err := config.Load(l.repo.Root, l.configFile); err == nil && cfg.Land != config.LandLocal {
+	if cfg.Land != config.LandLocal {
 		return false, nil
 	}
 	branch, err := target()

@@ -66,6 +66,7 @@ func (l *Ledger) Write(ctx context.Context, changes ...Change) error {
 	if err := l.WriteHere(context.WithoutCancel(ctx), changes...); err != nil {
 		return err
 	}
+	l.noteUnshared()
 	return fmt.Errorf("%w: %w", ErrUnshared, err)
 }
 

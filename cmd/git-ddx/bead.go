@@ -25,7 +25,7 @@ A unique prefix or suffix of an ID is enough to name a bead.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write:", []*cobra.Command{newBeadCreateCmd(c), newBeadUpdateCmd(c), newBeadEditCmd(c), newBeadCommentCmd(c), newBeadDepCmd(c)}},
+		{"Write:", []*cobra.Command{newBeadCreateCmd(c), newBeadUpdateCmd(c), newBeadEditCmd(c), newBeadCommentCmd(c), newBeadAttachCmd(c), newBeadDepCmd(c)}},
 		{"Read:", []*cobra.Command{newBeadShowCmd(c), newBeadListCmd(c), newBeadReadyCmd(c), newBeadBlockedCmd(c), newBeadSearchCmd(c), newBeadStatusCmd(c)}},
 		{"Change state:", []*cobra.Command{
 			newBeadClaimCmd(c), newBeadUnclaimCmd(c), newBeadCloseCmd(c), newBeadReopenCmd(c),

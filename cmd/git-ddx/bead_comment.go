@@ -34,7 +34,7 @@ func newBeadCommentCmd(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := t.Project.Queue.Comment(ctx, item.ID, text); err != nil {
+		if err := t.Comment(ctx, item.ID, text); err != nil {
 			return err
 		}
 		if *asJSON {

@@ -71,6 +71,7 @@ func (c *cli) showBead(t app.Tracker, typed string, dependents bool) error {
 		c.showSection("Unblocks", c.out.Paint(ui.Dim, "not looked up in so large a tracker; add --dependents"))
 	}
 	c.showComments(b.Comments)
+	c.showAttachments(t, item.ID)
 	c.showImportedEvents(b.Fields[bead.KeyEvents])
 	c.showAttempts(t.Attempts(item.ID))
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/ui"
+	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
@@ -40,7 +41,8 @@ func newCLI(argv0 string) *cli {
 	if name == "git-ddx" && os.Getenv("GIT_EXEC_PATH") != "" { // git sets this for the commands it runs
 		name = canonicalName
 	}
-	return &cli{name: name, out: ui.NewStream(os.Stdout), err: ui.NewStream(os.Stderr)}
+	program, _ := os.Executable() // without it, nothing is fetched unasked
+	return &cli{name: name, settings: app.Settings{Program: program}, out: ui.NewStream(os.Stdout), err: ui.NewStream(os.Stderr)}
 }
 
 // repository opens the repository, whether or not it uses git-ddx yet.
@@ -65,6 +67,18 @@ func (c *cli) project(ctx context.Context) (*app.Project, error) {
 		return nil, err
 	}
 	return app.Open(ctx, repo, c.settings, c)
+}
+
+// freshProject opens the project with a view of the remote that is up to date, or else says how old that is.
+func (c *cli) freshProject(ctx context.Context) (run.Project, error) {
+	p, err := c.project(ctx)
+	if err != nil {
+		return run.Project{}, err
+	}
+	if !p.Freshen(ctx) {
+		c.Warn(p.Staleness())
+	}
+	return p.Exec(), nil
 }
 
 // config reads the project's settings and prints their warnings.

@@ -157,6 +157,8 @@ func (p *progress) Finished(r refs.Result, next life.Record) {
 // nextStep says what follows an attempt that did not close its bead.
 func nextStep(r refs.Result, next life.Record) string {
 	switch parked, split := next.Parked(), next.Context.Split; {
+	case r.Status == refs.Redirected:
+		return "next: carry on from the work so far, with that"
 	case r.Status == refs.Stopped:
 		return "not counted against the bead; 'git ddx bead unblock " + ui.Line(r.BeadID) + "' lets it go on"
 	case r.Status == refs.NeedsInput:

@@ -14,7 +14,7 @@ import (
 // reportCommands are those that show what workers are doing and have done.
 func reportCommands(c *cli) []*cobra.Command {
 	return []*cobra.Command{
-		newStatusCmd(c), newWatchCmd(c), newWebCmd(c), newLogCmd(c), newShowCmd(c), newWhyCmd(c),
+		c.fetches(newStatusCmd(c)), c.fetches(newWatchCmd(c)), c.fetches(newWebCmd(c)), newLogCmd(c), c.fetches(newShowCmd(c)), newWhyCmd(c),
 		newStatsCmd(c), newLessonsCmd(c), newCompareCmd(c),
 	}
 }
@@ -49,8 +49,19 @@ func (c *cli) reports(cmd *cobra.Command, f *reportFlags, run func(context.Conte
 		if err != nil {
 			return err
 		}
+		if cmd.Flags().Lookup("offline") != nil {
+			if p, err = c.freshProject(cmd.Context()); err != nil {
+				return err
+			}
+		}
 		return run(cmd.Context(), p, args)
 	}
+	return cmd
+}
+
+// fetches has a command bring its view of the remote up to date first.
+func (c *cli) fetches(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&c.settings.Offline, "offline", false, "do not ask the remote")
 	return cmd
 }
 

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
@@ -22,7 +25,7 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 	cmd.PersistentFlags().BoolVar(&c.settings.Offline, "offline", false, "do not use the remote")
 	with := func(run func(*cobra.Command, run.Project, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			p, err := c.execProject(cmd.Context())
+			p, err := c.freshProject(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -44,6 +47,28 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 		}),
 	}
 	reject.Flags().StringVar(&reason, "reason", "", "what must change")
+
+	runIn := &cobra.Command{
+		Use:   "run ID [-- COMMAND...]",
+		Short: "Run a command, or a shell, in a result that waits",
+		Long: `Run a command in a result that waits, with 'setup' done and the files of .worktreeinclude. Without a command
+it opens a shell. It runs in the sandbox, as a check does, and what it changes is thrown away.
+The exit status is the command's.`,
+		Example: "  git ddx review run app-3f2a -- npm test",
+		Args:    needsAtLeast("ID"),
+		RunE: with(func(cmd *cobra.Command, p run.Project, args []string) error {
+			argv := args[1:]
+			if len(argv) == 0 {
+				argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+			}
+			terminal := exec.Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+			code, err := exec.RunIn(cmd.Context(), p, args[0], argv, terminal, c.notices())
+			if err == nil && code != 0 {
+				return exitCode(code)
+			}
+			return err
+		}),
+	}
 
 	cmd.AddCommand(&cobra.Command{
 		Use:   "list",
@@ -73,7 +98,7 @@ So does one that changes a path in 'protect', adds over 1,000 files or repeats a
 			}
 			return c.printOutcome(outcome, asJSON)
 		}),
-	}, reject)
+	}, reject, runIn)
 	return cmd
 }
 

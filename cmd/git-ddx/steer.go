@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,7 +15,7 @@ import (
 
 // steerCommands are those with which a person or an agent steps into the loop's work.
 func steerCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newAnswerCmd(c), newStopCmd(c), newTakeCmd(c), newUndoCmd(c), newAskCmd(c)}
+	return []*cobra.Command{newAnswerCmd(c), newTellCmd(c), newStopCmd(c), newTakeCmd(c), newUndoCmd(c), newAskCmd(c)}
 }
 
 // steers completes a command that does something to a project, and prints the outcome as JSON or through show.
@@ -41,6 +42,33 @@ func steers[T exec.Stopped | exec.Taken | exec.Undone](c *cli, cmd *cobra.Comman
 	return cmd
 }
 
+func newTellCmd(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:     "tell BEAD TEXT",
+		GroupID: groupSteer,
+		Short:   "Redirect the agent that is working on a bead",
+		Long: `Redirect the agent that is working on a bead. Within seconds it starts again with your text, from its work
+so far and at the same tier, and that does not count against the bead. The reviewer sees the text too.
+For a bead that is not running, this is a comment.`,
+		Args: needs("BEAD", "TEXT"),
+		RunE: c.tracked(func(ctx context.Context, t app.Tracker, args []string) error {
+			item, err := t.View.Find(args[0])
+			if err != nil {
+				return err
+			}
+			switch running, err := t.Tell(ctx, item.ID, args[1]); {
+			case err != nil:
+				return err
+			case running:
+				c.notef("told the agent on %s, which carries on from its work so far", item.ID)
+			default:
+				c.notef("no agent is working on %s, so that is a comment for the next", item.ID)
+			}
+			return nil
+		}),
+	}
+}
+
 func newStopCmd(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop BEAD",
@@ -64,8 +92,8 @@ func newTakeCmd(c *cli) *cobra.Command {
 		Use:   "take BEAD [FOLDER]",
 		Short: "Take a bead over, with its last result",
 		Long: `Stop any attempt at a bead, claim it for you, and make a worktree on a branch of its own, with
-the last result in it uncommitted. The worktree is beside your checkout unless you name a
-folder. Its path is printed on stdout, and the last review's findings on stderr.`,
+the last result in it uncommitted, the files of .worktreeinclude, and 'setup' done. The worktree
+is beside your checkout unless you name a folder. Its path is printed on stdout, and the last review's findings on stderr.`,
 		Example: `  cd "$(git ddx take app-3f2a)"
   git commit -a -m "Parse --since" -m "Closes: app-3f2a"`,
 		Args: cobra.MatchAll(needsAtLeast("BEAD"), needsAtMost(2)),
@@ -99,34 +127,4 @@ func (c *cli) printTaken(t exec.Taken) {
 	}
 	c.printText(t.Worktree)
 	c.hintf("commit there with the line 'Closes: %s' and run 'git merge %s' here; 'git ddx bead unclaim %[1]s' gives the bead back", t.BeadID, hint.Word(t.Branch))
-}
-
-func newUndoCmd(c *cli) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "undo BEAD --reason TEXT",
-		Short: "Revert a bead's landing and block the bead",
-		Long: `Revert the commit that closed a bead and block the bead, in one commit that is pushed if a landing
-would be. No check runs on it. After 'git ddx bead unblock', the next attempt is told your reason,
-and the same change does not land again without a person's review.`,
-		Args: needs("BEAD"),
-	}
-	reason := cmd.Flags().StringP("reason", "r", "", "what is wrong with it")
-	return steers(c, cmd, func(p run.Project, args []string) (exec.Undone, error) {
-		if strings.TrimSpace(*reason) == "" {
-			return exec.Undone{}, app.Usagef("missing --reason")
-		}
-		return exec.Undo(cmd.Context(), p, args[0], *reason, c.notices())
-	}, func(u exec.Undone) {
-		c.notef("reverted %s in %s, and blocked %s", u.Landing.Short(), u.Revert.Short(), u.BeadID)
-		for _, id := range u.BuiltOn {
-			c.Warn(string(id) + " was built on it, and is still there")
-		}
-		for _, id := range u.Parts {
-			c.Warn("its part " + string(id) + " landed by itself, and is still there")
-		}
-		if len(u.Parts) > 0 {
-			c.hintf("run 'git ddx undo %s --reason TEXT' to revert a part too", u.Parts[0])
-		}
-		c.hintf("run 'git ddx bead unblock %s' to have it done again", u.BeadID)
-	})
 }

@@ -55,6 +55,11 @@ func (c *cli) watch(ctx context.Context, p run.Project, f reportFlags) error {
 	}
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
+	project, err := c.project(ctx)
+	if err != nil {
+		return err
+	}
+	go project.KeepFresh(ctx)
 	if saved, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil { // without a keyboard, only a signal ends it
 		defer func() { _ = term.Restore(int(os.Stdin.Fd()), saved) }()
 		go awaitQuitKey(quit)
@@ -85,6 +90,9 @@ func (c *cli) watch(ctx context.Context, p run.Project, f reportFlags) error {
 			continue
 		}
 		warning = ""
+		if project.Lagging() {
+			warning = project.Staleness()
+		}
 		if fresh, err := report.StatusOf(ctx, p, f.start(), note); err != nil { // the next read may succeed
 			note("not up to date: " + err.Error())
 		} else {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,11 +12,12 @@ import (
 	"github.com/git-ddx/git-ddx/exec"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/server"
+	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // workCommands are those that run agents and move results along.
 func workCommands(c *cli) []*cobra.Command {
-	return []*cobra.Command{newPlanCmd(c), newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd()}
+	return []*cobra.Command{newPlanCmd(c), newWorkCmd(c), newTryCmd(c), newCheckCmd(c), newRunCmd(c), newReviewCmd(c), newSyncCmd(c), newServerCmd(c), newHooksCmd(c), newAgentCmd(c), newReapCmd(), newCatchUpCmd(c)}
 }
 
 // runFlags are the flags of work, try and run.
@@ -48,6 +50,7 @@ func (f *runFlags) bindAttempt(c *cli, cmd *cobra.Command) {
 	f.bindAgent(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.From, "from", "", "`revision` that agents start from (default HEAD); results still land on this branch")
+	flags.StringVar(&f.options.Onto, "onto", "", "`branch` that results start from and land on, whatever is checked out")
 	flags.BoolVar(&f.options.NoReview, "no-review", false, "land without review; the checks still run")
 	flags.BoolVar(&c.settings.Offline, "offline", false, "do not use the remote; another clone may then work the same bead")
 	flags.BoolVarP(&f.dryRun, "dry-run", "n", false, "show what would run, and change nothing")
@@ -145,8 +148,8 @@ Exit status: 0 done or nothing to do, 1 error, 3 an attempted bead is unfinished
 	flags.IntVar(&f.options.MaxBeads, "max-beads", 0, "attempt at most this many different beads; 0 is no limit")
 	flags.StringArrayVar(&f.options.Beads, "bead", nil, "a BEAD, for a server, which takes only flags")
 	_ = flags.MarkHidden("bead")
-	flags.DurationVar(&f.options.PollInterval, "poll-interval", 0, "look for more work this often; 0 drains the queue and stops")
-	flags.DurationVar(&f.options.For, "for", 0, "start nothing new after this long, and finish what is running")
+	flags.Var((*durationFlag)(&f.options.PollInterval), "poll-interval", "look for more work this often; 0 drains the queue and stops")
+	flags.Var((*durationFlag)(&f.options.For), "for", "start nothing new after this long, and finish what is running")
 	flags.BoolVar(&f.local, "local", false, "run in this process, even if a server is running")
 	return cmd
 }
@@ -204,3 +207,29 @@ func newReapCmd() *cobra.Command {
 		},
 	}
 }
+
+func newCatchUpCmd(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:    app.CatchUpCommand,
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := c.repository(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return app.CatchUp(cmd.Context(), repo, c.settings, c)
+		},
+	}
+}
+
+// durationFlag is a length of time as the config writes one, days included.
+type durationFlag time.Duration
+
+func (d *durationFlag) Set(text string) error {
+	parsed, err := config.ParseDuration(text)
+	*d = durationFlag(parsed)
+	return err
+}
+
+func (d *durationFlag) String() string { return time.Duration(*d).String() }
+func (*durationFlag) Type() string     { return "duration" }

@@ -139,7 +139,11 @@ func (a Attempt) Read(ctx context.Context, p run.Project, part Part) (string, er
 // diff is the result's patch, and then what the agent edited inside submodules, which no commit holds.
 func (a Attempt) diff(ctx context.Context, p run.Project) (string, error) {
 	if a.Running != nil {
-		return "", missing("it is still running")
+		diff, err := exec.DiffSoFar(ctx, p, a.AttemptID)
+		if err == nil && diff == "" {
+			err = missing("it has changed nothing yet")
+		}
+		return diff, err
 	}
 	inner, err := exec.ReadEvidence(p, a.BeadID, a.AttemptID, refs.SubmodulesFile)
 	switch {

@@ -31,6 +31,8 @@ type Status struct {
 	Ready   []Entry `json:"ready"`
 	Waiting []Entry `json:"waiting"`
 	Recent  Recent  `json:"recent"`
+	// FetchedAt is when this clone last caught up with its remote.
+	FetchedAt time.Time `json:"fetched_at,omitzero"`
 }
 
 // Entry is an open bead.
@@ -89,7 +91,7 @@ func StatusOf(ctx context.Context, p run.Project, since time.Time, warn func(str
 	if err != nil {
 		return s, err
 	}
-	s.Recent = h.recent(since)
+	s.Recent, s.FetchedAt = h.recent(since), p.Ledger.FetchedAt().UTC()
 	for _, item := range items {
 		if err := s.place(p, view, h, item); err != nil {
 			return s, err

@@ -77,6 +77,9 @@ func Classify(ctx context.Context, err error) *Failure {
 	var stopped *life.StoppedError
 	switch cause := context.Cause(ctx); {
 	case errors.As(cause, &stopped), errors.As(err, &stopped):
+		if stopped.CarriesOn {
+			return &Failure{Status: refs.Redirected, Fault: refs.FaultStopped, Cause: errors.New(stopped.Why)}
+		}
 		return &Failure{Status: refs.Stopped, Fault: refs.FaultStopped, Cause: errors.New(stopped.Why)}
 	case FailureIn(cause) != nil:
 		return FailureIn(cause)

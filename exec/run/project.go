@@ -34,6 +34,8 @@ type Options struct {
 	Unconfined bool
 	// From is the revision that agents start on, in place of the base's tip.
 	From string
+	// Onto is the branch that results land on, in place of the setting 'target' or the one that is checked out.
+	Onto string
 
 	Once         bool
 	Jobs         int

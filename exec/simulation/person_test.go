@@ -83,7 +83,11 @@ func (w *world) editFile(c *clone, id bead.ID) {
 func (w *world) steer(c *clone, id bead.ID) {
 	who, before, t := gitstore.Person{Name: c.name}, w.read(c, id, w.remote[id]), w.truth[id]
 	w.say("%s steps in on %s", c.name, id)
-	switch w.luck.IntN(10) {
+	switch w.luck.IntN(11) {
+	case 10:
+		if _ = w.send(c, id, life.Redirected{By: c.name, Text: "otherwise"}); before.Running() {
+			t.redirected, t.power = before.Holder().Token, max(t.power, 1)
+		}
 	case 0:
 		_ = w.send(c, id, life.Stopped{Why: "stopped"})
 		t.stopped = t.stopped || before.Running()

@@ -21,6 +21,8 @@ type truth struct {
 	answered []string
 	stopped  bool
 	rejected []gitstore.OID
+	// redirected is the last attempt that a person told to do otherwise.
+	redirected life.AttemptID
 	// failures and cost are the least that must count, since the bead last started over. cost has each attempt's
 	// own figure if that was reported, and otherwise its reservation.
 	failures int
@@ -105,6 +107,7 @@ func (w *world) checkLanding(k *worker, a *attempt) {
 	w.require(a.kept.Fingerprint == fmt.Sprint(f.text), "promise 9: %s lands though its bead was rewritten", a.kept.Commit)
 	w.require(!slices.Contains(t.rejected, a.kept.Commit), "promise 9: %s lands though a person rejected it", a.kept.Commit)
 	w.require(t.question == "" && !t.stopped, "promise 9: %s lands though it was stopped, or has a question", a.bead)
+	w.require(a.id != t.redirected, "promise 9: %s lands though it was redirected", a.kept.Commit)
 	waits := f.needs != "" && !w.truth[f.needs].landed
 	othersWork := f.assignee != "" && f.assignee != k.clone.name
 	w.require(f.status == bead.Open && !f.deferred && !waits && !othersWork, "promise 9: %s lands though a person set it aside: %+v", a.bead, f)

@@ -260,6 +260,9 @@ func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
 	if report.Result.Status.Closes() {
 		delete(l.attempted, id)
 	}
+	if report.Result.Status == refs.Redirected && l.summary.StopReason == Once { // its one attempt is not over
+		l.summary.StopReason = ""
+	}
 	l.watchForOutage(ctx, report)
 	failed := report.Failure
 	if report.Err != nil {

@@ -71,6 +71,9 @@ func runOne(ctx context.Context, w *Worker, id bead.ID, onlyLand bool) (Outcome,
 		return Outcome{}, err
 	}
 	report := claimed.Run(ctx, func() {})
+	if report.Result.Status == refs.Redirected && report.Err == nil && !onlyLand {
+		return runOne(ctx, w, id, false)
+	}
 	if report.Err == nil && report.Result.Fault == refs.FaultRules {
 		return runOne(ctx, w, id, onlyLand)
 	}

@@ -43,7 +43,11 @@ type Worker struct {
 
 // Open finds every mistake that it can without changing anything or spending any money.
 func Open(ctx context.Context, p run.Project, o run.Options, observer run.Observer) (*Worker, error) {
-	branch, err := land.CheckedOutBranch(ctx, p.Repo)
+	named := cmp.Or(o.Onto, p.Ledger.Target())
+	branch, err := land.TargetBranch(ctx, p, named)
+	if err == nil && o.Onto != "" {
+		err = p.Ledger.Reload(ctx, branch)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +56,7 @@ func Open(ctx context.Context, p run.Project, o run.Options, observer run.Observ
 	w := &Worker{Project: p, Options: o, Observer: observer, Notices: notices, Settings: run.NewSource(p, o, limits), Checks: gate.NewMemory()}
 	w.Store = &evidence.Store{Project: p, Notices: notices, Branch: branch, OnQuestion: w.passOnQuestion}
 	w.Base = land.Open(w.Store, w.Checks, w.Settings)
+	w.Base.Named = named != ""
 	w.Requests = request.NewFollower(w.Store, w.Base, w.Settings)
 	s, err := w.readSettings(ctx)
 	if err != nil {
@@ -162,7 +167,7 @@ func (w *Worker) PickUpChanges(ctx context.Context) error {
 	if err := w.Recover(ctx); err != nil {
 		return err
 	}
-	if !w.Base.CheckedOut(ctx) {
+	if !w.Base.Named && !w.Base.CheckedOut(ctx) {
 		w.Notices.Condition(fmt.Sprintf("your checkout has left '%s', which this worker lands on; beads and settings that you write are picked up once they are on '%[1]s'", w.Base.Branch))
 		return nil
 	}

@@ -47,3 +47,6 @@ func (d *Dir) committed(id ID, file []byte) bool {
 	committed, err := d.repo.ReadFile(head, id.Path())
 	return err == nil && len(Union(committed, file)) == len(committed)
 }
+
+// UnmarkByRequest undoes [MarkByRequest].
+func UnmarkByRequest(repo *gitstore.Repo) error { return os.RemoveAll(repo.StatePath(byRequestMark)) }

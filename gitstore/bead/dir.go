@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -90,10 +91,10 @@ func (d *Dir) Exceeds(files int) bool {
 
 // Batch collects new beads and changes. Nothing is written until all of them are known to be valid.
 type Batch struct {
-	dir     string
-	pending Pending
-	before  map[ID][]byte // nil for a new bead
-	after   map[ID][]byte
+	dir    string
+	layers Layers
+	before map[ID][]byte // nil for a new bead
+	after  map[ID][]byte
 	// imports is set if the new beads come from elsewhere, so that another clone may make the same ones.
 	imports bool
 }
@@ -101,6 +102,12 @@ type Batch struct {
 // Edit writes what fill puts in a batch: all of it or, after an error, none. No other git-ddx
 // process writes to the working tree meanwhile, so what fill reads still holds when it is written.
 func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
+	return d.EditBehind(ctx, Pending{}, nil, fill)
+}
+
+// EditBehind is [Dir.Edit] for a working tree that lacks some incoming lines. The changes to a bead that has no file
+// here, or for which shared is true, become pending lines, since a changed file would be in a pull's way. shared may be nil.
+func (d *Dir) EditBehind(ctx context.Context, incoming Pending, shared func(ID) bool, fill func(*Batch) error) error {
 	unlock, err := d.repo.LockFiles(ctx)
 	if err != nil {
 		return err
@@ -111,22 +118,32 @@ func (d *Dir) Edit(ctx context.Context, fill func(*Batch) error) error {
 		return err
 	}
 	byRequest := sync.OnceValue(func() bool { return d.changesByRequest(ctx) })
-	return editIn(d.repo.Root, pending, fill, func(b *Batch, id ID) bool {
+	incoming.files = maps.Clone(incoming.files)
+	maps.DeleteFunc(incoming.files, func(name string, _ gitstore.Entry) bool {
+		id, _ := idOfName(name)
+		_, err := os.Lstat(filepath.Join(d.path, name))
+		return err == nil && !pending.Has(id) && (shared == nil || !shared(id))
+	})
+	layers := Layers{pending, incoming}
+	return editIn(d.repo.Root, layers, fill, func(b *Batch, id ID) bool {
+		if layers.has(id) || shared != nil && shared(id) {
+			return true
+		}
 		before := b.before[id]
 		mayArrive := func() bool { return before == nil || d.committed(id, before) }
-		return pending.Has(id) || (before != nil || b.imports) && byRequest() && mayArrive() && MarkByRequest(d.repo) == nil
+		return (before != nil || b.imports) && byRequest() && mayArrive() && MarkByRequest(d.repo) == nil
 	})
 }
 
 // EditIn is [Dir.Edit] for a worktree that the caller has to itself.
 func EditIn(root string, fill func(*Batch) error) error {
-	return editIn(root, Pending{}, fill, func(*Batch, ID) bool { return false })
+	return editIn(root, Layers{}, fill, func(*Batch, ID) bool { return false })
 }
 
 // editIn adds to the pending lines of the beads that shelves picks. A change to their files would be in
 // the way of the pull that brings their requests.
-func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(*Batch, ID) bool) error {
-	batch := &Batch{dir: filepath.Join(root, Folder), pending: pending, before: map[ID][]byte{}, after: map[ID][]byte{}}
+func editIn(root string, layers Layers, fill func(*Batch) error, shelves func(*Batch, ID) bool) error {
+	batch := &Batch{dir: filepath.Join(root, Folder), layers: layers, before: map[ID][]byte{}, after: map[ID][]byte{}}
 	if err := fill(batch); err != nil {
 		return err
 	}
@@ -145,7 +162,7 @@ func editIn(root string, pending Pending, fill func(*Batch) error, shelves func(
 	if len(shelved) == 0 {
 		return nil
 	}
-	if err := AddPending(pending.repo, shelved); err != nil {
+	if err := AddPending(layers.Pending.repo, shelved); err != nil {
 		return errors.Join(err, batch.undo(root, written))
 	}
 	return nil
@@ -166,7 +183,7 @@ func (b *Batch) content(id ID) ([]byte, error) {
 	if content, ok := b.after[id]; ok {
 		return content, nil
 	}
-	content, err := readOver(b.dir, b.pending, id)
+	content, err := b.layers.read(id, func(name string) ([]byte, error) { return readFile(b.dir, name) })
 	b.before[id] = content
 	return content, err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/retry"
 )
 
-// PendingRef holds the lines of bead files that could not be pushed to the base. Its tree is one
+// PendingRef holds the lines of bead files that are shared without a commit on the base. Its tree is one
 // folder of bead files. Lines fold in any order, so a reader lays them over the files that it has.
 const PendingRef = "refs/ddx/pending/beads"
 
@@ -30,6 +30,8 @@ type Pending struct {
 	Commit gitstore.OID
 	repo   *gitstore.Repo
 	files  gitstore.Tree
+	// stripClosings is set if the lines that came with a closing commit do not count.
+	stripClosings bool
 }
 
 // ReadPending returns the clone's pending beads.
@@ -59,11 +61,13 @@ func PendingAt(repo *gitstore.Repo, id gitstore.OID) (Pending, error) {
 		return Pending{}, fmt.Errorf("pending beads format %d is newer than this git-ddx reads (%d); upgrade git-ddx", version, pendingVersion)
 	}
 	files, err := repo.ReadTree(commit.Tree)
-	maps.DeleteFunc(files, func(name string, entry gitstore.Entry) bool {
-		id, isBead := idOfName(name)
-		return !isBead || entry.Mode != gitstore.ModeFile || id.Validate() != nil || fileName(id) != name
-	})
-	return Pending{id, repo, files}, err
+	maps.DeleteFunc(files, func(name string, entry gitstore.Entry) bool { return !isSoundEntry(name, entry) })
+	return Pending{Commit: id, repo: repo, files: files}, err
+}
+
+func isSoundEntry(name string, entry gitstore.Entry) bool {
+	id, isBead := idOfName(name)
+	return isBead && entry.Mode == gitstore.ModeFile && id.Validate() == nil && fileName(id) == name
 }
 
 func fileName(id ID) string { return path.Base(id.Path()) }
@@ -86,6 +90,9 @@ func (p Pending) Over(id ID, file []byte) ([]byte, error) {
 		return file, nil
 	}
 	lines, err := p.repo.ReadObject(p.files[fileName(id)].ID)
+	if p.stripClosings {
+		lines = withoutClosings(lines)
+	}
 	return Union(file, lines), err
 }
 
@@ -204,3 +211,6 @@ func (p Pending) store(parents ...gitstore.OID) (gitstore.OID, error) {
 	parents = slices.DeleteFunc(parents, func(id gitstore.OID) bool { return id == "" })
 	return p.repo.WriteCommit(tree, fmt.Sprintf(pendingMessage, pendingVersion), parents...)
 }
+
+// Lacks reports whether a version of a bead's file has lines, other than closings, that another does not.
+func Lacks(file, other []byte) bool { return len(Union(file, withoutClosings(other))) > len(file) }

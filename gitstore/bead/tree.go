@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"maps"
 	"path"
 	"sync"
 
@@ -19,14 +20,21 @@ type Commits struct {
 // InCommits returns a reader of the repository's committed beads.
 func InCommits(repo *gitstore.Repo) *Commits { return &Commits{repo: repo} }
 
-// At returns the beads of one commit.
+// At returns the beads of one commit, with the pending lines that those lack.
 func (c *Commits) At(commit gitstore.OID) (Source, error) {
 	folder, err := c.repo.Lookup(commit, Folder)
 	if err != nil {
 		return nil, err
 	}
 	files, err := c.repo.ReadTree(folder.ID)
-	return committed{c, files}, err
+	if err != nil {
+		return nil, err
+	}
+	pending, err := ReadPending(c.repo)
+	pending = pending.clone()
+	maps.DeleteFunc(pending.files, func(name string, entry gitstore.Entry) bool { return files[name].ID == "" || files[name] == entry })
+	source := committed{c, files}
+	return Layers{Pending: pending}.over(source, source.read), err
 }
 
 type committed struct {
@@ -36,12 +44,16 @@ type committed struct {
 
 func (c committed) Load(id ID) (*Bead, error) { return c.load(path.Base(id.Path())) }
 
-func (c committed) load(name string) (*Bead, error) {
+func (c committed) read(name string) ([]byte, error) {
 	entry, ok := c.files[name]
 	if !ok {
 		return nil, ErrNotFound
 	}
-	content, err := c.repo.ReadObject(entry.ID)
+	return c.repo.ReadObject(entry.ID)
+}
+
+func (c committed) load(name string) (*Bead, error) {
+	content, err := c.read(name)
 	if err != nil {
 		return nil, err
 	}

@@ -70,13 +70,13 @@ var errNoTitle = errors.New("a bead needs a title")
 
 // parseMoment reads an instant, a local date or time, or a length of time from now.
 func parseMoment(text string) (time.Time, error) {
-	if d, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(d).Truncate(time.Second), nil
+	if d, err := config.ParseDuration(strings.TrimPrefix(text, "+")); err == nil {
+		return time.Now().Add(time.Duration(d)).Truncate(time.Second), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("'%s' is not a time such as 2027-01-31, 2027-01-31T09:00:00Z or 36h", text)
+	return time.Time{}, fmt.Errorf("'%s' is not a time such as 2027-01-31, 2027-01-31T09:00:00Z, 36h or 7d", text)
 }

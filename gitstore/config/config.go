@@ -136,6 +136,7 @@ type Config struct {
 	Protect         List                `yaml:"protect"`
 	FollowUps       FollowUps           `yaml:"follow_ups"`
 	Notify          string              `yaml:"notify"`
+	Target          string              `yaml:"target"`
 	Land            Land                `yaml:"land"`
 	SignOff         bool                `yaml:"sign_off"`
 	Group           Group               `yaml:"group"`

@@ -74,7 +74,11 @@ var (
 
 // StoppedError reports a lease whose holder a person has told to stop. All that is left to do with it
 // is to finish. It matches ErrLost.
-type StoppedError struct{ Why string }
+type StoppedError struct {
+	Why string
+	// CarriesOn is set if another attempt is to follow at once.
+	CarriesOn bool
+}
 
 func (e *StoppedError) Error() string { return e.Why }
 func (e *StoppedError) Unwrap() error { return ErrLost }

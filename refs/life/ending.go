@@ -86,6 +86,9 @@ func (e Finished) apply(r *Record, now time.Time) error {
 	if err := r.heldBy(e.Token); err != nil {
 		return err
 	}
+	if r.Holder().Redirected != "" { // it carries on at the same tier
+		r.Retry.Power = max(r.Retry.Power, e.Ending.Power)
+	}
 	r.release()
 	r.end(e.Ending, e.Rules, now)
 	return nil

@@ -48,6 +48,8 @@ type Holder struct {
 	Reviewing bool `json:"reviewing,omitempty"`
 	// Offline is set if the remote never agreed to this claim.
 	Offline bool `json:"offline,omitempty"`
+	// Redirected is why a person has told the holder to start again from its work so far, or "".
+	Redirected string `json:"redirected,omitempty"`
 	// Queued is set while the holder's result is in a merge queue.
 	Queued *Queued `json:"queued,omitempty"`
 }
@@ -149,7 +151,10 @@ func (r Record) MayGoOn(token AttemptID) error {
 		return err
 	}
 	if parked := r.Parked(); parked != nil && r.Holder().Worker != "" {
-		return &StoppedError{parked.Why}
+		return &StoppedError{Why: parked.Why}
+	}
+	if why := r.Holder().Redirected; why != "" {
+		return &StoppedError{Why: why, CarriesOn: true}
 	}
 	return nil
 }

@@ -145,6 +145,9 @@ func byState(f Facts, r Record, set Decision) Decision {
 		if set.Reason != IsBlocked {
 			return needs(state.For.reason(), state.Why)
 		}
+		if state.For == ForPerson && strings.HasSuffix(state.Why, set.Why) { // 'stop' does both, and this says who ran it
+			return needs(IsBlocked, state.Why)
+		}
 	case AwaitingPerson:
 		if set.Reason != IsBlocked && set.Reason != IsDeferred {
 			return needs(NeedsReview, strings.TrimSuffix("waits for a person's review: "+r.Kept.Concern, ": "))

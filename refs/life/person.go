@@ -42,6 +42,18 @@ func (e Stopped) apply(r *Record, _ time.Time) error {
 	return nil
 }
 
+// Redirected tells the worker that holds a bead, if one does, to end its attempt, so that the next starts from its work
+// with a person's words.
+type Redirected struct{ By, Text string }
+
+func (e Redirected) apply(r *Record, _ time.Time) error {
+	if holder := r.Holder(); r.Running() {
+		holder.Redirected = strings.TrimSpace(holder.Redirected + "\n" + "redirected by " + e.By + ": " + e.Text)
+		r.State = Held{Holder: *holder, Then: r.Unheld()}
+	}
+	return nil
+}
+
 // Answer is a question that an agent asked, and what a person replied.
 type Answer struct {
 	Question string `json:"question"`

@@ -75,6 +75,7 @@ func events() [][]Event {
 		{Accepted{Seen: waiting}},
 		{Rejected{Seen: waiting, Rules: rules}, Rejected{Seen: Kept{Attempt: "first", Commit: "c", Stage: Approved}, Rules: rules}},
 		{Stopped{Why: "stopped"}},
+		{Redirected{Text: "Go left."}},
 		{Unblocked{}},
 		{Reopened{InRequest: true}},
 		{CooldownCleared{}},

@@ -16,8 +16,25 @@ import (
 // edit appends to each bead the change that decide returns for it, all or none. The view is made
 // under the lock, so that what decide sees still holds when the change is written.
 func (q *Queue) edit(ctx context.Context, ids []bead.ID, decide func(*View, *bead.Bead) (bead.Change, error)) error {
+	return q.editSharing(ctx, ids, nil, decide)
+}
+
+// steer is [Queue.edit] for what a person says to the workers. For a bead that the remote has, that goes
+// there at once, and leaves the checkout alone. The error may match refs.ErrUnshared.
+func (q *Queue) steer(ctx context.Context, ids []bead.ID, decide func(*View, *bead.Bead) (bead.Change, error)) error {
+	if err := q.editSharing(ctx, ids, q.published(), decide); err != nil {
+		return err
+	}
+	return q.ledger.SharePending(ctx)
+}
+
+func (q *Queue) editSharing(ctx context.Context, ids []bead.ID, shared func(bead.ID) bool, decide func(*View, *bead.Bead) (bead.Change, error)) error {
+	layers, _, err := q.layers()
+	if err != nil {
+		return err
+	}
 	author := q.author()
-	return q.dir.Edit(ctx, func(batch *bead.Batch) error {
+	return q.dir.EditBehind(ctx, layers.Incoming, shared, func(batch *bead.Batch) error {
 		v, err := q.View()
 		if err != nil {
 			return err
@@ -142,12 +159,12 @@ func without[T comparable](all, some []T) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return slices.Contains(some, one) })
 }
 
-// Comment adds a comment to a bead.
+// Comment adds a comment to a bead. The error may match refs.ErrUnshared.
 func (q *Queue) Comment(ctx context.Context, id bead.ID, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the comment is empty")
 	}
-	return q.edit(ctx, []bead.ID{id}, func(*View, *bead.Bead) (bead.Change, error) {
+	return q.steer(ctx, []bead.ID{id}, func(*View, *bead.Bead) (bead.Change, error) {
 		return bead.Change{Add: q.remark(id, text)}, nil
 	})
 }

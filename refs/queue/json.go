@@ -9,7 +9,10 @@ import (
 	"github.com/git-ddx/git-ddx/refs"
 )
 
-const keyClaim bead.Key = "claim"
+const (
+	keyClaim       bead.Key = "claim"
+	keyAttachments bead.Key = "attachments"
+)
 
 // corrected returns a whole bead, deleted or not, with its status corrected by history.
 func (v *View) corrected(id bead.ID) (*bead.Bead, error) {
@@ -102,6 +105,11 @@ func (v *View) Detail(item *Item, results []refs.Result) (bead.Fields, error) {
 	}
 	if row[keyClaim], err = json.Marshal(claim); err != nil {
 		return nil, err
+	}
+	if attached, _ := v.ledger.Attachments(item.ID); len(attached) > 0 { // the worker reports those that cannot be read
+		if row[keyAttachments], err = json.Marshal(attached); err != nil {
+			return nil, err
+		}
 	}
 	var imported []json.RawMessage
 	_ = json.Unmarshal(row[bead.KeyEvents], &imported) // what is not a list is not events

@@ -24,17 +24,13 @@ func New(repo *gitstore.Repo, ledger *refs.Ledger) *Queue {
 	return &Queue{repo, ledger, bead.InWorkingTree(repo), bead.InCommits(repo), &historyCache{repo: repo}, &searchTexts{}}
 }
 
-// View returns the queue as the working tree has it.
+// View returns the queue as the working tree has it, with what the pending ref and the last fetch add to that.
 func (q *Queue) View() (*View, error) {
-	head, err := q.repo.Ref("HEAD")
+	layers, tip, err := q.layers()
 	if err != nil {
 		return nil, err
 	}
-	source, err := q.dir.WithPending()
-	if err != nil {
-		return nil, err
-	}
-	return q.view(source, head)
+	return q.view(q.dir.With(layers), tip)
 }
 
 // Exceeds reports whether the working tree has more than so many bead files, and takes no longer if there are far more.

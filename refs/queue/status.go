@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,7 +32,7 @@ func (q *Queue) Delete(ctx context.Context, reason string, ids ...bead.ID) error
 
 // Block sets beads aside until they are unblocked.
 func (q *Queue) Block(ctx context.Context, reason string, ids ...bead.ID) error {
-	return q.move(ctx, ids, bead.Blocked, func(v *View, b *bead.Bead) (bead.Change, error) {
+	return q.steer(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
 		if v.status(&b.Head) == bead.Closed {
 			return bead.Change{}, alreadyClosed(b.ID)
 		}
@@ -58,7 +60,7 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 	if err := q.refresh(ctx, ids); err != nil {
 		return err
 	}
-	err := q.edit(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
+	err := q.steer(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
 		switch v.status(&b.Head) {
 		case bead.Closed:
 			return bead.Change{}, alreadyClosed(b.ID)
@@ -69,15 +71,15 @@ func (q *Queue) Unblock(ctx context.Context, ids ...bead.ID) error {
 		}
 		return bead.Change{}, nil
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, refs.ErrUnshared) {
 		return err
 	}
-	return q.send(ctx, ids, life.Unblocked{})
+	return cmp.Or(q.send(ctx, ids, life.Unblocked{}), err)
 }
 
 // Accept opens beads that are proposed, all or none. One that is open already stays so.
 func (q *Queue) Accept(ctx context.Context, ids ...bead.ID) error {
-	return q.edit(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
+	return q.steer(ctx, ids, func(v *View, b *bead.Bead) (bead.Change, error) {
 		switch status := v.status(&b.Head); status {
 		case bead.Open:
 			return bead.Change{}, nil

@@ -27,6 +27,11 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	}
 	defer log.Close()
 	req.BeadID, req.AttemptID, req.Log = string(a.plan.Bead.ID), string(a.id), log
+	envelope := a.envelope
+	if req.ReadOnly {
+		envelope.Bead = a.beadNow()
+	}
+	req.Attachments = envelope.Files()
 	req.Env = append(req.Env, "DDX_BASE="+string(a.journal.Result().BaseRev))
 	before, expected := a.journal.Result().CostUSD, a.money.Expected()
 	progress := func(doing string, soFar Answer) {

@@ -86,7 +86,7 @@ func (a *Attempt) store(ctx context.Context, result refs.Result, landedPin gitst
 	if saved { // otherwise the record waits for the work to be recovered
 		err = a.runner.Store.Record(ctx, a.settings, a.logs, result, landedPin)
 	}
-	if a.shuttingDown {
+	if a.shuttingDown || a.kept != nil && a.kept.Stage == life.Human { // a person may look from any clone
 		a.runner.Store.HandOver(ctx, a.plan.Bead.ID)
 	}
 	err = errors.Join(err, a.release(ctx, end))

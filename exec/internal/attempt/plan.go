@@ -24,8 +24,9 @@ func (e *UnworkableError) Unwrap() error { return e.Err }
 
 // Plan is an attempt that has its bead and its agents, and no claim yet.
 type Plan struct {
-	Settings *run.Settings
-	Bead     *bead.Bead
+	Settings    *run.Settings
+	Bead        *bead.Bead
+	Attachments []refs.Attachment
 	// Claim is the bead's claim as the queue was read.
 	Claim refs.Claim
 	// Whole is the bead that this one is a part of, and whose budget it shares, or nil.
@@ -64,6 +65,9 @@ func (r *Runner) Plan(s *run.Settings, view *queue.View, item *queue.Item, step 
 	}
 	if p.Whole, err = view.WholeOf(item.ID); err != nil {
 		return p, err
+	}
+	if p.Attachments, err = r.Project.Ledger.Attachments(item.ID); err != nil {
+		return p, &UnworkableError{err}
 	}
 	if step == life.Review || step == life.Land {
 		p.Resumed = new(*item.Claim.Kept)

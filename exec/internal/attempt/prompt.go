@@ -26,7 +26,8 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 	b, s := plan.Bead, plan.Settings
 	e := personas.Envelope{
 		Persona: plan.Persona, Bead: b, Answers: plan.Claim.Context.Answers, Checks: s.Config.Checks.Lines(), MayEditDDx: slices.Contains(b.Labels, change.EditsDDx),
-		Patterns: s.Library.Patterns(b.Labels, mentionedPaths(b)), Lessons: plan.lessons(),
+		Attachments: plan.Attachments,
+		Patterns:    s.Library.Patterns(b.Labels, mentionedPaths(b)), Lessons: plan.lessons(),
 	}
 	if s.NoAgent == nil && plan.Implementer.Agent != nil {
 		e.Stronger = s.Router.Above(plan.Implementer.Power)
@@ -41,6 +42,7 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 			e.Done = append(e.Done, other)
 		}
 	}
+	e.Upstream = upstreamOf(b, view)
 	e.Above = ancestorsOf(e.Parent, view)
 	if e.Source = sourceOf(b, e.Above, view); e.Parent == nil {
 		e.Above = ancestorsOf(e.Source, view)
@@ -61,6 +63,26 @@ func envelopeFor(repo *gitstore.Repo, plan Plan, view *queue.View) (_ personas.E
 		}
 	}
 	return e, reverted
+}
+
+// maxUpstream is how many beads are searched for answers.
+const maxUpstream = 200
+
+// upstreamOf returns the beads that one waits for or is part of, directly or not, the nearest first.
+func upstreamOf(b *bead.Bead, view *queue.View) []*bead.Bead {
+	found, seen := []*bead.Bead{b}, map[bead.ID]bool{b.ID: true}
+	for i := 0; i < len(found) && len(found) <= maxUpstream; i++ {
+		for _, edge := range found[i].Edges {
+			if seen[edge.On] || !edge.Relation.Holds() {
+				continue
+			}
+			seen[edge.On] = true
+			if other, err := view.Load(edge.On); err == nil && other.Status != bead.Deleted {
+				found = append(found, other)
+			}
+		}
+	}
+	return found[1:]
 }
 
 // maxAncestors ends a chain of parents that is a cycle, or too long to be of use.

@@ -17,6 +17,8 @@ import (
 const (
 	// watchEvery is how often an attempt looks for what should end it early.
 	watchEvery = time.Second
+	// askEvery is how often a worker asks the remote whether a person has stopped or redirected its attempts.
+	askEvery = 8 * time.Second
 	// freshForReview is how old this clone's knowledge of the remote may be when a review is paid for.
 	freshForReview = 250 * time.Millisecond
 )
@@ -27,7 +29,7 @@ func (a *Attempt) watchOver(ctx context.Context, cancel func(error)) (stop func(
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for retry.Sleep(ctx, watchEvery) == nil {
-			if err := a.stillWanted(ctx, time.Duration(a.settings.Config.Lease)/4); err != nil {
+			if err := a.stillWanted(ctx, min(time.Duration(a.settings.Config.Lease)/4, askEvery)); err != nil {
 				cancel(err)
 				return
 			}

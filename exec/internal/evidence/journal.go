@@ -25,6 +25,9 @@ type entry struct {
 	Start    workspace.Start `json:"start"`
 	// Unsaved is set while the worktree may hold work that no ref does.
 	Unsaved bool `json:"unsaved"`
+	// Root and GitDir are the worktree's.
+	Root   string `json:"root,omitempty"`
+	GitDir string `json:"git_dir,omitempty"`
 	// Procs identifies the worker's child processes.
 	Procs string `json:"procs"`
 	// Call is the agent's that is under way, and whose cost Result lacks.
@@ -65,7 +68,7 @@ func NewJournal(result refs.Result, procs string, observer run.Observer) *Journa
 func (j *Journal) Attach(ws *workspace.Workspace) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.workspace = ws
+	j.workspace, j.entry.Root, j.entry.GitDir = ws, ws.Root, ws.GitDir
 	return j.write()
 }
 

@@ -1,6 +1,8 @@
 package evidence
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/secret"
+	"github.com/git-ddx/git-ddx/exec/internal/workspace"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -59,4 +62,21 @@ func (f Folder) LastWords(masker *secret.Masker) string {
 	data, _ := os.ReadFile(f.Path(refs.AgentLogFile))
 	text := strings.TrimSpace(masker.Mask(harness.Readable(string(data))))
 	return strings.ToValidUTF8(text[max(len(text)-length, 0):], "")
+}
+
+// DiffSoFar returns what an attempt that is running in this clone has changed, masked as its live logs are.
+func DiffSoFar(ctx context.Context, p run.Project, attempt life.AttemptID) (diff string, err error) {
+	for _, data := range workspace.Journals(p.Repo) {
+		var e entry
+		switch {
+		case json.Unmarshal(data, &e) != nil || e.Result.AttemptID != attempt:
+			continue
+		case e.Activity.Phase == run.Implementing:
+			diff, err = gitstore.Peek(ctx, e.Root, e.GitDir, e.Start.Base, e.Start.Included)
+		case e.Result.ResultRev != "":
+			diff, err = p.Repo.Diff(ctx, e.Result.ResultRev+"^", e.Result.ResultRev)
+		}
+		return secret.New(os.Environ()).Mask(diff), err
+	}
+	return "", nil
 }

@@ -52,7 +52,8 @@ func prepareClaude(c call) (invocation, error) {
 	}
 	args := slices.Concat(
 		[]string{"-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"},
-		flag("--model", c.tier.Model), flag("--effort", c.tier.Effort), flag("--json-schema", c.Schema), mode,
+		flag("--model", c.tier.Model), flag("--effort", c.tier.Effort), flag("--json-schema", c.Schema),
+		flag("--add-dir", c.AttachmentsDir), mode,
 	)
 	if c.BudgetUSD > 0 {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(c.BudgetUSD, 'f', -1, 64))

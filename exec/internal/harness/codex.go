@@ -70,6 +70,9 @@ func prepareCodex(c call) (invocation, error) {
 	}
 	// Only its log says how long it waits to retry. Without that, a model that thinks looks like a wait.
 	env := []string{"RUST_LOG=" + cmp.Or(getenv(c.tier, "RUST_LOG"), "error") + ",codex_core::responses_retry=warn"}
+	for _, image := range c.Images {
+		args = append(args, "--image="+image)
+	}
 	return invocation{args: append(args, "-"), env: env, prompt: c.Prompt}, nil
 }
 

@@ -51,8 +51,12 @@ func gemini() cli {
 
 func prepareGemini(c call) (invocation, error) {
 	how, err := limitGemini(c)
-	how.args = slices.Concat([]string{"--output-format=stream-json"}, flag("--model", c.tier.Model), how.args)
+	how.args = slices.Concat([]string{"--output-format=stream-json"}, flag("--model", c.tier.Model),
+		flag("--include-directories", c.AttachmentsDir), how.args)
 	how.prompt = escapeMentions(c.Prompt)
+	for _, image := range c.Images {
+		how.prompt += "\n@" + regexp.MustCompile(`[^\w/.-]`).ReplaceAllString(image, `\$0`)
+	}
 	if !c.ReadOnly && !slices.ContainsFunc(c.tier.Args,
 		regexp.MustCompile(`^(--approval-mode|--yolo|-y)\b`).MatchString) {
 		how.args = append(how.args, "--approval-mode=yolo")

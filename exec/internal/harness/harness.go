@@ -34,6 +34,10 @@ type Request struct {
 	// SeenAt is the path that Dir has in the sandbox, and TempDir a folder that has the same path there.
 	// Outside it, SeenAt is empty, and TempDir may be.
 	SeenAt, TempDir string
+	// Attachments are files, by name, for the agent to read. They are written to AttachmentsDir, and Images are the paths of the pictures.
+	Attachments    map[string][]byte
+	AttachmentsDir string
+	Images         []string
 	// Schema is the JSON Schema of the answer, for agents that can be held to one, or "".
 	Schema string
 	// BudgetUSD is the most that a metered run should spend, where the agent can enforce it; 0 is no limit.

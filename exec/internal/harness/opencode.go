@@ -33,6 +33,9 @@ func prepareOpenCode(c call) (invocation, error) {
 	how.args = slices.Concat([]string{"run", "--format=json", "--title=git-ddx", "--dir=" + c.seenDir()},
 		flag("--model", c.tier.Model), flag("--variant", c.tier.Effort), how.args)
 	how.prompt = projectInstructions + c.Prompt
+	for _, image := range c.Images {
+		how.args = append(how.args, "--file="+image)
+	}
 	if !c.ReadOnly {
 		how.args = append(how.args, "--auto")
 	}

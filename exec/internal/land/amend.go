@@ -13,14 +13,21 @@ import (
 // Amendment makes the tree and the message of a commit that follows another. It runs again after a lost race.
 type Amendment func(tip gitstore.Commit) (tree gitstore.OID, message string, err error)
 
-// Amend adds a commit that is no result, and so needs no checks and no place in the queue: an agent's
-// beads, or a person's undoing. It goes as far as a landing would. It returns "" if the tree is unchanged,
-// or if the base cannot be pushed, and the beads have gone to the pending ref.
-func (b *Base) Amend(ctx context.Context, s *run.Settings, amendment Amendment) (commit gitstore.OID, err error) {
+// Amend adds a commit of beads, which needs no checks and no place in the queue. It goes as far as a landing would. It returns
+// "" if the tree is unchanged, or if the base cannot be pushed, and the beads have gone to the pending ref.
+func (b *Base) Amend(ctx context.Context, s *run.Settings, amendment Amendment) (gitstore.OID, error) {
+	err := WaitForUser().Do(ctx, retry.On(gitstore.ErrLocked), func() error {
+		_, err := b.CommitPending(ctx) // they may be to the same files
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return b.amendWhenFree(ctx, s, amendment)
+}
+
+func (b *Base) amendWhenFree(ctx context.Context, s *run.Settings, amendment Amendment) (commit gitstore.OID, err error) {
 	err = WaitForUser().Do(ctx, retry.On(gitstore.ErrLocked, gitstore.ErrMoved, refs.ErrBehind), func() error {
-		if _, err := b.CommitPending(ctx); err != nil { // they may be to the same files
-			return err
-		}
 		return b.locked(ctx, func() (err error) {
 			commit, err = b.amend(context.WithoutCancel(ctx), s, amendment)
 			return err
@@ -43,7 +50,11 @@ func (b *Base) amend(ctx context.Context, s *run.Settings, amendment Amendment) 
 		return "", err
 	}
 	if b.ByRequest() {
-		return "", b.shelveChanges(parent.Tree, tree)
+		next, err := b.derived(tree, nil, message, parent)
+		if err != nil {
+			return "", err
+		}
+		return "", b.shelveChanges(parent.ID, next, parent.ID)
 	}
 	who, err := b.repo.Identity()
 	if err != nil {

@@ -3,7 +3,6 @@ package land
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,9 +18,11 @@ import (
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
-// Base is the branch that was checked out when the command started.
+// Base is the branch that results land on.
 type Base struct {
 	Branch string
+	// Named is set if the user chose the branch. Otherwise it is the one that was checked out when the command started.
+	Named bool
 
 	repo          *gitstore.Repo
 	ledger        *refs.Ledger
@@ -34,26 +35,6 @@ type Base struct {
 	fetched       atomic.Pointer[fetchTime]
 	pendingCommit atomic.Pointer[pendingCommit]
 	lander        *lander
-}
-
-// CheckedOutBranch returns the checked-out branch, or says why nothing could land on it.
-func CheckedOutBranch(ctx context.Context, repo *gitstore.Repo) (string, error) {
-	if op := repo.Unfinished(); op != "" {
-		return "", hint.With(fmt.Errorf("a %s is in progress", op), "finish it with 'git %s --continue', or run 'git %[1]s --abort'", op)
-	}
-	branch, err := repo.Branch(ctx)
-	if err != nil {
-		return "", err
-	}
-	if branch == "" {
-		return "", hint.With(errors.New("HEAD is detached, so there is no branch to land on"), "run 'git switch BRANCH', or 'git switch -c NEW-BRANCH'")
-	}
-	if tip, err := repo.Ref("refs/heads/" + branch); err != nil {
-		return "", err
-	} else if tip == "" {
-		return "", hint.With(fmt.Errorf("the branch '%s' has no commits", branch), `run 'git add -A && git commit -m "First commit"'`)
-	}
-	return branch, repo.CanCommit(ctx)
 }
 
 // Open returns the store's branch. The store's notices are told of whatever keeps a landing from

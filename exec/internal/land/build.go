@@ -123,6 +123,7 @@ func (b *Base) stageClosing(ctx context.Context, c Change, tip Tip, reason strin
 		carried, err = b.carryBeads(ctx, c, tip)
 	} else {
 		view, err = b.queue.ViewAt(tip.Commit)
+		err = cmp.Or(err, b.carryPending(ws.Root, c.Bead.ID))
 	}
 	if err != nil {
 		return err

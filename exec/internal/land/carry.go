@@ -81,3 +81,17 @@ func (b *Base) addLines(name string, blob gitstore.OID) error {
 	}
 	return gitstore.ReplaceFile(name, bead.Union(file, lines))
 }
+
+// carryPending writes a bead's pending lines into its file in a worktree, so that what people said of it lands with it.
+func (b *Base) carryPending(root string, id bead.ID) error {
+	pending, err := bead.ReadPending(b.repo)
+	if err != nil || !pending.Has(id) {
+		return err
+	}
+	name := filepath.Join(root, id.Path())
+	file, _ := os.ReadFile(name) // a bead without one is reported when it is closed
+	if file, err = pending.Over(id, file); err != nil {
+		return err
+	}
+	return gitstore.ReplaceFile(name, file)
+}

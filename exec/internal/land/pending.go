@@ -13,10 +13,13 @@ import (
 )
 
 // CommitPending commits the user's changes under .ddx/, and nothing else, and returns their paths.
-// It does nothing once the user has left the base, and uses the pending ref if the base cannot be pushed.
+// It does nothing once the user has left a base that they did not name, and uses the pending ref if the base cannot be pushed.
 func (b *Base) CommitPending(ctx context.Context) ([]string, error) {
 	if err := b.repo.SettleMove(ctx); err != nil {
 		return nil, err
+	}
+	if b.Named && !b.CheckedOut(ctx) {
+		return b.commitFromElsewhere(ctx)
 	}
 	if due, err := b.anyPending(ctx); err != nil || !due {
 		return nil, err

@@ -46,6 +46,8 @@ const (
 	ToSync
 	// ToReplay leaves git-ddx's commits, once replayed, for the user's own push.
 	ToReplay
+	// ToRead only fetches, and takes the later of the base and its upstream.
+	ToRead
 )
 
 // Refresh is one request to bring the base up to date.
@@ -163,6 +165,10 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 	}
 	if tip.Commit, err = b.Local(); err != nil {
 		return Tip{}, err
+	}
+	if r.Purpose == ToRead {
+		tip.Commit, err = b.ledger.Tip()
+		return tip, err
 	}
 	if tip.Remote != "" {
 		if tip.Commit, tip.Push, err = b.reconcile(ctx, r, tip, report); err != nil {

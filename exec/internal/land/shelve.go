@@ -52,7 +52,7 @@ func (b *Base) ownCommits() (tip, below gitstore.OID, err error) {
 
 // shelve moves the user's changes to beads from the checkout to the pending ref, and returns their paths.
 // Commits that git-ddx made before 'land: branch' was set become changes first.
-func (b *Base) shelve(ctx context.Context) (shelved []string, err error) {
+func (b *Base) shelve(ctx context.Context) ([]string, error) {
 	tip, head, err := b.ownCommits()
 	if err == nil && tip != head {
 		if err = b.repo.SwapRef("refs/heads/"+b.Branch, tip, head); err == nil {
@@ -63,6 +63,11 @@ func (b *Base) shelve(ctx context.Context) (shelved []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.shelveFiles(ctx, head)
+}
+
+// shelveFiles is [Base.shelve] for the files that differ from a commit.
+func (b *Base) shelveFiles(ctx context.Context, head gitstore.OID) (shelved []string, err error) {
 	dirty, _, err := b.pending(ctx)
 	if err != nil {
 		return nil, err
@@ -92,23 +97,32 @@ func (b *Base) shelve(ctx context.Context) (shelved []string, err error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	if err := bead.AddPending(b.repo, files); err != nil {
+	if err := errors.Join(bead.MarkByRequest(b.repo), bead.AddPending(b.repo, files)); err != nil {
 		return nil, err
 	}
 	return shelved, b.repo.Discard(ctx, bead.Folder, shelved)
 }
 
-// shelveChanges adds to the pending beads what one tree has added to another's bead files.
-func (b *Base) shelveChanges(old, next gitstore.OID) error {
-	changes, err := b.repo.Changes(old, next)
-	files := map[bead.ID][]byte{}
-	for _, change := range changes {
-		if id, isBead := bead.IDAt(change.Path); isBead && change.New.ID != "" && err == nil {
-			files[id], err = b.repo.ReadObject(change.New.ID)
-		}
-	}
+// shelveChanges makes pending the bead files that have changed from one commit to another, unless a third has their lines.
+func (b *Base) shelveChanges(old, next, base gitstore.OID) error {
+	changes, err := b.repo.ChangesBetween(old, next)
 	if err != nil {
 		return err
+	}
+	files := map[bead.ID][]byte{}
+	for _, change := range changes {
+		id, isBead := bead.IDAt(change.Path)
+		if !isBead || change.New.ID == "" {
+			continue
+		}
+		file, fileErr := b.repo.ReadObject(change.New.ID)
+		known, knownErr := b.beadFile(base, id)
+		if err := errors.Join(fileErr, knownErr); err != nil {
+			return err
+		}
+		if bead.Lacks(known, file) {
+			files[id] = file
+		}
 	}
 	return bead.AddPending(b.repo, files)
 }
@@ -148,7 +162,7 @@ func (b *Base) unshelve(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return bead.UnmarkByRequest(b.repo)
 }
 
 // pendingCommit is a commit with the pending lines of one moment.

@@ -26,7 +26,7 @@ func (b *Base) commitEdits(ctx context.Context, claimed *bead.Bead) error {
 // the rules that it was judged by.
 func (b *Base) confirm(ctx context.Context, c Change, was gitstore.OID, now Tip) error {
 	err := c.Lease.Held()
-	if err == nil && was != now.Commit {
+	if err == nil && (was != now.Commit || b.hasPending(c.Bead.ID)) {
 		err = b.StillWanted(c.Bead, now.Commit)
 	}
 	if err != nil {
@@ -47,4 +47,10 @@ func (b *Base) StillWanted(claimed *bead.Bead, commit gitstore.OID) error {
 		return err
 	}
 	return run.ExternalFailure(refs.FaultSuperseded, fmt.Errorf("not landed, because the bead %s meanwhile", why))
+}
+
+// hasPending reports whether a bead can have changed though no branch has moved.
+func (b *Base) hasPending(id bead.ID) bool {
+	pending, err := bead.ReadPending(b.repo)
+	return err != nil || pending.Has(id)
 }

@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -45,8 +46,9 @@ func (w *Watch) Look(ctx context.Context, maxAge time.Duration) *run.Failure {
 		w.asked = time.Now()
 		_, _, _ = b.Refresh(context.WithoutCancel(ctx), Refresh{Settings: w.settings})
 	}
+	pending := b.hasPending(w.claimed.ID)
 	for i, tip := range w.currentTips() {
-		if tip == "" || tip == w.tips[i] {
+		if tip == "" || tip == w.tips[i] && !pending {
 			continue
 		}
 		if later, _ := b.repo.Contains(tip, w.from); later || b.ByRequest() {
@@ -82,11 +84,8 @@ func (w *Watch) Versions() []*bead.Bead {
 	defer w.mu.Unlock()
 	versions := []*bead.Bead{w.edited}
 	for _, tip := range slices.Compact(slices.Clone(w.tips[:])) {
-		if tip == w.from {
-			continue
-		}
-		if content, err := w.base.repo.ReadFile(tip, w.claimed.ID.Path()); err == nil {
-			if b, err := bead.Parse(content); err == nil {
+		if view, err := w.base.queue.ViewAt(cmp.Or(tip, w.from)); err == nil {
+			if b, err := view.Load(w.claimed.ID); err == nil {
 				versions = append(versions, b)
 			}
 		}

@@ -9,24 +9,25 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/config"
 )
 
 // includeFile names, in gitignore syntax, the user's untracked files that a worktree needs.
 const includeFile = ".worktreeinclude"
 
-// Include copies the files that .worktreeinclude names from the user's checkout, shows each to
+// Include copies the files that .worktreeinclude names from the user's checkout to another working tree, shows each to
 // seen, and returns their paths.
-func (s *Slot) Include(ctx context.Context, seen func(name string, content []byte)) ([]string, error) {
-	if _, err := os.Stat(filepath.Join(s.repo.Root, includeFile)); errors.Is(err, fs.ErrNotExist) {
+func Include(ctx context.Context, repo *gitstore.Repo, root string, seen func(name string, content []byte)) ([]string, error) {
+	if _, err := os.Stat(filepath.Join(repo.Root, includeFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	names, err := s.repo.Matching(ctx, includeFile)
+	names, err := repo.Matching(ctx, includeFile)
 	if err != nil {
 		return nil, err
 	}
 	// A link that an earlier agent left in the worktree must not lead a copy out of it.
-	worktree, err := os.OpenRoot(s.Root)
+	worktree, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (s *Slot) Include(ctx context.Context, seen func(name string, content []byt
 		if strings.HasSuffix(name, "/") || strings.HasPrefix(name, config.ExecutionsDir+"/") { // a repository, or our logs
 			continue
 		}
-		if err := copyInto(worktree, s.repo.Root, name, seen); err != nil {
+		if err := copyInto(worktree, repo.Root, name, seen); err != nil {
 			return nil, fmt.Errorf("%s: %w", includeFile, err)
 		}
 		copied = append(copied, name)

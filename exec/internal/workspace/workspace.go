@@ -64,7 +64,7 @@ func (w *Workspace) fill(ctx context.Context, s *run.Settings, lend bool) (inclu
 	if err != nil {
 		return nil, nil, err
 	}
-	included, err = w.Include(ctx, s.Masker.Learn)
+	included, err = Include(ctx, w.repo, w.Root, s.Masker.Learn)
 	return included, cache, err
 }
 
@@ -98,6 +98,9 @@ func (w *Workspace) runAgent(ctx context.Context, a access, req harness.Request)
 	err = w.session(ctx, a, func(runner proc.Runner) error {
 		req.Dir, req.Procs, req.Env = w.Root, runner, append(req.Env, w.number.env())
 		req.TempDir = w.AgentTempDir()
+		if err := attach(&req); err != nil {
+			return err
+		}
 		if session, sandboxed := runner.(*sandbox.Session); sandboxed {
 			req.Sandboxed, req.SeenAt = true, session.SeenAt()
 		}

@@ -21,5 +21,5 @@ func (t Tracker) Answer(ctx context.Context, id bead.ID, text string) error {
 
 // Accept lets the loop work beads that agents have proposed.
 func (t Tracker) Accept(ctx context.Context, ids ...bead.ID) error {
-	return t.Project.Queue.Accept(ctx, ids...)
+	return t.warnUnshared(t.Project.Queue.Accept(ctx, ids...))
 }

@@ -23,6 +23,8 @@ type Settings struct {
 	ConfigFile, LibraryPath string
 	// Offline keeps changes to claims in this clone until the next sync.
 	Offline bool
+	// Program is the path of git-ddx, with which a view of the remote is kept fresh, or "" for none.
+	Program string
 }
 
 // Notifier passes on what a use case has to say besides its result. The text may hold users' words.

@@ -68,7 +68,8 @@ func resolveEach(typed []string, find func(string) (bead.ID, error)) ([]bead.ID,
 // warnUnshared turns the error for a change that was made here, but did not reach the remote, into a warning.
 func (t Tracker) warnUnshared(err error) error {
 	if errors.Is(err, refs.ErrUnshared) {
-		t.Project.notifier.Warn("the change to the claim is " + err.Error())
+		t.Project.notifier.Warn("the change is " + err.Error())
+		t.Project.notifier.Hint("it goes with the next command that reaches the remote, such as 'git ddx status'")
 		return nil
 	}
 	return err

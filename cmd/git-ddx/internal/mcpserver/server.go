@@ -115,6 +115,9 @@ func (s server) open(ctx context.Context, r *request, use func() error) (err err
 	if err != nil {
 		return err
 	}
+	if !project.Freshen(ctx) {
+		r.Warn(project.Staleness())
+	}
 	if r.Tracker, err = project.Tracker(); err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func comment(ctx context.Context, r *request, in textInput) (summary, error) {
 	if err != nil {
 		return summary{}, err
 	}
-	return summarise(item), r.Project.Queue.Comment(ctx, item.ID, in.Text)
+	return summarise(item), r.Comment(ctx, item.ID, in.Text)
 }
 
 func answer(ctx context.Context, r *request, in textInput) (summary, error) {
