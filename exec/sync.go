@@ -116,7 +116,7 @@ func synchronise(ctx context.Context, w *worker.Worker, s *Synced) error {
 }
 
 func exchangeRefs(ctx context.Context, w *worker.Worker, s *Synced) error {
-	exchanged, err := w.Project.Ledger.Exchange(ctx)
+	exchanged, err := w.Project.Ledger.Exchange(ctx, w.Store.NoCredentials)
 	s.RefsSent += exchanged.Sent
 	s.RefsReceived += exchanged.Received
 	s.ResultsWithheld = exchanged.Withheld

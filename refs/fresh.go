@@ -61,7 +61,7 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 
 // SharePending pushes the pending beads and the attachments. If the remote does not take them, the error matches ErrUnshared.
 func (l *Ledger) SharePending(ctx context.Context) error {
-	_, err := l.exchange(ctx, []string{pendingDir, attachmentsDir}, false)
+	_, err := l.exchange(ctx, []string{pendingDir, attachmentsDir}, false, nil)
 	if IsRemoteError(err) {
 		l.noteUnshared()
 		return fmt.Errorf("%w: %w", ErrUnshared, err)

@@ -9,7 +9,7 @@ import (
 )
 
 // HandOver pushes the evidence and the kept results of beads, as far as [Ledger.Exchange] would.
-func (l *Ledger) HandOver(ctx context.Context, ids []bead.ID) error {
+func (l *Ledger) HandOver(ctx context.Context, ids []bead.ID, screen Screen) error {
 	var dirs []string
 	seen := map[bead.ID]bool{}
 	for _, id := range ids {
@@ -17,7 +17,7 @@ func (l *Ledger) HandOver(ctx context.Context, ids []bead.ID) error {
 			dirs, seen[id] = append(dirs, attemptsDir+id.Encode()+"/", iterationsDir+id.Encode()+"/"), true
 		}
 	}
-	_, err := l.exchange(ctx, dirs, false)
+	_, err := l.exchange(ctx, dirs, false, screen)
 	return err
 }
 

@@ -26,36 +26,35 @@ type Exchanged struct {
 	Overruled []bead.ID `json:"overruled"`
 }
 
+// Screen reports whether what a commit adds may leave this clone.
+type Screen func(context.Context, gitstore.OID) bool
+
 // ShareClaims brings this clone's claims and pending beads up to date with what was last fetched, and pushes the
 // records that the remote lacks. Call [Ledger.Fetch] first.
 func (l *Ledger) ShareClaims(ctx context.Context) (Exchanged, error) {
-	return l.exchange(ctx, []string{claimsDir, landingDir, pendingDir, attachmentsDir}, false)
+	return l.exchange(ctx, []string{claimsDir, landingDir, pendingDir, attachmentsDir}, false, nil)
 }
 
 // Exchange fetches and pushes all of refs/ddx/*, after which the local refs mirror the remote's.
-// A kept result stays here if it is private, or is built on commits that the user has not pushed.
-func (l *Ledger) Exchange(ctx context.Context) (Exchanged, error) {
+// A kept result stays here if it is private, fails the screen, or is built on commits that the user has not pushed.
+func (l *Ledger) Exchange(ctx context.Context, screen Screen) (Exchanged, error) {
 	if err := l.FetchAll(ctx); err != nil {
 		return Exchanged{}, err
 	}
-	return l.exchange(ctx, []string{""}, true)
-}
-
-// ShareEvidence pushes the evidence of a bead's attempts.
-func (l *Ledger) ShareEvidence(ctx context.Context, id bead.ID) error {
-	return l.HandOver(ctx, []bead.ID{id})
+	return l.exchange(ctx, []string{""}, true, screen)
 }
 
 // exchange plans and carries out an exchange of the refs in some folders, and plans again after a lost race.
-func (l *Ledger) exchange(ctx context.Context, dirs []string, mirror bool) (done Exchanged, err error) {
+func (l *Ledger) exchange(ctx context.Context, dirs []string, mirror bool, screen Screen) (done Exchanged, err error) {
 	if !l.Online() {
 		return done, nil
 	}
+	passes := func(commit gitstore.OID) bool { return screen(ctx, commit) }
 	err = retry.Races().Limit(20).Do(ctx, retry.On(gitstore.ErrMoved), func() error {
 		var p exchangePlan
 		// A batch of local refs fails, with git's own error, if another process moves one of them.
 		err := retry.Races().Limit(4).Do(ctx, func(error) bool { return true }, func() error {
-			p = exchangePlan{ledger: l, mirror: mirror, outgoing: map[string]gitstore.OID{}}
+			p = exchangePlan{ledger: l, mirror: mirror, passes: passes, outgoing: map[string]gitstore.OID{}}
 			if err := p.plan(dirs); err != nil {
 				return err
 			}
@@ -109,6 +108,7 @@ type exchangePlan struct {
 	ledger  *Ledger
 	mirror  bool // also create the local refs that only the remote has
 	archive *archive
+	passes  func(gitstore.OID) bool
 
 	local     []gitstore.RefChange
 	outgoing  map[string]gitstore.OID
@@ -208,7 +208,7 @@ func (p *exchangePlan) merged(name string, refs pair) (gitstore.OID, error) {
 	case refs.remote != "": // written once, so each side keeps its own
 		return "", nil
 	case dir == iterationsDir:
-		if shareable, err := p.ledger.shareable(name, refs.local); err != nil || !shareable {
+		if shareable, err := p.ledger.shareable(name, refs.local); err != nil || !shareable || !p.passes(refs.local) {
 			p.withheld++
 			return "", err
 		}

@@ -35,8 +35,10 @@ func (a *Attempt) call(ctx context.Context, tier route.Tier, req harness.Request
 	req.Env = append(req.Env, "DDX_BASE="+string(a.journal.Result().BaseRev))
 	before, expected := a.journal.Result().CostUSD, a.money.Expected()
 	progress := func(doing string, soFar Answer) {
-		a.journal.Calling(evidence.Call{Billing: soFar.Billing, MeteredUSD: soFar.MeteredUSD,
-			UnbilledUSD: soFar.UnbilledUSD})
+		a.journal.Calling(evidence.Call{
+			Billing: soFar.Billing, MeteredUSD: soFar.MeteredUSD,
+			UnbilledUSD: soFar.UnbilledUSD,
+		})
 		a.journal.Doing(mask(doing))
 		a.lease.Charge(max(expected, before+soFar.MeteredUSD))
 	}

@@ -78,20 +78,26 @@ func KeptOf(r refs.Result, stage life.Stage) *life.Kept {
 func (st *Store) Record(ctx context.Context, s *run.Settings, folder Folder, result refs.Result, landedPin gitstore.OID) error {
 	if result.PreserveRef != "" && result.Resumed == "" {
 		problems, err := change.ProblemsIn(st.Project.Repo, result.ResultRev, change.Limits{MayEditDDx: true, Leaks: s.Masker.Leaks})
-		credentials, scanErr := change.CredentialsIn(ctx, st.Project.Repo, result.ResultRev)
-		result.Private = err != nil || scanErr != nil || len(problems)+len(credentials) > 0 ||
-			result.Status == refs.ValidationFailed
+		result.Private = err != nil || len(problems) > 0 || result.Status == refs.ValidationFailed ||
+			!st.NoCredentials(ctx, result.ResultRev)
 	}
 	files, copyErr := folder.seal(result, s.Masker)
 	if err := st.Project.Ledger.Record(result, files, landedPin); err != nil {
 		return fmt.Errorf("cannot store the evidence of attempt %s: %w", result.AttemptID, errors.Join(err, copyErr))
 	}
 	if s.Config.Share == config.ShareAll {
-		if err := st.Project.Ledger.ShareEvidence(ctx, result.BeadID); err != nil {
+		if err := st.Project.Ledger.HandOver(ctx, []bead.ID{result.BeadID}, st.NoCredentials); err != nil {
 			st.Notices.Condition(fmt.Sprintf("evidence is %v: %v", refs.ErrUnshared, err))
 		}
 	}
 	return copyErr
+}
+
+// NoCredentials is the [refs.Screen] of kept results. They are scanned again as they leave, since the release that
+// recorded one may have known fewer shapes.
+func (st *Store) NoCredentials(ctx context.Context, commit gitstore.OID) bool {
+	credentials, err := change.CredentialsIn(ctx, st.Project.Repo, commit)
+	return err == nil && len(credentials) == 0
 }
 
 // handOverTimeout leaves time to release the claims within the 30 seconds that schedulers allow.
@@ -101,7 +107,7 @@ const handOverTimeout = 10 * time.Second
 func (st *Store) HandOver(ctx context.Context, ids ...bead.ID) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOverTimeout)
 	defer cancel()
-	if err := st.Project.Ledger.HandOver(ctx, ids); err != nil {
+	if err := st.Project.Ledger.HandOver(ctx, ids, st.NoCredentials); err != nil {
 		st.Notices.Condition(fmt.Sprintf("work and evidence are %v: %v", refs.ErrUnshared, err))
 	}
 }

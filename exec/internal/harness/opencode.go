@@ -97,8 +97,10 @@ func readOpenCode(r *report, line []byte) {
 		}
 	case "step_finish":
 		used := part.Tokens
-		r.use("", tokens{used.Input + used.Cache.Read + used.Cache.Write, used.Cache.Read, used.Cache.Write,
-			used.Output + used.Reasoning})
+		r.use("", tokens{
+			used.Input + used.Cache.Read + used.Cache.Write, used.Cache.Read, used.Cache.Write,
+			used.Output + used.Reasoning,
+		})
 		r.costUSD, r.counted = r.costUSD+float64(part.Cost), true
 		if part.Reason == "stop" {
 			r.finish(nil)
