@@ -121,6 +121,9 @@ func (t *trial) run(ctx context.Context) error {
 	if err := t.implement(ctx, before); err != nil {
 		return err
 	}
+	if t.result.CostUnknown { // what was charged is a guess at a whole attempt, which would use up the cap
+		t.errands.Budget = budget.New(maxTrialUSD, 1)
+	}
 	return t.review(ctx, before, after)
 }
 

@@ -189,13 +189,14 @@ func TestDoctorTriesEachTier(t *testing.T) {
 		out, stderr := p.exits(1, "ddx", "doctor", "--live", "--json")
 		assert.Contains(t, stderr, "This costs a little")
 		trials := gjson.Get(out, `findings.#(check=="live")#`)
-		status, cost := "ok", 3*requestCost
-		if a.name == "gemini-acp" { // which reports no cost
-			status, cost = "warning", 0
+		status := "warning"
+		if a.name != "gemini-acp" { // which reports no cost
+			status = "ok"
+			assert.InDelta(t, 3*requestCost, trials.Get("0.trial.cost_usd").Float(), 1e-4)
 		}
 		assert.JSONEq(t, `[["`+status+`",true,true,"APPROVE","metered"],["error",false,false,"","metered"]]`,
 			trials.Get("#.[status,trial.edited,trial.ran_command,trial.verdict,trial.billing]").Raw, out)
-		assert.InDelta(t, cost, trials.Get("0.trial.cost_usd").Float(), 1e-4)
-		assert.Empty(t, p.git("for-each-ref", "refs/ddx/attempts"))
+		log, _ := p.exits(0, "ddx", "log", "--json")
+		assert.JSONEq(t, "[]", log, "a trial is no attempt")
 	})
 }
