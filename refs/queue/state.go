@@ -39,7 +39,7 @@ type Item struct {
 }
 
 // Situation stands for all that a person decides on when they act on a bead: its state and the reason for that, its
-// question and its result. For a bead that a worker holds it is the attempt's ID, whatever step that is at.
+// question, result and landing. For a bead that a worker holds it is the attempt's ID, whatever step that is at.
 type Situation string
 
 // Situation returns the bead's.
@@ -54,6 +54,9 @@ func (item *Item) Situation() Situation {
 	}
 	if kept := claim.Kept; kept != nil {
 		facts = append(facts, string(kept.Attempt))
+	}
+	if item.Closing != nil {
+		facts = append(facts, string(item.Closing.Commit))
 	}
 	return Situation(Fingerprint(facts...))
 }

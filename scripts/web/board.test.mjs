@@ -392,6 +392,64 @@ describe('the board', { concurrency: 2 }, () => {
 		await see(page, '#routing', JSON.parse(await p.sh('git ddx show app-2 --json')).routing);
 	});
 
+	test('a running agent is watched and told, and its landing is undone', async t => {
+		const p = await Project.create(t, browser);
+		p.write('implementer.sh', `case $(cat "$RIG/implementer.prompt") in *French*) echo quatre >>list.txt;;
+			*) echo half >>list.txt; echo '> waiting' >&2; ${waitForGo};; esac`);
+		await p.sh('git ddx bead create "Count on" --id app-1');
+		p.start('work', '--local');
+		const page = await p.open();
+		await see(page, '#running', '> waiting');
+		await follow(page.locator('#running'), 'Count on');
+		await follow(page, 'Diff');
+		await see(page, '.diff .added', 'half');
+		await page.getByLabel('What to tell the agent').fill('Go on in French');
+		await press(page, 'Tell');
+		await see(page, '.toast.done', 'Told the agent');
+		await page.goto('/beads/app-1');
+		await see(page, '#state', 'Closed');
+		assert.equal(await p.sh('git show main:list.txt'), 'one\ntwo\nthree\nhalf\nquatre');
+
+		page.on('dialog', dialog => dialog.accept());
+		await press(page, 'Undo');
+		await see(page, '.toast.refused', 'say what is wrong');
+		await page.locator('#say textarea').fill('Half is no number');
+		await press(page, 'Undo');
+		await see(page, '.toast.done', 'Reverted');
+		await see(page, '#state', 'Blocked');
+		assert.equal(await p.sh('git show main:list.txt'), 'one\ntwo\nthree');
+	});
+
+	test('files are pasted, dropped, chosen, shown, saved and removed', async t => {
+		const p = await Project.create(t, browser);
+		await p.sh('git ddx bead create "Count on" --id app-1');
+		const page = await p.open('/beads/app-1');
+		page.on('dialog', dialog => dialog.accept());
+		const give = kind => page.evaluate(async kind => {
+			const canvas = new OffscreenCanvas(30, 20), data = new DataTransfer();
+			canvas.getContext('2d');
+			data.items.add(new File([await canvas.convertToBlob()], 'image.png'));
+			const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+			document.body.dispatchEvent(kind === 'paste' ? new ClipboardEvent(kind, options) : new DragEvent(kind, options));
+		}, kind);
+		for (const [kind, name] of [['paste', /pasted-\d+\.png/], ['drop', /image\.png/]]) {
+			await give(kind);
+			await see(page, '#attachments', name);
+			await page.locator('#attach:not([aria-busy])').waitFor();
+		}
+		await page.waitForFunction(() => [...document.querySelectorAll('#attachments img')].map(i => i.naturalWidth).join() === '30,30');
+
+		const [name, text] = ['a "log" #1.html', '<script>console.error(1)</script>\r\n'.repeat(60_000)];
+		await page.getByLabel('Attach files').setInputFiles({ name, mimeType: 'text/html', buffer: Buffer.from(text) });
+		const [download] = await Promise.all([page.waitForEvent('download'), follow(page, name)]);
+		await download.saveAs(`${p.rig}/saved`);
+		assert.ok(p.read('saved') === text);
+		await press(page.locator('#attachments li', { hasText: 'image.png' }), 'Remove');
+		await see(page, '.toast.done', 'Removed image.png');
+		const kept = JSON.parse(await p.sh('git ddx bead attach app-1 --save ../files --json'));
+		assert.match(kept.map(file => file.name).join(), /^a "log" #1\.html,pasted-\d+\.png$/);
+	});
+
 	test('the closed column is newest first', async t => {
 		const p = await Project.create(t, browser);
 		await p.sh('for n in 1 2 3; do git ddx bead create Task --id app-$n; done; for n in 2 3 1; do git ddx bead close app-$n; done');

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,6 +23,7 @@ import (
 type action struct {
 	site    *site
 	form    url.Values
+	files   []*multipart.FileHeader
 	tracker app.Tracker
 
 	mu       sync.Mutex
@@ -51,10 +54,11 @@ func (s *Server) perform(act actionFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		a := &action{response: w}
 		w.Header().Set("Content-Type", "application/x-ndjson")
-		if err := r.ParseForm(); err != nil {
+		if err := a.read(r); err != nil {
 			status := http.StatusBadRequest
 			if errors.As(err, new(*http.MaxBytesError)) {
-				status, err = http.StatusRequestEntityTooLarge, errors.New("the form is larger than 1 MiB")
+				status = http.StatusRequestEntityTooLarge
+				err = fmt.Errorf("the form is larger than %d MiB", bodyLimit(r)>>20)
 			}
 			w.WriteHeader(status)
 			a.send(message{Error: err.Error()})
@@ -71,6 +75,18 @@ func (s *Server) perform(act actionFunc) http.HandlerFunc {
 		}
 		a.send(message{Done: ui.Text(done.text), Go: done.next})
 	}
+}
+
+// read keeps a form's files in memory, which their limit allows.
+func (a *action) read(r *http.Request) error {
+	if !strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		return r.ParseForm()
+	}
+	err := r.ParseMultipartForm(bodyLimit(r))
+	if err == nil {
+		a.files = r.MultipartForm.File["file"]
+	}
+	return err
 }
 
 // unconfirmed is the question that a person must answer before an action that loses something.

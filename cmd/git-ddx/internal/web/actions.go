@@ -1,9 +1,11 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/git-ddx/git-ddx/cmd/git-ddx/internal/app"
@@ -21,11 +23,15 @@ func beadActions() map[string]actionFunc {
 		"edit":    onBead(editBead),
 		"approve": onBead(approve),
 		"reject":  onBead(reject),
+		"attach":  onBead(attach),
+		"detach":  onBead(detach),
+		"tell":    asSeen(tell),
+		"undo":    asSeen(undo),
 		"stop":    asSeen(stop),
 		"close":   asSeen(closeBead),
 		"comment": onBead(simply("Commented on",
 			func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
-				return t.Project.Queue.Comment(ctx, id, text)
+				return t.Comment(ctx, id, text)
 			})),
 		"answer": asSeen(simply("Answered", func(ctx context.Context, t app.Tracker, text string, id bead.ID) error {
 			return t.Answer(ctx, id, text)
@@ -134,6 +140,44 @@ func stop(ctx context.Context, a *action, id bead.ID) (success, error) {
 	stopped, err := exec.Stop(ctx, a.tracker.Project.Exec(), string(id), a.form.Get("text"), a)
 	text := app.DescribeStop(stopped)
 	return success{text: strings.ToUpper(text[:1]) + text[1:]}, err
+}
+
+func tell(ctx context.Context, a *action, id bead.ID) (success, error) {
+	running, err := a.tracker.Tell(ctx, id, a.form.Get("text"))
+	if !running {
+		return success{text: "Nothing is running on " + string(id) + " now, so that is a comment"}, err
+	}
+	return success{text: "Told the agent on " + string(id) + ". It carries on from its work so far"}, err
+}
+
+func undo(ctx context.Context, a *action, id bead.ID) (success, error) {
+	u := exec.Undoing{Beads: []string{string(id)}, Reason: a.form.Get("text")}
+	if strings.TrimSpace(u.Reason) == "" {
+		return success{}, app.Usagef("say what is wrong with it")
+	}
+	seen, err := a.tracker.View.Item(id)
+	if err != nil {
+		return success{}, err
+	}
+	u.Confirm = func(plan exec.Undone) (bool, error) {
+		if seen.Closing == nil || seen.Closing.Commit != plan.Landing {
+			newer := fmt.Errorf("'%s' has a newer landing than the one that you saw", id)
+			return false, hint.With(newer, "pull, and look again")
+		}
+		if a.form.Has("confirmed") {
+			return true, nil
+		}
+		question := fmt.Sprintf("Revert %s and block %s?", plan.Landing.Short(), id)
+		for _, other := range slices.Concat(plan.BuiltOn, plan.Parts) {
+			question += fmt.Sprintf("\n%s was built on it or is a part of it, and would stay.", other)
+		}
+		return false, unconfirmed(question)
+	}
+	undone, err := exec.Undo(ctx, a.tracker.Project.Exec(), u, a)
+	if undone.Branch != "" {
+		return success{text: "The revert waits to be merged: " + cmp.Or(undone.PullRequest, undone.Branch)}, err
+	}
+	return success{text: fmt.Sprintf("Reverted %s, and blocked %s", undone.Landing.Short(), id)}, err
 }
 
 // keepLesson needs nothing that was seen but the lesson's ID, which is made from its text.

@@ -23,6 +23,7 @@ type beadView struct {
 	Texts  []section
 	Verify string
 	Links  []linkGroup
+	Files  []attachment
 	// Events is a page of the timeline, oldest first. The first page has the latest.
 	Events []event
 	Pager  pager
@@ -92,6 +93,7 @@ func beadPage(v *visit) (page, error) {
 		v.Warn(err.Error())
 	}
 	b := beadView{Item: item, Texts: textsOf(whole), Verify: whole.Text(bead.KeyVerify), Links: groupLinks(links), Result: v.site.awaitedResult(item)}
+	b.Files = v.attachments(item.ID)
 	p := page{template: "bead", Title: item.Title, Section: "Board"}
 	for _, a := range attempts {
 		b.Spent.CostUSD, b.Spent.UnbilledUSD = b.Spent.CostUSD+a.CostUSD, b.Spent.UnbilledUSD+a.UnbilledUSD

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
@@ -168,7 +169,11 @@ func rowOf(files []diffFile, location string) (number int, found bool) {
 }
 
 func (a *attemptView) readDiff(v *visit) error {
-	files, err := v.site.diff.get(string(a.AttemptID)+string(a.ResultRev), func() ([]diffFile, error) {
+	key := string(a.AttemptID) + string(a.ResultRev)
+	if a.Running != nil { // its tree is read again every few seconds
+		key += time.Now().Truncate(3 * time.Second).String()
+	}
+	files, err := v.site.diff.get(key, func() ([]diffFile, error) {
 		patch, err := a.Read(v.Context(), v.site.project.Exec(), report.Diff)
 		if err != nil {
 			return nil, err

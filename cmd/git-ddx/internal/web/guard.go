@@ -9,14 +9,16 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/git-ddx/git-ddx/refs"
 )
 
 const (
 	// maxBody limits a form. Percent-encoding can triple the size of its text.
 	maxBody = 1 << 20
 
-	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; " +
+		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
 // entrance is what a browser gets for any address. Its script asks again with the token, and shows the answer.
@@ -62,10 +64,17 @@ func (g *guard) around(next http.Handler) http.Handler {
 		case origin != "http://"+r.Host && (origin != "" || !reads):
 			http.Error(w, "The board takes requests only from its own pages.", http.StatusForbidden)
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			r.Body = http.MaxBytesReader(w, r.Body, bodyLimit(r))
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+func bodyLimit(r *http.Request) int64 {
+	if strings.HasSuffix(r.URL.Path, "/attach") {
+		return maxBody + refs.MaxAttached
+	}
+	return maxBody
 }
 
 // isStatic reports whether path names a script, a style sheet or an icon, which are the same for every project.

@@ -95,7 +95,9 @@ func (s *Server) serve(build pageBuilder) http.HandlerFunc {
 		if v.site, err = s.siteOf(r); err != nil {
 			v.site = s.firstSite()
 		}
-		version, known := v.site.version(), r.Header.Get("If-None-Match")
+		known := r.Header.Get("If-None-Match")
+		v.site.freshen(s.lifetime, known == "")
+		version := v.site.version()
 		if known == version {
 			w.WriteHeader(http.StatusNotModified)
 			return
@@ -109,6 +111,9 @@ func (s *Server) serve(build pageBuilder) http.HandlerFunc {
 				v.Warn(err.Error())
 			}
 			p, err = build(v)
+		}
+		if v.site.missedAt.Load() != 0 {
+			v.warnings = append(slices.Clip(v.warnings), v.site.project.Staleness())
 		}
 		if err != nil {
 			p = page{template: "problem", Title: "Cannot show this", data: problemOf(err)}

@@ -96,6 +96,7 @@ func (s *Server) routes() http.Handler {
 		} {
 			mux.Handle("GET "+base+path, s.serve(build))
 		}
+		mux.HandleFunc("GET "+base+"/beads/{bead}/attachments/{name}", s.serveAttachment)
 		mux.Handle("POST "+base+"/new", s.perform(createBead))
 		mux.Handle("POST "+base+"/lessons/keep", s.perform(keepLesson))
 		mux.Handle("POST "+base+"/lessons/drop", s.perform(dropLesson))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -29,7 +30,11 @@ type site struct {
 	settings  app.Settings
 	project   *app.Project
 	templates *template.Template
-	warming   sync.WaitGroup
+	// background has what must end before the project is closed.
+	background sync.WaitGroup
+	// fetching is held while the remote is asked, and missedAt is when it last did not answer, in Unix milliseconds.
+	fetching sync.Mutex
+	missedAt atomic.Int64
 
 	overview memo[overview]
 	diff     memo[[]diffFile]
@@ -46,7 +51,7 @@ func (s *Server) open(root, name, base string) (*site, error) {
 		return nil, err
 	}
 	opened.project.Ledger.RememberResults()
-	opened.warming.Go(opened.warm)
+	opened.background.Go(opened.warm)
 	s.sites[base] = opened
 	return opened, nil
 }
@@ -81,12 +86,36 @@ func (s *site) warm() {
 }
 
 func (s *site) close() error {
-	s.warming.Wait()
+	s.background.Wait()
 	return s.project.Repo.Close()
 }
 
 func (s *site) reload(ctx context.Context) error {
 	return errors.Join(s.project.Repo.Reload(ctx), s.project.Ledger.Reload(ctx, ""))
+}
+
+// freshen fetches if that is due. Only a request calls it, so a board that nobody looks at leaves the remote alone.
+// A fetch that fails is tried three times, so a remote that is away is asked once a minute, and is not waited for.
+func (s *site) freshen(ctx context.Context, wait bool) {
+	if !s.project.Ledger.Stale() {
+		s.missedAt.Store(0)
+		return
+	}
+	missedAt := s.missedAt.Load()
+	if time.Since(time.UnixMilli(missedAt)) < time.Minute || !s.fetching.TryLock() {
+		return
+	}
+	fetch := func() {
+		defer s.fetching.Unlock()
+		if !s.project.Freshen(ctx) {
+			s.missedAt.Store(time.Now().UnixMilli())
+		}
+	}
+	if wait && missedAt == 0 {
+		fetch()
+	} else {
+		s.background.Go(fetch)
+	}
 }
 
 // version changes whenever a page may have, and costs only a look at a few folders. It also changes
@@ -102,7 +131,7 @@ func (s *site) version() string {
 	if now.Sub(changed).Abs() < 2*time.Second { // more may follow within one tick of the file system's clock
 		changed = now
 	}
-	state := fmt.Append(nil, changed.UnixNano(), now.Unix()/60)
+	state := fmt.Append(nil, changed.UnixNano(), now.Unix()/60, s.missedAt.Load())
 	for _, running := range exec.Running(s.project.Exec()) { // a worker can die without writing anything
 		state = fmt.Append(state, running.AttemptID)
 	}

@@ -1,4 +1,5 @@
 // The board's script. It keeps pages up to date and sends their forms.
+import { allowAttachments } from './attachments.js';
 import { keepUpToDate } from './live.js';
 import { sendForms } from './forms.js';
 import { allowComments } from './comments.js';
@@ -13,6 +14,7 @@ review();
 guardClicks();
 keepUpToDate();
 allowComments();
+allowAttachments();
 sendForms();
 
 document.addEventListener('change', ({ target }) => {

@@ -21,7 +21,9 @@ export function sendForms() {
 		showProgress('Working…');
 		form.ariaBusy = 'true';
 		if (!keys.has(form)) keys.set(form, crypto.randomUUID());
-		const body = new URLSearchParams([...new FormData(form), ['key', keys.get(form)], ['seen', seenBy(form)]]);
+		const body = form.enctype === 'multipart/form-data' ? new FormData(form) : new URLSearchParams(new FormData(form));
+		body.set('key', keys.get(form));
+		body.set('seen', seenBy(form));
 		let outcome = await send(address, body, showProgress);
 		if (outcome.ask) {
 			body.set('confirmed', 'yes');
