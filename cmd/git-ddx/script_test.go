@@ -102,7 +102,7 @@ func TestScriptsInSandbox(t *testing.T) {
 				t.Skip("it cannot run here")
 			}
 			runScripts(t, kind, "../confined/*", "isolation_*", "repository_*", "hooks_husky", "plan", "steer_ask", "steer_split",
-				"work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
+				"steer_context", "work_checks", "work_hangs", "work_interrupt", "work_message_hook", "work_worktree")
 		})
 	}
 }
