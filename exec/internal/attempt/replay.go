@@ -31,7 +31,7 @@ type Replay struct {
 
 	runner  *Runner
 	plan    Plan
-	prompt  string
+	request harness.Request
 	landing gitstore.Commit
 	parent  gitstore.Commit
 }
@@ -75,8 +75,14 @@ func (r *Runner) Replay(s *run.Settings, now *queue.View, item *queue.Item) (_ *
 	if err := replay.plan.choosePersona(); err != nil {
 		return nil, err
 	}
+	if replay.plan.Attachments, err = r.Project.Ledger.Attachments(item.ID); err != nil {
+		return nil, err
+	}
 	envelope, _ := envelopeFor(repo, replay.plan, then)
-	replay.prompt = envelope.Replay()
+	replay.request = harness.Request{
+		Prompt: envelope.Replay(), Attachments: envelope.Files(), Role: replay.plan.Role, BeadID: string(item.ID),
+		Log: io.Discard,
+	}
 	return replay, nil
 }
 
@@ -169,8 +175,7 @@ func (r *Replay) implement(ctx context.Context, g gate.Runner, tier route.Tier) 
 	}
 	errands := Errands{Caller: r.runner.Agents, Budget: r.runner.Budget, Project: r.runner.Project, Command: "compare"}
 	answer, err := errands.Call(ctx, Call{
-		Settings: r.plan.Settings, Tier: tier, Place: workspace.InThePast{Workspace: g.Workspace},
-		Request: harness.Request{Prompt: r.prompt, Role: r.plan.Role, BeadID: string(r.Bead.ID), Log: io.Discard},
+		Settings: r.plan.Settings, Tier: tier, Place: workspace.InThePast{Workspace: g.Workspace}, Request: r.request,
 	})
 	replayed := Replayed{CostUSD: answer.MeteredUSD, UnbilledUSD: answer.UnbilledUSD, CostUnknown: answer.CostUnknown}
 	if f := run.FailureIn(err); err != nil && (f == nil || f.Fault != "") {
