@@ -19,6 +19,7 @@ func newBeadCmd(c *cli) *cobra.Command {
 		Long: `Write down, find and change beads.
 
 These commands read and write .ddx/beads in the working tree, and commit nothing.
+A comment, block, unblock or acceptance of a bead that the remote has is pushed instead.
 A unique prefix or suffix of an ID is enough to name a bead.`,
 	}
 	for _, group := range []struct {

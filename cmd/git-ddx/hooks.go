@@ -40,7 +40,7 @@ and share claims when you push. Hooks that were there before keep running.`,
 			}
 			return c.printHooks(reports, asJSON)
 		}}
-		sub.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+		sub.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 		return sub
 	}
 	cmd.AddCommand(

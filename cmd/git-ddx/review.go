@@ -19,9 +19,10 @@ func newReviewCmd(c *cli) *cobra.Command {
 		GroupID: groupWork,
 		Short:   "Approve or reject results that wait for a person",
 		Long: `With 'review: human' or 'review: both' in .ddx/config.yaml, each result that passes waits here.
-So does one that changes a path in 'protect', adds over 1,000 files or repeats a reverted change.`,
+So does one that changes a path in 'protect', adds or deletes over 1,000 files, breaks old tests
+that no reviewer has called outdated, or repeats a rejected or reverted change.`,
 	}
-	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.PersistentFlags().BoolVar(&c.settings.Offline, "offline", false, "do not use the remote")
 	with := func(run func(*cobra.Command, run.Project, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {

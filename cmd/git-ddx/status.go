@@ -28,8 +28,8 @@ func newStatusCmd(c *cli) *cobra.Command {
 		Long: `Show what needs you, with the command for each; what is running, and where; what is
 ready; and what landed lately, with its cost. With --verbose, list every bead.
 
-It needs no server and no network. It knows of other clones as of the last
-'git ddx sync' or 'git ddx work'.`,
+It needs no server. It fetches other clones' work first if its view is over 15 seconds
+old, and waits at most 3 seconds for that.`,
 		Args: needs(),
 	}
 	f.bindSince(cmd, app.DefaultSince)

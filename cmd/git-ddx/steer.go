@@ -74,8 +74,8 @@ func newStopCmd(c *cli) *cobra.Command {
 		Use:   "stop BEAD",
 		Short: "End a bead's attempt, keep its work and block the bead",
 		Long: `End a bead's attempt, keep its work and block the bead. The worker goes on with other beads.
-An attempt in this clone ends within seconds, and one on another machine when it next renews
-its claim. After 'git ddx bead unblock', the next attempt gets the work so far and your reason.`,
+The attempt ends within seconds, on another machine too. After 'git ddx bead unblock', the next
+attempt gets the work so far and your reason.`,
 		Args: needs("BEAD"),
 	}
 	reason := cmd.Flags().StringP("reason", "r", "", "why; the next attempt is told")

@@ -39,7 +39,7 @@ With 'land: branch', beads are shared on a ref and nothing is committed on your 
 			return synced.Err
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 

@@ -42,7 +42,7 @@ func (f *runFlags) bindAgent(cmd *cobra.Command) {
 	flags.IntVar((*int)(&f.options.MaxPower), "max-power", 0, "most power to escalate to")
 	flags.Float64Var(&f.options.MaxCost, "max-cost", f.options.MaxCost, "stop at this many billed `dollars`; 0 is no limit; subscription and local use do not count")
 	bindProject(cmd, &f.project)
-	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
 }
 
 // bindAttempt adds the flags that work and try share.
@@ -101,7 +101,7 @@ func newWorkCmd(c *cli) *cobra.Command {
 		Short:   "Work through the ready beads",
 		Long: `Claim each ready bead, have an agent implement it in a linked worktree, run the
 checks, have a stronger model review it, and land it as one commit that closes it.
-A rejected attempt is tried again one tier up, with the findings.
+A rejected attempt is tried again on a higher tier, with the findings.
 
 Given beads, it works only those and what is below them. It leaves alone a bead that is
 assigned to somebody else.
