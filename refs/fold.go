@@ -13,6 +13,9 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 )
 
+// deleteBatch is how many refs go in one transaction, during which git keeps others from deleting any.
+const deleteBatch = 1000
+
 // Folding is a plan to replace finished beads' refs with entries in the archive.
 //
 // The archive keeps each attempt's result and none of its logs: it only moves forward, so whatever
@@ -186,12 +189,15 @@ func (f *Folding) remove(name string, p pair, keepHere bool) {
 	}
 	if p.remote != "" && f.ledger.Online() {
 		f.remote = append(f.remote, gitstore.RefPush{Ref: f.ledger.Prefix() + name, Expect: p.remote})
+		// Our copy goes with the local refs. A fetch would prune them one at a time.
+		f.local = append(f.local, gitstore.RefChange{Name: f.ledger.tracking() + name, Old: p.remote})
 	}
 }
 
 // Apply carries the plan out. The archive goes first, so that nothing is ever in neither place, and
 // each ref is deleted only if it is still where the plan saw it. After gitstore.ErrMoved, fetch and plan again.
-func (f *Folding) Apply(ctx context.Context) error {
+// It tells progress how far it has come with the refs.
+func (f *Folding) Apply(ctx context.Context, progress func(done, total int)) error {
 	l := f.ledger
 	if len(f.records) > 0 {
 		a, err := l.openArchive()
@@ -209,16 +215,23 @@ func (f *Folding) Apply(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.repo.SwapRefs(f.local); err != nil {
-		return errors.Join(gitstore.ErrMoved, err)
+	done, total := 0, len(f.local)+len(f.remote)
+	for batch := range slices.Chunk(f.local, deleteBatch) {
+		if err := l.repo.SwapRefs(batch); err != nil {
+			return errors.Join(gitstore.ErrMoved, err)
+		}
+		done += len(batch)
+		progress(done, total)
 	}
-	for batch := range slices.Chunk(f.remote, pushBatch) {
-		if err := l.repo.Push(ctx, l.Remote(), batch, false); err != nil {
+	for batch := range slices.Chunk(f.remote, deleteBatch) {
+		if err := l.repo.DeleteRemoteRefs(ctx, l.Remote(), batch); err != nil {
 			return errors.Join(gitstore.ErrMoved, errors.New("the remote did not delete the archived refs: "+gitstore.Reason(err)))
 		}
+		done += len(batch)
+		progress(done, total)
 	}
 	if len(f.remote) == 0 {
 		return nil
 	}
-	return l.FetchAll(ctx) // prunes our copies
+	return l.FetchAll(ctx) // prunes the copies that another fetch has made meanwhile
 }

@@ -46,7 +46,7 @@ func (c clone) store(ref, message string, files map[string][]byte) {
 func (c clone) archiveAll() {
 	plan, err := c.ledger.PlanFolding(func(bead.ID) bool { return true }, 0, time.Now())
 	require.NoError(c, err)
-	require.NoError(c, plan.Apply(c.Context()))
+	require.NoError(c, plan.Apply(c.Context(), func(int, int) {}))
 }
 
 func TestTheArchiveKeepsResultsAndLandingsWhole(t *testing.T) {

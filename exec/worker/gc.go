@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -25,6 +26,9 @@ const (
 	piledUpRefs  = 400
 	spareBeads   = 25
 )
+
+// longCollection is the number of beads from which archiving takes long enough to report its progress.
+const longCollection = 500
 
 // Collected is what [Collect] did, or would do.
 type Collected struct {
@@ -114,20 +118,40 @@ func archiveOnce(ctx context.Context, w *Worker, spare int, dryRun bool) (Collec
 	if dryRun {
 		return collected, nil
 	}
-	for _, result := range plan.Results {
+	kept, removed := func(int, int) {}, func(int, int) {}
+	if len(plan.Beads) >= longCollection {
+		w.Observer.Notice(fmt.Sprintf("archiving %d closed beads", len(plan.Beads)))
+		kept, removed = progress(w, "keeping their logs"), progress(w, "removing their refs")
+	}
+	for i, result := range plan.Results {
+		if err := ctx.Err(); err != nil {
+			return collected, err
+		}
 		if result.StartedAt.After(cutoff) {
 			if err := evidence.CopyHere(w.Project, result); err != nil {
 				return collected, err
 			}
 		}
+		kept(i+1, len(plan.Results))
 	}
-	if err := plan.Apply(ctx); err != nil {
+	if err := plan.Apply(ctx, removed); err != nil {
 		return collected, err
 	}
 	for _, e := range old {
 		err = errors.Join(err, os.RemoveAll(string(e)))
 	}
 	return collected, err
+}
+
+// progress returns a function that reports each fifth of the way through a step.
+func progress(w *Worker, step string) func(done, total int) {
+	fifths := 0
+	return func(done, total int) {
+		if now := 5 * done / total; now > fifths {
+			fifths = now
+			w.Observer.Notice(fmt.Sprintf("%s: %d%%", step, 100*done/total))
+		}
+	}
 }
 
 // finishedBeads tells the beads that are closed or deleted both on the base and in the working tree and,
