@@ -152,7 +152,7 @@ func (a *archive) read(id bead.ID, file gitstore.OID) (archived, error) {
 func (a *archive) decode(id bead.ID, file gitstore.OID) (record archived, err error) {
 	data, err := a.repo.ReadObject(file)
 	if err == nil {
-		err = decodeRecord("archive", data, &record)
+		err = decodeRecord("archive", data, &record, &record.Version)
 	}
 	if err != nil {
 		return archived{}, fmt.Errorf("%s%s: %s: %w", Namespace, archiveName, id, err)

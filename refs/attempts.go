@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -183,7 +184,8 @@ func (l *Ledger) readResult(name string, p pair) (verbatimResult, error) {
 func (l *Ledger) decodeResult(name string, p pair) (result verbatimResult, err error) {
 	data, err := l.repo.ReadFile(cmp.Or(p.local, p.remote), string(ResultFile))
 	if err == nil {
-		err = decodeRecord("result", data, &result)
+		err = decodeRecord("result", data, &result.value, &result.value.Version)
+		result.json = bytes.TrimSpace(data)
 	}
 	if err != nil {
 		return verbatimResult{}, l.blame(name, p, cmp.Or(p.local, p.remote), asJunk("result", err))

@@ -49,13 +49,17 @@ func (c Claim) message() (string, error) {
 	return subject + "\n\n" + string(record), err
 }
 
-func (l *Ledger) readStored(id gitstore.OID) (stored storedClaim, err error) {
+func (l *Ledger) readStored(id gitstore.OID) (storedClaim, error) {
+	return recall(l.memory, id, func() (storedClaim, error) { return l.decodeClaim(id) })
+}
+
+func (l *Ledger) decodeClaim(id gitstore.OID) (stored storedClaim, err error) {
 	commit, err := l.repo.ReadCommit(id)
 	if err != nil {
 		return stored, asJunk("claim", err)
 	}
 	_, record, _ := strings.Cut(commit.Message, "\n\n")
-	err = decodeRecord("claim", []byte(record), &stored)
+	err = decodeRecord("claim", []byte(record), &stored, &stored.Version)
 	return stored, err
 }
 
@@ -88,17 +92,18 @@ func (l *Ledger) firstSeen(name string, rev gitstore.OID) time.Time {
 	return time.Now()
 }
 
-// decodeRecord reads a versioned record. The version is read first and alone, because a newer
-// record may differ in any other way.
-func decodeRecord[T storedClaim | verbatimResult | archived](kind string, data []byte, into *T) error {
-	var header struct{ Version int }
-	if err := json.Unmarshal(data, &header); err != nil || header.Version < 1 {
+// decodeRecord reads a record, one of whose fields is version. If that fails, the version is read again
+// alone, because a newer record may differ in any other way.
+func decodeRecord[T storedClaim | Result | archived](kind string, data []byte, into *T, version *int) error {
+	err := json.Unmarshal(data, into)
+	header := struct{ Version int }{*version}
+	switch {
+	case err != nil && json.Unmarshal(data, &header) != nil, header.Version < 1:
 		return junk(kind)
-	}
-	if header.Version > Version {
-		return fmt.Errorf("%s format %d is newer than this git-ddx reads (%d); upgrade git-ddx", kind, header.Version, Version)
-	}
-	if err := json.Unmarshal(data, into); err != nil {
+	case header.Version > Version:
+		return fmt.Errorf("%s format %d is newer than this git-ddx reads (%d); upgrade git-ddx",
+			kind, header.Version, Version)
+	case err != nil:
 		return fmt.Errorf("%w: %w", junk(kind), err)
 	}
 	return nil

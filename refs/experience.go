@@ -50,13 +50,14 @@ func (l *Ledger) Experience() (Experience, error) {
 			all[beadOf(name)] = own
 		}
 	}
+	times := make([]period, 0, len(all))
 	for id, own := range all {
-		found.Beads = append(found.Beads, BeadExperience{id, own})
+		times = append(times, period{bead: id, start: own.Latest().UnixMilli()})
 	}
-	slices.SortFunc(found.Beads, func(a, b BeadExperience) int {
-		return cmp.Or(a.Latest().Compare(b.Latest()), cmp.Compare(a.ID, b.ID))
-	})
-	found.Beads = found.Beads[max(len(found.Beads)-remembered, 0):]
+	slices.SortFunc(times, func(a, b period) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bead, b.bead)) })
+	for _, p := range times[max(len(times)-remembered, 0):] {
+		found.Beads = append(found.Beads, BeadExperience{p.bead, all[p.bead]})
+	}
 	return found, err
 }
 
