@@ -32,6 +32,10 @@ func (b bench) backlog() error {
 	if err != nil {
 		return err
 	}
+	fetch, err := b.once(dir, "git", "fetch", "--quiet", remote, "refs/ddx/*:refs/baseline/*")
+	if err != nil {
+		return err
+	}
 	took, err := b.once(clone, "git-ddx", "gc")
 	if err != nil {
 		return err
@@ -42,7 +46,9 @@ func (b bench) backlog() error {
 	}
 	var after, found int
 	_, err = fmt.Sscan(out, &after, &found)
-	row("Our refs on the remote after `gc` of 10,000 closed beads", fmt.Sprintf("%d, from %s, in %s; `log` finds %d attempts", after, before, show(took.wall), found),
+	row("The first `gc` of 10,000 closed beads", show(took.wall), "`git fetch` of their refs, "+show(fetch.wall),
+		"1 min", took.wall <= time.Minute)
+	row("Our refs on the remote after it", fmt.Sprintf("%d, from %s; `log` finds %d attempts", after, before, found),
 		"", "under 500", after < 500 && found == backlogBeads)
 	return err
 }

@@ -16,15 +16,25 @@ func (b bench) isolation() error {
 	if err := b.privateDirectory(); err != nil {
 		return err
 	}
-	bubblewrap := gittest.Find("bwrap")
-	if bubblewrap == "" {
+	if found, err := b.allowSandbox(); err != nil {
+		return err
+	} else if !found {
 		row("The sandbox, per command", "not measured, for want of bubblewrap", "", "30 ms", false)
 		return nil
 	}
-	if err := os.Symlink(bubblewrap, b.Bin("bwrap")); err != nil {
-		return err
-	}
 	return b.sandbox()
+}
+
+// allowSandbox puts bubblewrap on the rig's PATH, if the machine has it.
+func (b bench) allowSandbox() (found bool, err error) {
+	bubblewrap := gittest.Find("bwrap")
+	if bubblewrap == "" {
+		return false, nil
+	}
+	if err := os.Symlink(bubblewrap, b.Bin("bwrap")); !errors.Is(err, os.ErrExist) {
+		return true, err
+	}
+	return true, nil
 }
 
 // privateDirectory times what a bead with an agent, checks and a review spends on its three git

@@ -35,7 +35,7 @@ func (b bench) tracker(s size) error {
 	if err != nil {
 		return err
 	}
-	single, err := b.race(dir, 41, always("git-ddx", "version"), always("git-ddx", "bead", "show", last),
+	single, err := b.race(dir, 41, always("git", "version"), always("git-ddx", "version"), always("git-ddx", "bead", "show", last),
 		always("git-ddx", "bead", "create", "New"),
 		func(turn int) []string {
 			return []string{"git-ddx", "bead", "update", last, "--title", fmt.Sprint("Title ", turn)}
@@ -45,11 +45,12 @@ func (b bench) tracker(s size) error {
 	}
 
 	beads, scale := fmt.Sprintf(", %d,000 beads", s.beads/1000), time.Duration(s.beads/10_000)
-	status, ready, version := lists[0].wall, lists[1], single[0].wall
-	row("`bead ready`"+beads, fmt.Sprintf("%s, %d MB", show(ready.wall), ready.megabytes), "`git status`, "+show(status),
-		fmt.Sprintf("1.5 ×, %d MB", 100*scale), ready.wall <= status*3/2 && ready.megabytes < int64(100*scale))
+	status, ready, version := lists[0].wall, lists[1], single[1].wall
+	row("`version`", show(version), "`git version`, "+show(single[0].wall), "", true)
+	row("`bead ready`"+beads, fmt.Sprintf("%s, %d MB", against(ready.wall, status), ready.megabytes), "`git status`, "+show(status),
+		fmt.Sprintf("1.25 ×, %d MB", 100*scale), ready.wall <= status*5/4 && ready.megabytes < int64(100*scale))
 	row("`bead show --dependents`"+beads, show(lists[2].wall), "`git status`, "+show(status), "1.5 ×", lists[2].wall <= status*3/2)
-	for i, t := range single[1:] {
+	for i, t := range single[2:] {
 		command := []string{"`bead show`", "`bead create`", "`bead update`"}[i]
 		row(command+beads, show(t.wall), "`version`, "+show(version), "+ 10 ms", t.wall <= version+10*ms)
 	}
@@ -59,9 +60,12 @@ func (b bench) tracker(s size) error {
 
 // overhead is the median time per bead of five runs of 20 beads each, start-up included, once the
 // pool has its worktree. Each run is followed by its baseline, a fresh 'git worktree add'.
-func (b bench) overhead(name string, s size) (perBead, baseline time.Duration, err error) {
-	dir, err := b.repository(name, s)
+func (b bench) overhead(s size, sandbox string) (perBead, baseline time.Duration, err error) {
+	dir, err := b.repository(fmt.Sprintf("loop-%d-%t-%s", s.files, s.lifelike, sandbox), s)
 	if err != nil {
+		return 0, 0, err
+	}
+	if _, err := b.Sh(dir, `echo "sandbox: {mode: $1}" >>.ddx/config.yaml`, sandbox); err != nil {
 		return 0, 0, err
 	}
 	var runs, adds []time.Duration
@@ -79,22 +83,37 @@ func (b bench) overhead(name string, s size) (perBead, baseline time.Duration, e
 	return median(runs[1:]), median(adds[1:]), nil
 }
 
+// overheads prints the loop's rows for one setting of the sandbox.
+func (b bench) overheads(sandbox, label string) error {
+	for _, s := range []struct {
+		work string
+		size size
+	}{{"5,000 files", size{files: 5_000, lifelike: true}}, {"5,000 files of 1 KB", size{files: 5_000}}} {
+		perBead, added, err := b.overhead(s.size, sandbox)
+		if err != nil {
+			return err
+		}
+		row("Loop overhead per bead, "+s.work+", "+label, against(perBead, added), "`git worktree add`, "+show(added),
+			"0.35 ×", perBead <= added*35/100)
+	}
+	perBead, _, err := b.overhead(size{files: 3}, sandbox)
+	if err == nil {
+		row("Loop overhead per bead, tiny repository, "+label, show(perBead), "", "65 ms", perBead < 65*ms)
+	}
+	return err
+}
+
 func (b bench) loop() error {
-	perBead, added, err := b.overhead("loop-large", size{files: 5_000, lifelike: true})
-	if err != nil {
+	if err := b.overheads("off", "no sandbox"); err != nil {
 		return err
 	}
-	row("Loop overhead per bead, 5,000 files", show(perBead), "`git worktree add`, "+show(added), "0.4 ×", perBead <= added*2/5)
-
-	if perBead, added, err = b.overhead("loop-small", size{files: 5_000}); err != nil {
+	if found, err := b.allowSandbox(); err != nil {
+		return err
+	} else if !found {
+		row("Loop overhead per bead, in the sandbox", "not measured, for want of bubblewrap", "", "0.35 ×", false)
+	} else if err := b.overheads("require", "in the sandbox"); err != nil {
 		return err
 	}
-	row("The same, if the files have only 1 KB each", show(perBead), "`git worktree add`, "+show(added), "0.4 ×", perBead <= added*2/5)
-
-	if perBead, _, err = b.overhead("loop-tiny", size{files: 3}); err != nil {
-		return err
-	}
-	row("Loop overhead per bead, tiny repository", show(perBead), "", "65 ms", perBead < 65*ms)
 
 	slow, err := b.repository("loop-jobs", size{files: 3})
 	if err != nil {
@@ -126,4 +145,9 @@ func (b bench) hooks() error {
 	}
 	row("A commit that names no bead, with hooks", show(t[1].wall), "without, "+show(t[0].wall), "+ 10 ms", t[1].wall <= t[0].wall+10*ms)
 	return nil
+}
+
+// against shows a time and its ratio to a baseline.
+func against(d, baseline time.Duration) string {
+	return fmt.Sprintf("%s, %.2f ×", show(d), d.Seconds()/baseline.Seconds())
 }

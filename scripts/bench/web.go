@@ -59,6 +59,10 @@ func (b bench) pages(dir, state string) error {
 	if err := b.settle(dir); err != nil {
 		return err
 	}
+	status, err := b.race(dir, 3, always("git-ddx", "status"))
+	if err != nil {
+		return err
+	}
 	board := b.Command(dir, "git-ddx", "web", "--no-open")
 	stdout, err := board.StdoutPipe()
 	if err != nil {
@@ -74,10 +78,15 @@ func (b bench) pages(dir, state string) error {
 	}
 	origin, token, _ := strings.Cut(strings.TrimSpace(address), "/?token=")
 	t := &tab{origin, token}
+	_, cold, err := t.get("/", "")
+	if err != nil {
+		return err
+	}
 	story, _, err := t.get("/beads/big", "")
 	if err != nil {
 		return err
 	}
+	row("The board, "+state+": the first overview", show(cold), "`git ddx status`, "+show(status[0].wall), "200 ms", cold < 200*ms)
 	for _, page := range []struct{ name, path string }{
 		{"overview", "/"},
 		{"beads by state", "/board"},
