@@ -24,7 +24,11 @@ func (w *Workspace) Commit(ctx context.Context, message string) (gitstore.OID, e
 			return "", err
 		}
 	}
-	return w.Slot.Commit(ctx, message)
+	commit, err := w.Slot.Commit(ctx, message)
+	if err == nil && !w.used { // only git has written here since it was clean
+		w.markRenewed(commit)
+	}
+	return commit, err
 }
 
 // passHooks gives a hook that mends files and then refuses, as formatters do, a second try with those files staged.

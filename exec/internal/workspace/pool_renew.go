@@ -63,12 +63,22 @@ func (s *Slot) clean(ctx context.Context) error {
 // RenewAhead starts the Renew that the worktree's next user will probably ask for. Until the next
 // Renew, the worktree's files must be left alone.
 func (s *Slot) RenewAhead(ctx context.Context, commit gitstore.OID) {
-	s.takeRenewed()
+	renewed := s.takeRenewed() == commit
 	s.renewing.Go(func() {
-		if s.renew(ctx, commit) == nil {
-			_ = os.WriteFile(s.renewedFile(), []byte(commit), 0o666) // it only saves time
+		if renewed || s.renew(ctx, commit) == nil {
+			s.markRenewed(commit)
 		}
 	})
+}
+
+func (s *Slot) markRenewed(commit gitstore.OID) {
+	_ = os.WriteFile(s.renewedFile(), []byte(commit), 0o666) // it only saves time
+}
+
+// markUsed must come before anything but git writes to the worktree.
+func (s *Slot) markUsed() {
+	s.takeRenewed()
+	s.used = true
 }
 
 func (s *Slot) renewedFile() string { return filepath.Join(s.GitDir, renewedName) }

@@ -43,6 +43,7 @@ type access struct {
 // session calls use with a runner whose programs see a private git directory, which is new for each
 // session. If the sandbox is on, the runner is a *sandbox.Session.
 func (w *Workspace) session(ctx context.Context, a access, use func(proc.Runner) error) (err error) {
+	w.markUsed()
 	box, err := w.manager.sandboxFor(ctx, w.config)
 	if err != nil {
 		return err

@@ -3,6 +3,9 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
+	"path"
+	"slices"
 
 	"github.com/git-ddx/git-ddx/exec/internal/harness"
 	"github.com/git-ddx/git-ddx/exec/internal/proc"
@@ -34,10 +37,54 @@ func (w *Workspace) Prepare(ctx context.Context, commit gitstore.OID, s *run.Set
 // Restage puts the workspace at a commit, with what another commit changed, if one is given, in the
 // index and the files. The error may be a *gitstore.ConflictError.
 func (w *Workspace) Restage(ctx context.Context, onto, change gitstore.OID) error {
+	if change != "" && w.removeChanged(ctx, onto, change) {
+		// There is nothing to merge, which saves a look at every file.
+		if err := w.Renew(ctx, change); err != nil {
+			return err
+		}
+		return w.SetHead(ctx, onto)
+	}
 	if err := w.Renew(ctx, onto); err != nil || change == "" {
 		return err
 	}
 	return w.Apply(ctx, change)
+}
+
+// removeChanged deletes the files that a commit changes and the folders that it adds, so that git makes them all
+// anew and none stays as an agent left it. It reports false, and may have deleted only some, unless the commit is a
+// child of onto that changes no submodule.
+func (w *Workspace) removeChanged(ctx context.Context, onto, change gitstore.OID) bool {
+	w.takeRenewed()
+	w.storeCache(ctx)
+	base, baseErr := w.repo.ReadCommit(onto)
+	commit, err := w.repo.ReadCommit(change)
+	if baseErr != nil || err != nil || !slices.Equal(commit.Parents, []gitstore.OID{onto}) {
+		return false
+	}
+	changes, err := w.repo.Changes(base.Tree, commit.Tree)
+	if err != nil || slices.ContainsFunc(changes, func(c gitstore.Change) bool {
+		return c.Old.Mode == gitstore.ModeSubmodule || c.New.Mode == gitstore.ModeSubmodule
+	}) {
+		return false
+	}
+	root, err := os.OpenRoot(w.Root)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = root.Close() }()
+	find := w.repo.Finder(base.Tree)
+	for _, c := range changes {
+		name := c.Path
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if entry, _ := find(dir); entry.Mode != gitstore.ModeTree {
+				name = dir
+			}
+		}
+		if root.RemoveAll(name) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // FillForChecks fills a workspace that is clean, and lends it the cache itself.
@@ -49,7 +96,8 @@ func (w *Workspace) FillForChecks(ctx context.Context, s *run.Settings) (*Cache,
 // fill adds what a checkout lacks: submodules, the cache, and the user's files that .worktreeinclude
 // names, whose secrets the masker then knows. Programs run under these settings from now on.
 func (w *Workspace) fill(ctx context.Context, s *run.Settings, lend bool) (included []string, _ *Cache, err error) {
-	w.config, w.used = s.Config, true
+	w.config = s.Config
+	w.markUsed()
 	kind, err := sandboxKind(w.config)
 	if err != nil {
 		return nil, nil, err
