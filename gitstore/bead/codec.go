@@ -58,6 +58,11 @@ type decoder struct {
 }
 
 func (d *decoder) number() int64 {
+	if d.rest != "" && d.rest[0] < 0x80 { // most take one byte
+		n := d.rest[0]
+		d.rest = d.rest[1:]
+		return int64(n)
+	}
 	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
 	if size <= 0 {
 		d.rest, d.failed = "", true
