@@ -13,7 +13,7 @@ import (
 	"github.com/git-ddx/git-ddx/gitstore/gittest"
 )
 
-func TestDeleteRemoteRefs(t *testing.T) {
+func TestStoreDeletesRemoteRefs(t *testing.T) {
 	const planned, lookalike = 30, "refs/other/refs/ddx/claims/app-1"
 	for name, c := range map[string]struct {
 		// meanwhile is a git command that the remote runs after the plan was made.
