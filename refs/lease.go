@@ -30,32 +30,53 @@ type Lease struct {
 	ran    atomic.Pointer[life.Ran]
 }
 
-// Acquire claims a bead for the user or their worker, or returns a *life.HeldError. seen is the claim from which the
-// caller decided to. Any change since may mean that the bead has landed, on a tip which the caller has not seen, and
-// gives life.ErrChanged. With a remote, Acquire returns only once that has accepted the claim.
-func (l *Ledger) Acquire(ctx context.Context, id bead.ID, seen gitstore.OID, claimed life.Claimed) (*Lease, Claim, error) {
-	who, err := l.repo.Identity()
-	if err != nil {
-		return nil, Claim{}, err
-	}
-	holder := &claimed.Holder
-	holder.Person, holder.Offline = who, l.Remote() != "" && l.offline
-	holder.Host, _ = os.Hostname()
-	change := On(id, claimed)
-	change.admit = func(c Claim) error {
-		if !c.Live() && c.Rev != seen {
-			return life.ErrChanged
+// Bid asks for a bead.
+type Bid struct {
+	Bead bead.ID
+	// Seen is the claim from which the bidder decided to. Any change since may mean that the bead has landed, on a
+	// tip which the bidder has not seen, and gives life.ErrChanged.
+	Seen    gitstore.OID
+	Claimed life.Claimed
+}
+
+// Grant is what came of a [Bid]. Err may be a *life.HeldError.
+type Grant struct {
+	Lease *Lease
+	Claim Claim
+	Err   error
+}
+
+// Acquire claims beads for the user or their worker, each by itself but in one push. With a remote, it returns
+// only once that has decided.
+func (l *Ledger) Acquire(ctx context.Context, bids ...Bid) []Grant {
+	grants, writes := make([]Grant, len(bids)), make([]*write, len(bids))
+	who, whoErr := l.repo.Identity()
+	host, _ := os.Hostname()
+	for i, bid := range bids {
+		holder := &bid.Claimed.Holder
+		holder.Person, holder.Host, holder.Offline = who, host, l.Remote() != "" && l.offline
+		change := On(bid.Bead, bid.Claimed)
+		change.admit = func(c Claim) error {
+			if whoErr == nil && !c.Live() && c.Rev != bid.Seen {
+				return life.ErrChanged
+			}
+			return whoErr
 		}
-		return nil
+		writes[i] = newWrite(ctx, nil, change)
 	}
-	claims, err := l.write(ctx, l.Online(), []Change{change})
-	if err != nil {
-		return nil, Claim{}, err
+	l.write(l.Online(), 0, writes...)
+	for i, w := range writes {
+		token := bids[i].Claimed.Holder.Token
+		grants[i] = Grant{Claim: w.claims[0], Err: w.err}
+		switch holder := w.claims[0].Holder(); {
+		case w.err != nil:
+		case holder == nil || holder.Token != token: // it was parked instead
+			grants[i].Err = life.ErrChanged
+		default:
+			grants[i].Lease = &Lease{Token: token, ledger: l, bead: bids[i].Bead, term: bids[i].Claimed.Term}
+		}
 	}
-	if now := claims[0].Holder(); now == nil || now.Token != holder.Token { // it was parked instead
-		return nil, claims[0], life.ErrChanged
-	}
-	return &Lease{Token: holder.Token, ledger: l, bead: id, term: claimed.Term}, claims[0], nil
+	return grants
 }
 
 // Charge sets what the lease's attempt has cost. It goes out with the next change to the claim.
@@ -90,21 +111,26 @@ func (s *Lease) Held() error {
 }
 
 // Renew extends the lease by its term.
-func (s *Lease) Renew(ctx context.Context) error {
-	_, err := s.ledger.write(ctx, s.ledger.Online(), []Change{s.Change(s.Renewal())})
-	return err
+func (s *Lease) Renew(ctx context.Context) error { return s.renew(ctx, 0) }
+
+func (s *Lease) renew(ctx context.Context, linger time.Duration) error {
+	w := newWrite(ctx, nil, s.Change(s.Renewal()))
+	s.ledger.write(s.ledger.Online(), linger, w)
+	return w.err
 }
 
 // Keep renews the lease until the function that it returns is called, and calls lost if the lease
-// is taken over. A remote that is away does not end a lease: the fence decides at landing.
+// is taken over. A remote that is away does not end a lease: the fence decides at landing. A worker's leases
+// are renewed at the same moments, and so in one push.
 func (s *Lease) Keep(ctx context.Context, lost func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for retry.Sleep(ctx, s.term/4) == nil {
+		period := max(s.term/4, time.Millisecond)
+		for retry.Sleep(ctx, period-time.Since(s.ledger.opened)%period) == nil {
 			// Not cancelled by stop: a push cut short would leave its outcome unknown.
 			bounded, done := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-			err := s.Renew(bounded)
+			err := s.renew(bounded, min(period/10, 100*time.Millisecond))
 			done()
 			if errors.Is(err, life.ErrLost) {
 				lost(err)
@@ -120,8 +146,7 @@ func (s *Lease) Keep(ctx context.Context, lost func(error)) (stop func()) {
 
 // Checkpoint records, in this clone only, how far the attempt has come.
 func (s *Lease) Checkpoint(ctx context.Context, kept life.Kept) error {
-	_, err := s.ledger.write(ctx, false, []Change{s.Change(life.Checkpointed{Token: s.Token, Kept: kept})})
-	return err
+	return s.ledger.WriteHere(ctx, s.Change(life.Checkpointed{Token: s.Token, Kept: kept}))
 }
 
 // Preview returns the record that an event of the holder's would leave, as far as this clone knows.
@@ -145,6 +170,6 @@ func (s *Lease) End(ctx context.Context, event life.Event) error {
 
 // ClaimInPerson is [Ledger.Acquire] for the user's own work, which needs no renewing.
 func (l *Ledger) ClaimInPerson(ctx context.Context, id bead.ID, seen gitstore.OID) (Claim, error) {
-	_, claim, err := l.Acquire(ctx, id, seen, life.Claimed{Holder: life.Holder{Token: NewAttemptID()}, Term: PersonalTerm})
-	return claim, err
+	grant := l.Acquire(ctx, Bid{id, seen, life.Claimed{Holder: life.Holder{Token: NewAttemptID()}, Term: PersonalTerm}})[0]
+	return grant.Claim, grant.Err
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
@@ -46,6 +47,9 @@ type Ledger struct {
 	memory  *memory // nil unless results are remembered
 	repo    *gitstore.Repo
 	offline bool
+	writer  writer
+	// opened is the moment from which all of the process's leases are renewed in step.
+	opened time.Time
 	// configFile takes the place of ~/.ddx.yml, or is "".
 	configFile string
 	route      atomic.Pointer[route]
@@ -75,7 +79,7 @@ func (r *route) tracking() string { return TrackingNamespace + r.remote + "/" }
 // Open returns the repository's ledger. Its remote is the setting ddx.remote, or else the one that the checked-out
 // branch pushes to or follows, or else origin, or else the only one. An offline ledger never uses the network.
 func Open(ctx context.Context, repo *gitstore.Repo, offline bool) (*Ledger, error) {
-	l := &Ledger{repo: repo, offline: offline}
+	l := &Ledger{repo: repo, offline: offline, writer: writer{turn: make(chan struct{}, 1)}, opened: time.Now()}
 	if err := l.Reload(ctx, ""); err != nil {
 		return nil, err
 	}

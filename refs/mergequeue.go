@@ -152,9 +152,18 @@ type Joiner struct {
 	Patch gitstore.OID
 }
 
-// Announce tells the other workers of results, or that they are still there. With place it does
-// [MergeQueue.Place] in the same push, and its error may be ErrQueueMoved.
-func (q *MergeQueue) Announce(ctx context.Context, joiners []Joiner, place bool) error {
+// Announcing says how results are announced.
+type Announcing struct {
+	// Here is set if there is nobody to tell. The announcement then only goes along with a later push.
+	Here bool
+	// Place does [MergeQueue.Place] in the same push, whose error may then be ErrQueueMoved.
+	Place bool
+	// Linger is how long to wait for another push to go along with.
+	Linger time.Duration
+}
+
+// Announce tells the other workers of results, or that they are still there.
+func (q *MergeQueue) Announce(ctx context.Context, joiners []Joiner, how Announcing) error {
 	var changes []Change
 	order, now := q.tokens(), time.Now().UTC()
 	for i, j := range joiners {
@@ -166,10 +175,15 @@ func (q *MergeQueue) Announce(ctx context.Context, joiners []Joiner, place bool)
 		}
 		changes = append(changes, j.Lease.Change(j.Lease.Renewal(), life.Announced{Token: j.Lease.Token, Queued: &queued}))
 	}
-	if place {
+	if how.Here || q.upstream == nil {
+		return q.ledger.WriteHere(ctx, changes...)
+	}
+	if how.Place {
 		changes = append(changes, q.reorder(order)...)
 	}
-	return q.write(ctx, changes...)
+	w := newWrite(ctx, &BranchPush{Upstream: *q.upstream}, changes...)
+	q.ledger.write(true, how.Linger, w)
+	return w.err
 }
 
 func (s *Lease) queueTerm() time.Duration { return min(s.term, queueTerm) }
@@ -190,22 +204,22 @@ func (q *MergeQueue) Leave(ctx context.Context, lease *Lease) error {
 	return q.write(ctx, lease.Change(life.Announced{Token: lease.Token}))
 }
 
-// hasRivals reports whether any worker holds a bead, besides the one that has this token.
-func (q *MergeQueue) hasRivals(token life.AttemptID) bool {
+// Rivals counts the workers that hold a bead, besides one.
+func (q *MergeQueue) Rivals(ours life.WorkerID) int {
 	workers := map[life.WorkerID]bool{}
 	for _, h := range slices.Concat(q.Entries, q.Others) {
-		if h.Holder().Worker != "" || h.Holder().Token == token {
-			workers[h.Holder().Worker] = true
+		if worker := h.Holder().Worker; worker != "" && worker != ours {
+			workers[worker] = true
 		}
 	}
-	return len(workers) > 1
+	return len(workers)
 }
 
 // Jump returns what must go with the landing of some results. One that has no place may land only if nobody
 // has taken one meanwhile: otherwise the write gives ErrQueueMoved.
-func (q *MergeQueue) Jump(landing []life.AttemptID) []Change {
+func (q *MergeQueue) Jump(ours life.WorkerID, landing []life.AttemptID) []Change {
 	placed := q.tokens()[:q.Placed]
-	if slices.ContainsFunc(landing, func(id life.AttemptID) bool { return !slices.Contains(placed, id) }) && q.hasRivals(landing[0]) {
+	if slices.ContainsFunc(landing, func(id life.AttemptID) bool { return !slices.Contains(placed, id) }) && q.Rivals(ours) > 0 {
 		return q.reorder(nil)
 	}
 	return nil

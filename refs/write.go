@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/git-ddx/git-ddx/gitstore"
@@ -59,7 +58,7 @@ func (l *Ledger) Send(ctx context.Context, id bead.ID, event life.Event) error {
 // Write makes changes. If the remote does not take them they are kept in this clone, for the next
 // exchange, and the error matches ErrUnshared.
 func (l *Ledger) Write(ctx context.Context, changes ...Change) error {
-	_, err := l.write(ctx, l.Online(), changes)
+	err := l.writeOne(ctx, l.Online(), nil, changes...)
 	if !IsRemoteError(err) {
 		return err
 	}
@@ -72,58 +71,63 @@ func (l *Ledger) Write(ctx context.Context, changes ...Change) error {
 
 // WriteHere is [Ledger.Write] without the network: the records go out with the next exchange.
 func (l *Ledger) WriteHere(ctx context.Context, changes ...Change) error {
-	_, err := l.write(ctx, false, changes)
-	return err
+	return l.writeOne(ctx, false, nil, changes...)
 }
 
 // Push fast-forwards a remote branch and makes changes, together or not at all, so that a worker which has
 // lost its lease cannot land. If the branch has moved, the error is ErrBehind.
 func (l *Ledger) Push(ctx context.Context, branch BranchPush, changes ...Change) error {
-	_, err := l.write(ctx, true, changes, branch)
-	return err
+	return l.writeOne(ctx, true, &branch, changes...)
 }
 
-// write is the one way in which claims change: read, apply, commit and swap. After a lost race the
-// events are applied again, to the rival's record. Only one goroutine may pass the changes of several leases.
-func (l *Ledger) write(ctx context.Context, share bool, changes []Change, with ...BranchPush) ([]Claim, error) {
-	for _, change := range changes {
-		if change.lease != nil {
-			change.lease.mu.Lock()
-			defer change.lease.mu.Unlock()
+// write is the one way in which claims change: read, apply, commit and swap. After a lost race the events are applied
+// again, to the rival's record. With share, the swap is a push.
+func (l *Ledger) write(share bool, linger time.Duration, writes ...*write) {
+	for _, w := range writes {
+		for _, change := range w.changes { // only one goroutine passes the changes of several leases
+			if change.lease != nil {
+				change.lease.mu.Lock()
+				defer change.lease.mu.Unlock()
+			}
 		}
 	}
-	claims := make([]Claim, len(changes))
-	return claims, retry.Races().Do(ctx, retry.On(gitstore.ErrMoved), func() error {
-		outgoing := map[string]gitstore.OID{}
-		for i, change := range changes {
-			p, err := l.pair(change.name)
-			if err != nil {
-				return err
-			}
-			var changed bool
-			switch claims[i], changed, err = l.nextClaim(change, p); {
-			case err != nil:
-				return err
-			case !changed:
-			case share && l.withoutJunkOrder(change.name, p).remote == p.remote: // nothing can be pushed over junk
-				outgoing[change.name] = claims[i].Rev
-			default:
-				if err := l.repo.SwapRef(Namespace+change.name, p.local, claims[i].Rev); err != nil {
-					return err
-				}
-			}
-		}
-		if len(outgoing) == 0 && !slices.ContainsFunc(with, func(b BranchPush) bool { return b.Commit != "" }) {
-			return nil
-		}
-		if err := l.push(ctx, outgoing, with...); err != nil {
+	if share {
+		l.submit(linger, writes...)
+		return
+	}
+	for _, w := range writes {
+		w.end(retry.Races().Do(w.ctx, retry.On(gitstore.ErrMoved), func() error { return l.plan(w, false) }))
+	}
+}
+
+func (l *Ledger) writeOne(ctx context.Context, share bool, branch *BranchPush, changes ...Change) error {
+	w := newWrite(ctx, branch, changes...)
+	l.write(share, 0, w)
+	return w.err
+}
+
+// plan applies a write's events. It leaves in w.records what is to be pushed, and swaps the rest in this clone.
+func (l *Ledger) plan(w *write, share bool) error {
+	w.records = map[string]gitstore.OID{}
+	for i, change := range w.changes {
+		p, err := l.pair(change.name)
+		if err != nil {
 			return err
 		}
-		for name, rev := range outgoing {
-			_ = l.advance(name, rev) // the remote has decided, and the next fetch would bring the record too
+		var changed bool
+		switch w.claims[i], changed, err = l.nextClaim(change, p); {
+		case err != nil:
+			return err
+		case !changed:
+		case share && l.withoutJunkOrder(change.name, p).remote == p.remote: // nothing can be pushed over junk
+			w.records[change.name] = w.claims[i].Rev
+		default:
+			if err := l.repo.SwapRef(Namespace+change.name, p.local, w.claims[i].Rev); err != nil {
+				return err
+			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // nextClaim stores the claim that follows from a change, unless that is the same one, and moves no ref.

@@ -60,7 +60,7 @@ func (w *world) lineUp(ours *worker) (places []place, entries []mergequeue.Entry
 	stack := slices.Clone(w.branch)
 	for _, a := range line {
 		p, made := place{a, fmt.Sprint(stack)}, w.results[a.kept.Commit]
-		e := mergequeue.Entry{Ours: slices.Contains(ours.attempts, a), Placed: a.queued > 0}
+		e := mergequeue.Entry{Ours: slices.Contains(ours.attempts, a), Placed: a.queued > 0, Crowded: w.luck.IntN(2) == 0}
 		clashes := func(other gitstore.OID) bool { return w.results[other].touches == made.touches }
 		switch {
 		case slices.ContainsFunc(w.branch[made.base:], clashes):
@@ -109,6 +109,13 @@ func (w *world) publish(k *worker, a *attempt, event life.Event) bool {
 
 func (w *world) land(k *worker, a *attempt) {
 	landing := life.Landing{Key: string(a.id), Commit: a.kept.Commit, Branch: "main"}
+	if w.unlucky(12) {
+		w.say("%s moves the branch for %s, and the rest of the push fails, as it can where pushes are not atomic", k.id, a.bead)
+		w.checkLanding(k, a)
+		w.close(a.bead, landing)
+		w.finish(k, a, life.Ending{Cause: life.Outside})
+		return
+	}
 	if !w.publish(k, a, life.Published{Token: a.id, Landing: landing}) {
 		return
 	}

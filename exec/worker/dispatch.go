@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -13,13 +11,9 @@ import (
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
-	"github.com/git-ddx/git-ddx/exec/internal/land"
-	"github.com/git-ddx/git-ddx/exec/internal/route"
-	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/gitstore"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/retry"
-	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/queue"
 )
 
@@ -36,7 +30,8 @@ func (l *loop) dispatch(ctx context.Context) error {
 	}
 	// If others took all that we saw, they may have finished some since, and freed more.
 	err := retry.Races().Do(ctx, retry.On(attempt.ErrTaken, errRestored), func() error {
-		tip, view, err := l.w.Look(ctx)
+		tip, view, err := l.w.lookSince(ctx, l.viewMaxAge)
+		l.viewMaxAge = 0
 		if err != nil {
 			return err
 		}
@@ -118,72 +113,4 @@ func (l *loop) checkoutState(ctx context.Context) string {
 	dirty, _ := repo.Dirty(ctx)
 	branch, _ := repo.Branch(ctx)
 	return queue.Fingerprint(branch, repo.Unfinished(), strings.Join(dirty, "\x00"))
-}
-
-// startSome claims beads from the front of the list. A limit or the cost cap holds up only the beads
-// that need an agent, so its error is returned once the rest have had their chance. If other
-// workers took every bead that could be started, the error is attempt.ErrTaken.
-func (l *loop) startSome(
-	ctx context.Context, view *queue.View, items []*queue.Item, mayMendBase func(*queue.Item) bool,
-) error {
-	var held, taken error
-	for i := 0; i < len(items) && l.hasFreeJob(); i++ {
-		if l.full() && !l.started[items[i].ID] {
-			continue
-		}
-		if items[i].Claim.LastChance() && len(l.running) > 0 {
-			continue
-		}
-		err := l.start(ctx, view, items[i], mayMendBase(items[i]))
-		switch f := run.FailureIn(err); {
-		case err == nil:
-		case errors.Is(err, attempt.ErrTaken):
-			taken = err
-			spread(items[i+1:])
-		case errors.Is(err, land.ErrContested):
-			l.contested = true
-		case errors.As(err, new(*attempt.UnworkableError)):
-			l.w.Notices.Condition(fmt.Sprintf("skipping %s: %v", items[i].ID, err))
-		case errors.As(err, new(*route.Limit)), f != nil && f.Fault == refs.FaultCostCap:
-			held = cmp.Or(held, err)
-		default:
-			return err
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	if len(l.running) > 0 {
-		return held
-	}
-	return cmp.Or(held, taken)
-}
-
-func (l *loop) start(ctx context.Context, view *queue.View, item *queue.Item, mayMendBase bool) error {
-	next, err := view.Next(item)
-	if err != nil {
-		return err
-	}
-	plan, err := l.w.Attempts.Plan(l.w.Settings.Current(), view, item, next.Step)
-	if err != nil {
-		return err
-	}
-	plan.MayMendBase = mayMendBase
-	claimed, err := l.w.Attempts.Claim(ctx, plan, l.tip, view)
-	if err != nil {
-		return err
-	}
-	l.running[item.ID], l.attempted[item.ID], l.started[item.ID] = true, true, true
-	l.alone = item.Claim.LastChance()
-	go func() { l.reports <- claimed.Run(ctx, func() { l.queued <- item.ID }) }()
-	if l.w.Options.Once {
-		l.summary.StopReason = Once
-	}
-	return nil
-}
-
-// spread shuffles beads of equal priority, so that workers which have collided do not all go on to the same one.
-func spread(items []*queue.Item) {
-	rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	slices.SortStableFunc(items, func(a, b *queue.Item) int { return cmp.Compare(a.Priority, b.Priority) })
 }

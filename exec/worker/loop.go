@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
+	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/internal/gate"
 	"github.com/git-ddx/git-ddx/exec/internal/land"
 	"github.com/git-ddx/git-ddx/exec/run"
@@ -96,7 +97,12 @@ type loop struct {
 	// started are all the beads that have been attempted, and attempted those of them that did not close.
 	started, attempted map[bead.ID]bool
 	// alone is set if the bead that started last runs by itself, so that no other can use up its last attempt by killing the worker.
-	alone bool
+	alone    bool
+	hotFiles hotFiles
+	// viewMaxAge is how old a fetch the next dispatch may use.
+	viewMaxAge time.Duration
+	// lostRace is set once another worker has taken a bead that this one went for.
+	lostRace bool
 	// contested is set if the last dispatch left a bead to wait for its files, which it has done since contestedAt.
 	contested   bool
 	contestedAt time.Time
@@ -110,7 +116,13 @@ func (l *loop) timeUp() bool  { return !l.deadline.IsZero() && !time.Now().Befor
 
 // full reports whether the run may take no further bead.
 func (l *loop) full() bool {
-	return l.w.Options.MaxBeads > 0 && len(l.started) >= l.w.Options.MaxBeads
+	taken := len(l.started)
+	for id := range l.running {
+		if !l.started[id] { // it is about to be claimed
+			taken++
+		}
+	}
+	return l.w.Options.MaxBeads > 0 && taken >= l.w.Options.MaxBeads
 }
 
 func (l *loop) hasFreeJob() bool {
@@ -192,15 +204,29 @@ func (l *loop) wait(ctx context.Context) {
 	case <-timeUp:
 	case id := <-l.queued:
 		l.noteQueued(id)
+		l.viewMaxAge = time.Second // the merge queue has just fetched
 	case report := <-l.reports:
-		l.afterAttempt(ctx, report)
-		if len(l.summary.Results)%tidyEvery == 0 {
-			l.tidy(ctx)
-		}
+		l.takeReports(ctx, report)
 	case <-interrupt:
 		l.stopFor(run.Classify(ctx, nil))
 	case <-poll:
 		l.w.Notices.NextPoll()
+	}
+}
+
+// takeReports takes in an attempt that has ended, and any others that have ended with it, so that one push refills their jobs.
+func (l *loop) takeReports(ctx context.Context, report attempt.Report) {
+	l.viewMaxAge = 0
+	for {
+		l.afterAttempt(ctx, report)
+		if len(l.summary.Results)%tidyEvery == 0 {
+			l.tidy(ctx)
+		}
+		select {
+		case report = <-l.reports:
+		default:
+			return
+		}
 	}
 }
 
@@ -263,6 +289,7 @@ func (l *loop) afterAttempt(ctx context.Context, report attempt.Report) {
 	if report.Result.Status == refs.Redirected && l.summary.StopReason == Once { // its one attempt is not over
 		l.summary.StopReason = ""
 	}
+	l.noteFiles(report.Result)
 	l.watchForOutage(ctx, report)
 	failed := report.Failure
 	if report.Err != nil {
@@ -354,4 +381,19 @@ func (l *loop) latestTip() (gitstore.OID, error) {
 		return l.tip.Commit, err
 	}
 	return local, nil
+}
+
+// noteFiles learns which files a result touched, where attempts run side by side.
+func (l *loop) noteFiles(result refs.Result) {
+	if l.w.Options.Jobs <= 1 || result.ResultRev == "" {
+		return
+	}
+	changes, _ := change.ChangesIn(l.w.Project.Repo, result.ResultRev) // one that cannot be read teaches nothing
+	var files []string
+	for _, c := range changes {
+		if _, isBead := bead.IDAt(c.Path); !isBead {
+			files = append(files, c.Path)
+		}
+	}
+	l.hotFiles.note(result.BeadID, files, result.Status == refs.LandConflict)
 }

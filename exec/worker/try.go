@@ -108,7 +108,12 @@ func claimOne(ctx context.Context, w *Worker, id bead.ID, onlyLand bool) (*attem
 	} else if err != nil {
 		return nil, err
 	}
-	return w.Attempts.Claim(ctx, plan, tip, view)
+	offer, err := w.Attempts.Offer(ctx, plan, tip, view)
+	if err != nil {
+		return nil, err
+	}
+	attempts, errs := w.Attempts.Claim(ctx, view, offer)
+	return attempts[0], errs[0]
 }
 
 // stepOf returns what a worker would do with a bead that the user has named, or why none would.

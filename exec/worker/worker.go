@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/exec/internal/budget"
@@ -190,23 +191,26 @@ func (w *Worker) PickUpChanges(ctx context.Context) error {
 }
 
 // Look brings git's config, the base and the pull requests up to date, and returns the queue as the base has it.
-func (w *Worker) Look(ctx context.Context) (land.Tip, *queue.View, error) {
-	tip, view, err := w.look(ctx)
+func (w *Worker) Look(ctx context.Context) (land.Tip, *queue.View, error) { return w.lookSince(ctx, 0) }
+
+// lookSince is [Worker.Look], for which a fetch will do that ended at most maxAge ago.
+func (w *Worker) lookSince(ctx context.Context, maxAge time.Duration) (land.Tip, *queue.View, error) {
+	tip, view, err := w.look(ctx, maxAge)
 	if err != nil {
 		return tip, view, err
 	}
 	if changed, err := w.Requests.Follow(ctx, tip, view); err != nil || !changed {
 		return tip, view, err
 	}
-	return w.look(ctx)
+	return w.look(ctx, 0)
 }
 
-func (w *Worker) look(ctx context.Context) (land.Tip, *queue.View, error) {
+func (w *Worker) look(ctx context.Context, maxAge time.Duration) (land.Tip, *queue.View, error) {
 	if err := w.Base.Reload(ctx); err != nil {
 		return land.Tip{}, nil, err
 	}
 	before := w.Settings.Current()
-	tip, _, err := w.Base.Refresh(ctx, land.Refresh{Settings: before})
+	tip, _, err := w.Base.Refresh(ctx, land.Refresh{Settings: before, MaxAge: maxAge})
 	if err == nil {
 		err = w.Settings.Follow(ctx, tip.Rules)
 	}
@@ -214,7 +218,7 @@ func (w *Worker) look(ctx context.Context) (land.Tip, *queue.View, error) {
 		return land.Tip{}, nil, err
 	}
 	if w.Settings.Current().Config.Land != before.Config.Land { // which decides what the tip is
-		return w.look(ctx)
+		return w.look(ctx, 0)
 	}
 	if err := w.Project.Ledger.FetchKept(ctx); err != nil {
 		return land.Tip{}, nil, err

@@ -39,8 +39,10 @@ const (
 type Entry struct {
 	Fit Fit
 	// The rest is known only if Ours is set.
-	Ours    bool
-	Placed  bool
+	Ours   bool
+	Placed bool
+	// Crowded is set if so many other workers are at work that landing without a place would probably lose a race.
+	Crowded bool
 	Verdict Verdict
 	Job     Job
 }
@@ -79,7 +81,7 @@ func Decide(entries []Entry, limits Limits) []Action {
 			checking++
 		case e.Fit == ClashesBase:
 			actions[i] = Rebuild
-		case e.Fit == Fits && e.Verdict == Passed && ahead == 0:
+		case e.Fit == Fits && e.Verdict == Passed && ahead == 0 && (e.Placed || !e.Crowded):
 			actions[i], landing = Land, true
 			continue
 		case !e.Placed:

@@ -50,13 +50,13 @@ func (v *View) Workable() ([]*Item, error) {
 			workable = append(workable, item)
 		}
 	}
-	slices.SortStableFunc(workable, func(a, b *Item) int { return cmp.Compare(a.precedence(), b.precedence()) })
+	slices.SortStableFunc(workable, func(a, b *Item) int { return cmp.Compare(a.Precedence(), b.Precedence()) })
 	return workable, nil
 }
 
-// precedence puts first the results that are paid for and need only finishing. It puts last the
+// Precedence puts first the results that are paid for and need only finishing. It puts last the
 // beads that failed in what looked like an outage, since they may have been its cause.
-func (item *Item) precedence() int {
+func (item *Item) Precedence() int {
 	if stage := item.Claim.Stage(); (stage == life.Unreviewed || stage == life.Approved) && item.Claim.Retry.Outages == 0 {
 		return -1
 	}

@@ -54,6 +54,7 @@ func run(o options, chosen []string) error {
 		"long":      b.long,
 		"team":      b.team,
 		"queue":     b.mergeQueue,
+		"pushes":    b.pushes,
 		"web":       b.web,
 		"routing":   func() error { return b.routing(o.seed) },
 		"backlog":   b.backlog,
@@ -61,7 +62,7 @@ func run(o options, chosen []string) error {
 		"night":     func() error { return b.night(o.seed) },
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"tracker", "loop", "hooks", "status", "isolation"}
+		chosen = []string{"tracker", "loop", "hooks", "status", "isolation", "pushes"}
 	}
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {

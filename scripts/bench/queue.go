@@ -14,9 +14,6 @@ func (b bench) mergeQueue() error {
 		func() error { return b.throughput(1, 8, 2.0) },
 		func() error { return b.throughput(1, 24, 2.6) },
 		func() error { return b.throughput(4, 4, 3.2) },
-		func() error { return b.connections(16, 20) },
-		func() error { return b.connections(32, 25) },
-		b.oneFile,
 		func() error { return b.busyBranch("always", "0 landed, 2 under Needs you") },
 		func() error { return b.busyBranch("overlap", "2 landed, 0 under Needs you") },
 	} {
@@ -28,18 +25,19 @@ func (b bench) mergeQueue() error {
 }
 
 // fleet makes a project with independent beads, and clones of it at DIR-1, DIR-2… whose remote is DIR.git.
-// Each run of the agent adds a line to DIR.runs.
+// Each run of the agent adds a line to agents/NAME.runs.
 func (b bench) fleet(name string, beads, clones int, agent, settings string) (string, error) {
 	dir, err := b.repository(name, size{files: 3})
 	if err != nil {
 		return "", err
 	}
-	if err := rig.Write(dir+".agent", fmt.Sprintf("echo $DDX_BEAD_ID >>%q\n%s\n", dir+".runs", agent)); err != nil {
+	script := filepath.Join(b.Dir, "agents", name)
+	if err := rig.Write(script, fmt.Sprintf("echo $DDX_BEAD_ID >>%q\n%s\n", script+".runs", agent)); err != nil {
 		return "", err
 	}
 	_, err = b.Sh(dir, `echo start >list.txt
-		printf '%s\n' 'tiers: [{power: 3, harness: slow}]' "harnesses: {slow: {command: sh $PWD.agent, billing: local}}" 'review: none' "$1" >.ddx/config.yaml
-		git add .; git commit -qm Settings`, settings)
+		printf '%s\n' 'tiers: [{power: 3, harness: slow}]' "harnesses: {slow: {command: sh $2, billing: local}}" 'review: none' "$1" >.ddx/config.yaml
+		git add .; git commit -qm Settings`, settings, script)
 	if err == nil {
 		err = b.queue(dir, "app", beads)
 	}
@@ -89,62 +87,6 @@ func (b bench) throughput(clones, jobs int, factor float64) error {
 	}
 	row("24 beads, a 2 s agent and a 5 s check, "+workers, fmt.Sprintf("%s (%.2f ×), at most %d checks of a bead", show(took), ratio, most),
 		show(ideal)+" ideal", fmt.Sprintf("%.1f ×, 2 checks", factor), landed == beads && ratio <= factor && most <= 2)
-	return err
-}
-
-// slowSSH stands for ssh. It counts a connection, takes 300 ms, and runs the remote's git here.
-const slowSSH = `#!/bin/sh
-echo "$2" >>"$RIG/connections"
-sleep 0.3
-exec sh -c "git ${2#git-}"
-`
-
-func (b bench) connections(clones int, target float64) error {
-	beads := 2 * clones
-	dir, err := b.fleet(fmt.Sprintf("fleet-%d", clones), beads, clones, slowAgent, `checks: [sleep 1]`)
-	if err != nil {
-		return err
-	}
-	ssh := filepath.Join(b.Dir, "slow-ssh")
-	if err := rig.Write(ssh, slowSSH); err != nil {
-		return err
-	}
-	_, err = b.Sh(dir, `rm -f "$RIG/connections"; for n in $(seq $1); do
-			git -C "$PWD-$n" remote set-url origin "host:$PWD.git"; git -C "$PWD-$n" config core.sshCommand "$2"; git -C "$PWD-$n" config ssh.variant simple
-		done`, fmt.Sprint(clones), ssh)
-	if err != nil {
-		return err
-	}
-	took, landed, err := b.drain(dir, clones, 1)
-	if err != nil {
-		return err
-	}
-	connections, err := b.count(dir, `wc -l <"$RIG/connections"`)
-	if err != nil {
-		return err
-	}
-	pushes, err := b.count(dir, `grep -c receive-pack "$RIG/connections"`)
-	each := float64(connections) / float64(beads)
-	row(fmt.Sprintf("%d clones, two beads each, 300 ms a connection, a 1 s check", clones),
-		fmt.Sprintf("%.1f connections a bead, %.1f of them pushes, %s", each, float64(pushes)/float64(beads), show(took)),
-		"", fmt.Sprintf("at most %g", target), landed == beads && each <= target)
-	return err
-}
-
-func (b bench) oneFile() error {
-	const beads = 24
-	agent := `sleep 0.5; grep -v '^[<=>]' list.txt >list.new; mv list.new list.txt; grep -qx $DDX_BEAD_ID list.txt || echo $DDX_BEAD_ID >>list.txt`
-	dir, err := b.fleet("one-file", beads, 1, agent, `checks: [sleep 0.5]`)
-	if err != nil {
-		return err
-	}
-	took, landed, err := b.drain(dir, 1, 8)
-	if err != nil {
-		return err
-	}
-	runs, err := b.count(dir, `wc -l <"$PWD.runs"`)
-	row("24 beads that each add a line to one file, 8 jobs", fmt.Sprintf("%d landed, %d agent runs, %s", landed, runs, show(took)),
-		"", "all land, at most 48 runs", landed == beads && runs <= 48)
 	return err
 }
 

@@ -120,8 +120,12 @@ func (r *round) build() error {
 		return err
 	}
 	r.clones = append(r.clones, filepath.Join(r.disk, "bob"))
-	_, err = r.Sh(r.disk, `git clone -q --bare ann "$RIG/hub.git"; ln -s hub.git "$RIG/remote.git"
+	atomic := r.random.IntN(3) > 0
+	if !atomic {
+		r.tally.events["rounds without atomic pushes"]++
+	}
+	_, err = r.Sh(r.disk, `git clone -q --bare -c receive.advertiseAtomic=$1 ann "$RIG/hub.git"; ln -s hub.git "$RIG/remote.git"
 		git -C ann remote add origin "$RIG/remote.git"; git -C ann fetch -q; git -C ann branch -q -u origin/main
-		git clone -q -c user.name=Bob "$RIG/remote.git" bob`)
+		git clone -q -c user.name=Bob "$RIG/remote.git" bob`, fmt.Sprint(atomic))
 	return err
 }

@@ -56,74 +56,94 @@ func (r *Runner) Start(ctx context.Context) (err error) {
 	return err
 }
 
+// Worker names the process in its claims. It must have been started.
+func (r *Runner) Worker() life.WorkerID { return r.identity.ID }
+
 // Stop kills whatever is still running, and ends the worker.
 func (r *Runner) Stop() {
 	r.Store.Workspaces.Close()
 	r.identity.Close(r.holding.Load() == 0)
 }
 
-// Claim sets money aside for a plan, and claims its bead. view is the queue at tip, which the plan
-// was made from. A bead that must wait for its files gives land.ErrContested.
-func (r *Runner) Claim(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (*Attempt, error) {
+// Offer is a plan with its money set aside, whose bead is yet to be claimed.
+type Offer struct {
+	plan  Plan
+	tip   land.Tip
+	id    life.AttemptID
+	money *budget.Reservation
+}
+
+// ReservesFiles reports whether the offer must be claimed before the next is made, so that the next can see which.
+func (o Offer) ReservesFiles() bool { return len(o.plan.reserves()) > 0 }
+
+// Offer sets money aside for a plan. view is the queue at tip, which the plan was made from. A bead that must wait
+// for its files gives land.ErrContested. The caller must pass the offer to [Runner.Claim].
+func (r *Runner) Offer(ctx context.Context, plan Plan, tip land.Tip, view *queue.View) (Offer, error) {
 	if err := r.wantedUpstream(tip, plan.Bead.ID); err != nil {
-		return nil, err
+		return Offer{}, err
 	}
 	plan, tip, err := r.aim(ctx, plan, tip, view)
 	if err != nil {
-		return nil, err
+		return Offer{}, err
 	}
 	if files := plan.reserves(); len(files) > 0 {
 		if err := r.Base.Available(tip, plan.Bead.ID, files); err != nil {
-			return nil, err
+			return Offer{}, err
 		}
 	}
 	spent, err := r.spentOn(plan)
 	if err != nil {
-		return nil, err
+		return Offer{}, err
 	}
-	id := refs.NewAttemptID()
-	money, err := r.Budget.Reserve(plan.budgetRequest(id, spent))
-	if err != nil {
-		return nil, err
-	}
-	lease, holder, err := r.acquire(ctx, plan, tip, id, money.Expected())
-	if err != nil {
-		money.Release()
-		return nil, err
-	}
-	if tip, err = r.reserve(ctx, plan, tip, lease); err != nil {
-		money.Release()
-		return nil, err
-	}
-	result := newResult(plan, id, holder, cmp.Or(r.From, tip.Commit))
-	envelope, reverted := envelopeFor(r.Project.Repo, plan, view)
-	return &Attempt{
-		watch: r.Base.Watch(plan.Settings, plan.Bead, tip.Commit), reverted: reverted,
-		runner: r, plan: plan, settings: plan.Settings, id: id, tip: tip, lease: lease, money: money, envelope: envelope, kept: plan.Resumed,
-		journal: evidence.NewJournal(result, r.Store.Workspaces.ProcsID(), r.Observer), logs: evidence.FolderOf(r.Project.Repo, id),
-	}, nil
+	offer := Offer{plan: plan, tip: tip, id: refs.NewAttemptID()}
+	offer.money, err = r.Budget.Reserve(plan.budgetRequest(offer.id, spent))
+	return offer, err
 }
 
-func (r *Runner) acquire(ctx context.Context, plan Plan, tip land.Tip, id life.AttemptID, expectedUSD float64) (*refs.Lease, life.Holder, error) {
+// Claim claims the beads of some offers in one push. For each it returns an attempt, or else an error.
+func (r *Runner) Claim(ctx context.Context, view *queue.View, offers ...Offer) ([]*Attempt, []error) {
+	bids := make([]refs.Bid, len(offers))
+	for i, o := range offers {
+		bids[i] = refs.Bid{Bead: o.plan.Bead.ID, Seen: o.plan.Claim.Rev, Claimed: life.Claimed{
+			Holder: life.Holder{Worker: r.identity.ID, Token: o.id}, Term: time.Duration(o.plan.Settings.Config.Lease),
+			Rules: o.plan.Settings.Rules(), ExpectedUSD: o.money.Expected(),
+		}}
+		if o.tip.Target != nil && o.tip.Target.Revises {
+			bids[i].Claimed.Revises = o.tip.Target.Head
+		}
+	}
 	// An interrupt in mid-push could leave a claim on the remote that nobody knows to release.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	pushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	r.holding.Add(1)
-	claimed := life.Claimed{
-		Holder: life.Holder{Worker: r.identity.ID, Token: id}, Term: time.Duration(plan.Settings.Config.Lease),
-		Rules: plan.Settings.Rules(), ExpectedUSD: expectedUSD,
+	r.holding.Add(int64(len(bids)))
+	attempts, errs := make([]*Attempt, len(offers)), make([]error, len(offers))
+	for i, grant := range r.Project.Ledger.Acquire(pushing, bids...) {
+		if attempts[i], errs[i] = r.accept(ctx, offers[i], grant, view); errs[i] != nil {
+			offers[i].money.Release()
+		}
 	}
-	if tip.Target != nil && tip.Target.Revises {
-		claimed.Revises = tip.Target.Head
-	}
-	lease, claim, err := r.Project.Ledger.Acquire(ctx, plan.Bead.ID, plan.Claim.Rev, claimed)
-	if errors.Is(err, life.ErrChanged) || errors.As(err, new(*life.HeldError)) {
+	return attempts, errs
+}
+
+func (r *Runner) accept(ctx context.Context, o Offer, grant refs.Grant, view *queue.View) (*Attempt, error) {
+	if errors.Is(grant.Err, life.ErrChanged) || errors.As(grant.Err, new(*life.HeldError)) {
 		r.holding.Add(-1)
-		return nil, life.Holder{}, ErrTaken
-	} else if err != nil {
-		return nil, life.Holder{}, err // the push may have arrived, so the claim counts as held
+		return nil, ErrTaken
+	} else if grant.Err != nil {
+		return nil, grant.Err // the push may have arrived, so the claim counts as held
 	}
-	return lease, *claim.Holder(), nil
+	plan := o.plan
+	tip, err := r.reserve(ctx, plan, o.tip, grant.Lease)
+	if err != nil {
+		return nil, err
+	}
+	result := newResult(plan, o.id, *grant.Claim.Holder(), cmp.Or(r.From, tip.Commit))
+	envelope, reverted := envelopeFor(r.Project.Repo, plan, view)
+	return &Attempt{
+		runner: r, plan: plan, settings: plan.Settings, id: o.id, tip: tip, lease: grant.Lease, money: o.money,
+		envelope: envelope, kept: plan.Resumed, reverted: reverted, watch: r.Base.Watch(plan.Settings, plan.Bead, tip.Commit),
+		journal: evidence.NewJournal(result, r.Store.Workspaces.ProcsID(), r.Observer), logs: evidence.FolderOf(r.Project.Repo, o.id),
+	}, nil
 }
 
 // reserve makes sure that a bead which has conflicted has its files to itself, and returns the tip to

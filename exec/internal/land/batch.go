@@ -39,7 +39,7 @@ func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration
 	if last := batch[len(batch)-1].entry; last.RenewAhead {
 		last.Change.Checks.Workspace.RenewAhead(last.ctx, parent)
 	}
-	move.to, move.changes = parent, append(move.changes, v.queue.Jump(attempts)...)
+	move.to, move.changes = parent, append(move.changes, v.queue.Jump(batch[0].entry.Worker, attempts)...)
 	if err := l.base.locked(ctx, func() error { return l.base.publish(ctx, move) }); err != nil {
 		return l.afterRefusal(ctx, batch, err)
 	}

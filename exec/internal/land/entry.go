@@ -47,6 +47,8 @@ type entry struct {
 	// judged counts its checks at the head of the queue, of which the first began at firstJudged.
 	judged      int
 	firstJudged time.Time
+	// shared is set once its announcement has been pushed.
+	shared bool
 	// lockedOut counts the landings that found the user's checkout locked.
 	lockedOut int
 }

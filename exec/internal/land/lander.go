@@ -33,6 +33,9 @@ type lander struct {
 	// outlook is what the first entry waits for. It has been so since changed.
 	outlook mergequeue.Outlook
 	changed time.Time
+	// unplaced is another worker's result that has been the first without a place since unplacedSince.
+	unplaced      life.AttemptID
+	unplacedSince time.Time
 	// lost counts the races lost in a row.
 	lost int
 	// oneByOne is set after a batch was refused, until it is known whose fault that was.

@@ -71,21 +71,21 @@ func (l *lander) lineUp(ctx context.Context, v view) (result line, err error) {
 }
 
 func (l *lander) places(q *refs.MergeQueue) (places []place) {
-	unannounced := slices.Clone(l.entries)
+	unannounced, rivals := slices.Clone(l.entries), q.Rivals(l.entries[0].Worker)
 	for i, h := range q.Entries {
 		at := slices.IndexFunc(unannounced, func(e *entry) bool { return e.Change.Attempt == h.Holder().Token })
 		switch {
 		case at >= 0:
 			e := unannounced[at]
-			placed := i < q.Placed && h.Holder().Queued.Patch == e.patch.id
-			places = append(places, place{entry: e, holder: h.Holder(), state: mergequeue.Entry{Ours: true, Placed: placed}})
+			placed := (rivals == 0 || i < q.Placed && e.shared) && h.Holder().Queued.Patch == e.patch.id
+			places = append(places, place{entry: e, holder: h.Holder(), state: mergequeue.Entry{Ours: true, Placed: placed, Crowded: rivals > 1}})
 			unannounced = slices.Delete(unannounced, at, at+1)
 		case h.Holder().Worker != l.entries[0].Worker: // one of ours would be on its way out
 			places = append(places, place{holder: h.Holder()})
 		}
 	}
 	for _, e := range unannounced {
-		places = append(places, place{entry: e, state: mergequeue.Entry{Ours: true}})
+		places = append(places, place{entry: e, state: mergequeue.Entry{Ours: true, Crowded: rivals > 1}})
 	}
 	return places
 }

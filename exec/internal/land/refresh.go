@@ -54,6 +54,8 @@ const (
 type Refresh struct {
 	Purpose  Purpose
 	Settings *run.Settings
+	// MaxAge is how long ago the last fetch may have ended, and still do.
+	MaxAge time.Duration
 	// fetched says that the last fetch will do.
 	fetched bool
 }
@@ -192,7 +194,7 @@ func (b *Base) refresh(ctx context.Context, r Refresh, report *Report) (tip Tip,
 
 // fetch exchanges claims, and returns the tip of the upstream to follow, if there is one.
 func (b *Base) fetch(ctx context.Context, r Refresh, follow []gitstore.Upstream, report *Report) (gitstore.OID, error) {
-	if !r.fetched {
+	if last := b.lastFetch(); !r.fetched && time.Since(last.began.Add(last.took)) >= r.MaxAge {
 		began := time.Now()
 		if err := b.ledger.Fetch(ctx, follow...); err != nil {
 			return "", err

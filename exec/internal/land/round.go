@@ -131,6 +131,7 @@ func (l *lander) pause(line line) time.Duration {
 	for i, p := range line.places {
 		switch {
 		case p.entry == nil || i == 0:
+		case p.state.Fit != mergequeue.Fits: // it is about to need its job again
 		case p.entry.job != nil:
 			p.entry.Waiting("")
 		default:
