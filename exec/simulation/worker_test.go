@@ -78,6 +78,7 @@ func (w *world) claim(k *worker, id bead.ID) {
 	w.say("%s of %s claims %s to %s", k.id, c.name, id, next.Step)
 	err = w.send(c, id, life.Claimed{
 		Holder: life.Holder{Worker: k.id, Token: a.id}, Term: term, Rules: w.rules, ExpectedUSD: a.money.Expected(),
+		OnlyLands: next.Step == life.Land,
 	})
 	if err == nil && record.Holder() != nil && record.Holder().Worker != "" {
 		w.noteDeath(id, record)

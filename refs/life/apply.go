@@ -36,12 +36,20 @@ func (r *Record) settle(lastFailure string) {
 	case Held, Parked, InRequest, Landed:
 		return
 	}
-	switch rules, holder := r.Rules, r.Holder(); {
+	switch holder := r.Holder(); {
 	case holder != nil && holder.Worker != "": // its attempt has limits of its own
 	case r.Stage() == Human:
 		r.become(AwaitingPerson{})
 	case r.Stage() == Approved: // landing it costs nothing
 		r.become(Free{})
+	default:
+		r.applyLimits(lastFailure)
+	}
+}
+
+// applyLimits parks a bead that may have no further run, and frees any other.
+func (r *Record) applyLimits(lastFailure string) {
+	switch rules := r.Rules; {
 	case rules.BudgetUSD > 0 && r.Spent.USD >= rules.BudgetUSD-costTolerance:
 		why := fmt.Sprintf("parked after costing $%.2f, with a budget of $%g: %s", r.Spent.USD, rules.BudgetUSD, lastFailure)
 		r.park(OutOfMoney, strings.TrimSuffix(why, ": "))

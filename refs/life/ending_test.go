@@ -91,6 +91,26 @@ func TestAnAnswerDoesNotLiftASpentBudget(t *testing.T) {
 	assert.Equal(t, OutOfMoney, got.Parked().For)
 }
 
+func TestWhatAnEarlierAttemptGivesBackDoesNotLowerAFreshCount(t *testing.T) {
+	earlier, later := AttemptAt(now, "a"), AttemptAt(now, "b")
+	r := Record{State: Parked{OutOfMoney, "spent"}, Spent: Spent{USD: 10, Charges: Charges{earlier: 10}}, Rules: rules}
+	for _, event := range []Event{Unblocked{}, Charged{Attempt: later, USD: 4}, Charged{Attempt: earlier, USD: 1}} {
+		var err error
+		r, err = Apply(r.Store().Load("a", nil), event, now)
+		require.NoError(t, err)
+	}
+	assert.InDelta(t, 4, r.Spent.USD, costTolerance)
+}
+
+func TestPastItsBudgetAnApprovedResultMayLandButNotBeRedone(t *testing.T) {
+	approved := Record{State: Free{}, Kept: &Kept{Commit: "abc", Stage: Approved}, Spent: Spent{USD: 11}}
+	for _, onlyLands := range []bool{true, false} {
+		got, err := Apply(approved, Claimed{Holder: Holder{Worker: "w", Token: "a"}, Rules: rules, OnlyLands: onlyLands}, now)
+		require.NoError(t, err)
+		assert.Equal(t, onlyLands, got.Parked() == nil)
+	}
+}
+
 func TestAWrongClockHoldsNothingForLong(t *testing.T) {
 	ahead := now.AddDate(1, 0, 0)
 	holder := Holder{Since: ahead, Expires: ahead.Add(time.Hour)}

@@ -96,6 +96,8 @@ type Claimed struct {
 	// The rest is a worker's. ExpectedUSD is what its attempt is charged until that has a cost of its own.
 	Rules       Rules
 	ExpectedUSD float64
+	// OnlyLands is set if it lands an approved result, which no limit forbids.
+	OnlyLands bool
 	// Revises is the tip of the request's branch that the attempt starts from, or "".
 	Revises gitstore.OID
 }
@@ -124,7 +126,10 @@ func (e Claimed) apply(r *Record, now time.Time) error {
 		r.countDeath()
 	}
 	lastFailure, _, _ := strings.Cut(r.Retry.Setback, "\n")
-	if r.settle(lastFailure); r.Parked() != nil {
+	if r.Parked() == nil && !e.OnlyLands {
+		r.applyLimits(lastFailure)
+	}
+	if r.Parked() != nil {
 		return nil
 	}
 	r.State = Held{Holder: holder, Then: Free{}}

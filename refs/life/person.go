@@ -165,7 +165,8 @@ func (r *Record) startOver() {
 	if r.Parked() != nil {
 		r.become(Free{})
 	}
-	r.Retry, r.Spent.USD = r.Retry.uncounted(), r.running()
+	r.Retry = r.Retry.uncounted()
+	r.Spent.restart(r.runningAttempt())
 	if red := r.RedBase; red != nil {
 		r.RedBase = &RedBase{Commit: red.Commit, Before: red.Before.uncounted(), Kept: red.Kept}
 	}

@@ -228,6 +228,7 @@ func (r *Record) park(reason ParkReason, why string) {
 func (r *Record) land(landing Landing) {
 	r.State = landing.state()
 	r.Experience.regrade("", Pass)
-	r.Kept, r.RedBase, r.Retry, r.Spent.USD = nil, nil, Retry{}, 0
+	r.Kept, r.RedBase, r.Retry = nil, nil, Retry{}
+	r.Spent.restart("")
 	r.Context = Context{Answers: r.Context.Answers}
 }

@@ -2,6 +2,8 @@ package life
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -17,6 +19,14 @@ type Spent struct {
 	USD float64
 	// Charges outlast a landing, because they count towards every clone's budget for the day.
 	Charges Charges
+	// Earlier lists the charges from before USD last started afresh. What they give back does not lower it.
+	Earlier []AttemptID
+}
+
+// restart counts from nothing, but for the attempt that is running, if any.
+func (s *Spent) restart(running AttemptID) {
+	s.USD = s.Charges[running]
+	s.Earlier = slices.DeleteFunc(slices.Sorted(maps.Keys(s.Charges)), func(id AttemptID) bool { return id == running })
 }
 
 // charge sets what one attempt has cost, and forgets the old ones.
@@ -24,7 +34,9 @@ func (s *Spent) charge(attempt AttemptID, usd float64, now time.Time) {
 	if s.Charges[attempt] == usd {
 		return
 	}
-	s.USD = max(s.USD+usd-s.Charges[attempt], 0)
+	if usd > s.Charges[attempt] || !slices.Contains(s.Earlier, attempt) {
+		s.USD = max(s.USD+usd-s.Charges[attempt], 0)
+	}
 	next := Charges{}
 	for id, cost := range s.Charges {
 		if id != attempt && id.Since(now.Add(-chargesKept)) {
@@ -37,13 +49,16 @@ func (s *Spent) charge(attempt AttemptID, usd float64, now time.Time) {
 	s.Charges = next
 }
 
-// running returns what the holder's attempt has been charged.
-func (r Record) running() float64 {
+// runningAttempt returns the holder's attempt, or "".
+func (r Record) runningAttempt() AttemptID {
 	if holder := r.Holder(); holder != nil {
-		return r.Spent.Charges[holder.Token]
+		return holder.Token
 	}
-	return 0
+	return ""
 }
+
+// running returns what the holder's attempt has been charged.
+func (r Record) running() float64 { return r.Spent.Charges[r.runningAttempt()] }
 
 // Charged says what an attempt has cost so far, whether or not it still holds the bead.
 type Charged struct {
@@ -57,7 +72,7 @@ func (e Charged) apply(r *Record, now time.Time) error {
 	r.Rules = cmp.Or(e.Rules, r.Rules)
 	r.Spent.charge(e.Attempt, e.USD, now)
 	if _, landed := r.State.(Landed); landed {
-		r.Spent.USD = 0
+		r.Spent.restart("")
 	}
 	return nil
 }

@@ -19,10 +19,11 @@ type Stored struct {
 	Declined  bool           `json:"declined,omitempty"`
 	RedBase   *storedRedBase `json:"mending,omitempty"`
 	// SpentUSD leaves out the holder's attempt.
-	SpentUSD float64  `json:"spent_usd,omitempty"`
-	Charges  Charges  `json:"charges,omitempty"`
-	Request  *Request `json:"proposal,omitempty"`
-	Rules    Rules    `json:"limits,omitzero"`
+	SpentUSD float64     `json:"spent_usd,omitempty"`
+	Charges  Charges     `json:"charges,omitempty"`
+	Earlier  []AttemptID `json:"earlier_charges,omitempty"`
+	Request  *Request    `json:"proposal,omitempty"`
+	Rules    Rules       `json:"limits,omitzero"`
 
 	Experience Experience `json:"experience,omitzero"`
 }
@@ -42,7 +43,7 @@ func (r Record) Store() Stored {
 	s := Stored{
 		Holder: r.Holder(), storedProgress: storedProgress{r.Retry, r.Kept}, Context: r.Context, Landing: r.Landing(),
 		SpentUSD: max(r.Spent.USD-r.running(), 0), Charges: r.Spent.Charges, Request: r.Request, Rules: r.Rules,
-		Experience: r.Experience,
+		Earlier: r.Spent.Earlier, Experience: r.Experience,
 	}
 	if parked := r.Parked(); parked != nil {
 		s.Parked, s.ParkedFor, s.Declined = parked.Why, parked.For, parked.For == KeptClashing
@@ -57,7 +58,7 @@ func (r Record) Store() Stored {
 func (s Stored) Load(id bead.ID, lapsed func(Holder) bool) Record {
 	r := Record{
 		State: s.unheld(), Kept: s.Kept, Retry: s.Retry, Context: s.Context,
-		Spent: Spent{s.SpentUSD, s.Charges}, Request: s.request(id), Rules: s.Rules, Experience: s.Experience,
+		Spent: Spent{s.SpentUSD, s.Charges, s.Earlier}, Request: s.request(id), Rules: s.Rules, Experience: s.Experience,
 	}
 	if s.Holder != nil {
 		r.State = Held{Holder: *s.Holder, Lapsed: lapsed(*s.Holder), Then: r.State}

@@ -107,6 +107,7 @@ func (r *Runner) Claim(ctx context.Context, view *queue.View, offers ...Offer) (
 		bids[i] = refs.Bid{Bead: o.plan.Bead.ID, Seen: o.plan.Claim.Rev, Claimed: life.Claimed{
 			Holder: life.Holder{Worker: r.identity.ID, Token: o.id}, Term: time.Duration(o.plan.Settings.Config.Lease),
 			Rules: o.plan.Settings.Rules(), ExpectedUSD: o.money.Expected(),
+			OnlyLands: o.plan.Resumed != nil && o.plan.Resumed.Stage == life.Approved,
 		}}
 		if o.tip.Target != nil && o.tip.Target.Revises {
 			bids[i].Claimed.Revises = o.tip.Target.Head
