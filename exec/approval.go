@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
+	"github.com/git-ddx/git-ddx/exec/internal/attempt"
 	"github.com/git-ddx/git-ddx/exec/internal/change"
 	"github.com/git-ddx/git-ddx/exec/run"
 	"github.com/git-ddx/git-ddx/exec/worker"
 	"github.com/git-ddx/git-ddx/gitstore/bead"
 	"github.com/git-ddx/git-ddx/gitstore/hint"
+	"github.com/git-ddx/git-ddx/gitstore/retry"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 	"github.com/git-ddx/git-ddx/refs/queue"
@@ -148,7 +151,31 @@ func Approve(ctx context.Context, p run.Project, d Decision, observer run.Observ
 		return worker.Outcome{}, err
 	}
 	defer w.Stop()
-	return worker.LandApproved(ctx, w, s.BeadID)
+	return seeLanded(ctx, w, s)
+}
+
+// seeLanded lands an approved result. If a worker is quicker to take it, that waits to see what comes of it.
+func seeLanded(ctx context.Context, w *worker.Worker, s *Submission) (worker.Outcome, error) {
+	for looks := 1; ; looks++ {
+		outcome, err := worker.LandApproved(ctx, w, s.BeadID)
+		claim, claimErr := w.Project.Ledger.Claim(s.BeadID)
+		switch landing := claim.Landing(); {
+		case !errors.As(err, new(*attempt.UnworkableError)) || claimErr != nil:
+			return outcome, err
+		case claim.Running() && claim.Stage() == life.Approved:
+			w.Notices.Condition(claim.Holder().String() + " is landing it, and carries on if you stop waiting")
+		case landing != nil:
+			result, err := w.Store.Event(s.bead, refs.Success, "landed on "+landing.Branch+" by another worker")
+			result.AttemptID, result.Resumed, result.ResultRev = life.AttemptID(landing.Key), s.Attempt, landing.Commit
+			result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
+			return worker.Outcome{Result: result}, err
+		default:
+			return outcome, err
+		}
+		if err := retry.Sleep(ctx, retry.Policy{First: time.Second, Max: 15 * time.Second}.Delay(looks)); err != nil {
+			return worker.Outcome{}, err
+		}
+	}
 }
 
 // Reject sends a submission back. The reason reaches the next attempt, which starts from this result.

@@ -46,7 +46,7 @@ func (l *loop) startSome(
 		}
 		var chosen []*queue.Item
 		var offers []attempt.Offer
-		for len(items) > 0 && l.hasFreeJob() && fatal == nil && !slices.ContainsFunc(offers, attempt.Offer.ReservesFiles) {
+		for len(items) > 0 && l.hasFreeJob() && fatal == nil && !slices.ContainsFunc(offers, attempt.Offer.Excludes) {
 			item := items[0]
 			items = items[1:]
 			if offer, ok, err := l.offer(ctx, view, item, mayMendBase(item)); err != nil {

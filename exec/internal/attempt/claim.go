@@ -73,8 +73,9 @@ type Offer struct {
 	money *budget.Reservation
 }
 
-// ReservesFiles reports whether the offer must be claimed before the next is made, so that the next can see which.
-func (o Offer) ReservesFiles() bool { return len(o.plan.reserves()) > 0 }
+// Excludes reports whether the offer takes files or a shared budget for itself. It must then be claimed before the
+// next offer is made, so that the next can see that.
+func (o Offer) Excludes() bool { return len(o.plan.reserves()) > 0 || o.plan.sharesBudget() }
 
 // Offer sets money aside for a plan. view is the queue at tip, which the plan was made from. A bead that must wait
 // for its files gives land.ErrContested. The caller must pass the offer to [Runner.Claim].
@@ -107,7 +108,7 @@ func (r *Runner) Claim(ctx context.Context, view *queue.View, offers ...Offer) (
 		bids[i] = refs.Bid{Bead: o.plan.Bead.ID, Seen: o.plan.Claim.Rev, Claimed: life.Claimed{
 			Holder: life.Holder{Worker: r.identity.ID, Token: o.id}, Term: time.Duration(o.plan.Settings.Config.Lease),
 			Rules: o.plan.Settings.Rules(), ExpectedUSD: o.money.Expected(),
-			OnlyLands: o.plan.Resumed != nil && o.plan.Resumed.Stage == life.Approved,
+			OnlyLands: o.plan.OnlyLands(),
 		}}
 		if o.tip.Target != nil && o.tip.Target.Revises {
 			bids[i].Claimed.Revises = o.tip.Target.Head

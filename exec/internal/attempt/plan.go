@@ -156,10 +156,14 @@ func (p Plan) budgetRequest(id life.AttemptID, spent float64) budget.Request {
 	return request
 }
 
+func (p Plan) sharesBudget() bool {
+	return p.Whole != nil && p.Settings.Rules().BudgetUSD > 0 && !p.OnlyLands()
+}
+
 // spentOn returns what has been spent of the budget of a plan's bead. Parts that share one take turns, since each
 // may spend all that is left: while another is running, the error is land.ErrContested.
 func (r *Runner) spentOn(p Plan) (float64, error) {
-	if p.Whole == nil || p.Settings.Rules().BudgetUSD == 0 || p.OnlyLands() {
+	if !p.sharesBudget() {
 		return p.Claim.Spent.USD, nil
 	}
 	for _, id := range p.Whole.Parts {

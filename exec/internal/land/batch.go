@@ -43,7 +43,7 @@ func (l *lander) land(ctx context.Context, v view, batch []place) (time.Duration
 	if err := l.base.locked(ctx, func() error { return l.base.publish(ctx, move) }); err != nil {
 		return l.afterRefusal(ctx, batch, err)
 	}
-	l.window, l.lost = l.window.Landed(len(batch)), 0
+	l.window, l.lost, l.landed = l.window.Landed(len(batch)), 0, parent
 	for i, p := range batch {
 		l.end(p.entry, verdict{landing: landings[i]})
 	}

@@ -58,7 +58,8 @@ func (l *lander) placesNow(v view) bool {
 func (l *lander) announce(ctx context.Context, v view, line line, joiners []refs.Joiner, joining bool, rivals int) error {
 	// Among other workers the race for the order is often lost, and the winner places whatever is announced.
 	alone := rivals <= 1 && !slices.ContainsFunc(line.places, func(p place) bool { return p.entry == nil })
-	how := refs.Announcing{Here: rivals == 0, Place: joining && alone}
+	// There is nobody to tell while no other worker holds a bead, and nobody else moves the branch.
+	how := refs.Announcing{Here: rivals == 0 && v.tip.Onto == l.landed, Place: joining && alone}
 	if joining && rivals > 1 { // the job that this frees is about to claim a bead
 		how.Linger = min(l.base.lastFetch().took, time.Second)
 		for _, p := range line.with(mergequeue.Join) {

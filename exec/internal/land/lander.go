@@ -36,6 +36,8 @@ type lander struct {
 	// unplaced is another worker's result that has been the first without a place since unplacedSince.
 	unplaced      life.AttemptID
 	unplacedSince time.Time
+	// landed is where this worker last moved the branch to.
+	landed gitstore.OID
 	// lost counts the races lost in a row.
 	lost int
 	// oneByOne is set after a batch was refused, until it is known whose fault that was.
