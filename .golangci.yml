@@ -30,7 +30,7 @@ linters:
             - {pkg: github.com/libgit2/git2go, desc: only gitstore calls libgit2}
         life:
           files: ["${base-path}/refs/life/*.go", "!$test"]
-          allow: [cmp$, errors$, fmt$, reflect$, slices$, strings$, time$, github.com/git-ddx/git-ddx/gitstore]
+          allow: [cmp$, errors$, fmt$, maps$, reflect$, slices$, strings$, time$, github.com/git-ddx/git-ddx/gitstore]
         app:
           files: ["${base-path}/cmd/git-ddx/internal/app/**"]
           list-mode: lax

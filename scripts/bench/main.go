@@ -1,5 +1,5 @@
 // Command bench generates fixtures and prints each of git-ddx's speeds beside a git baseline from
-// the same run. Its arguments choose among the suites; with none it runs tracker, loop, hooks, status and isolation.
+// the same run. Its arguments choose among the suites; with none it runs those that have targets for speed.
 package main
 
 import (
@@ -62,7 +62,7 @@ func run(o options, chosen []string) error {
 		"night":     func() error { return b.night(o.seed) },
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"tracker", "loop", "hooks", "status", "isolation", "pushes"}
+		chosen = []string{"tracker", "loop", "hooks", "status", "isolation", "pushes", "backlog", "web"}
 	}
 	fmt.Printf("| Work | git-ddx | Baseline | Target | Met |\n|---|---|---|---|---|\n")
 	for _, name := range chosen {
