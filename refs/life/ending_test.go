@@ -111,6 +111,16 @@ func TestPastItsBudgetAnApprovedResultMayLandButNotBeRedone(t *testing.T) {
 	}
 }
 
+func TestADeathIsJudgedByTheRulesOfItsClaim(t *testing.T) {
+	held := Record{
+		State: Held{Holder: Holder{Worker: "w", Token: "a"}, Then: Free{}},
+		Retry: Retry{Attempts: 3, Deaths: 3}, Rules: Rules{MaxAttempts: 10},
+	}
+	got, err := Apply(held, Died{Token: "a", Rules: Rules{MaxAttempts: 4}}, now)
+	require.NoError(t, err)
+	assert.Equal(t, Free{}, got.State)
+}
+
 func TestAWrongClockHoldsNothingForLong(t *testing.T) {
 	ahead := now.AddDate(1, 0, 0)
 	holder := Holder{Since: ahead, Expires: ahead.Add(time.Hour)}

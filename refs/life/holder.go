@@ -238,7 +238,7 @@ func (e Died) apply(r *Record, _ time.Time) error {
 		return nil
 	}
 	r.release()
-	r.Rules = cmp.Or(e.Rules, r.Rules)
+	r.Rules = cmp.Or(r.Rules, e.Rules) // whoever finds the dead attempt may be on another branch, with other rules
 	if e.Landing != nil {
 		r.land(*e.Landing)
 		return nil
