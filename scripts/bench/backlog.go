@@ -46,7 +46,7 @@ func (b bench) backlog() error {
 	}
 	var after, found int
 	_, err = fmt.Sscan(out, &after, &found)
-	row("The first `gc` of 10,000 closed beads", show(took.wall), "`git fetch` of their refs, "+show(fetch.wall),
+	row("The first `gc` of 10,000 closed beads", took.String(), "`git fetch` of their refs, "+fetch.String(),
 		"1 min", took.wall <= time.Minute)
 	row("Our refs on the remote after it", fmt.Sprintf("%d, from %s; `log` finds %d attempts", after, before, found),
 		"", "under 500", after < 500 && found == backlogBeads)

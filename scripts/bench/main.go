@@ -76,16 +76,16 @@ func run(o options, chosen []string) error {
 	return nil
 }
 
-// timing is a command's median wall time and its largest resident set.
+// timing is a command's median wall and processor times, and its largest resident set.
 type timing struct {
-	wall      time.Duration
+	wall, cpu time.Duration
 	megabytes int64
 }
 
 // race times commands in turns, so that a change in the machine's load falls on all of them alike.
 // The first turn only warms caches.
 func (b bench) race(dir string, turns int, commands ...func(turn int) []string) ([]timing, error) {
-	walls, timings := make([][]time.Duration, len(commands)), make([]timing, len(commands))
+	runs, timings := make([][]timing, len(commands)), make([]timing, len(commands))
 	for turn := range turns + 1 {
 		for i, command := range commands {
 			t, err := b.once(dir, command(turn)...)
@@ -93,12 +93,12 @@ func (b bench) race(dir string, turns int, commands ...func(turn int) []string) 
 				return nil, err
 			}
 			if turn > 0 {
-				walls[i], timings[i].megabytes = append(walls[i], t.wall), max(timings[i].megabytes, t.megabytes)
+				runs[i] = append(runs[i], t)
 			}
 		}
 	}
 	for i := range timings {
-		timings[i].wall = median(walls[i])
+		timings[i] = typical(runs[i])
 	}
 	return timings, nil
 }
@@ -109,11 +109,28 @@ func (b bench) once(dir string, argv ...string) (timing, error) {
 	if err := cmd.Run(); err != nil {
 		return timing{}, fmt.Errorf("%v: %w", argv, err)
 	}
-	t := timing{wall: time.Since(start)}
+	t := timing{wall: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		t.megabytes = usage.Maxrss >> 10
 	}
 	return t, nil
+}
+
+func typical(runs []timing) (t timing) {
+	var walls, cpus []time.Duration
+	for _, run := range runs {
+		walls, cpus, t.megabytes = append(walls, run.wall), append(cpus, run.cpu), max(t.megabytes, run.megabytes)
+	}
+	t.wall, t.cpu = median(walls), median(cpus)
+	return t
+}
+
+func (t timing) String() string { return fmt.Sprintf("%s (CPU %s)", show(t.wall), show(t.cpu)) }
+
+// against shows a timing with its ratios to a baseline.
+func (t timing) against(baseline timing) string {
+	return fmt.Sprintf("%s, %.2f × (CPU %s, %.2f ×)", show(t.wall), t.wall.Seconds()/baseline.wall.Seconds(),
+		show(t.cpu), t.cpu.Seconds()/baseline.cpu.Seconds())
 }
 
 func median(times []time.Duration) time.Duration {

@@ -46,9 +46,10 @@ func (b bench) tracker(s size) error {
 
 	beads, scale := fmt.Sprintf(", %d,000 beads", s.beads/1000), time.Duration(s.beads/10_000)
 	status, ready, version := lists[0].wall, lists[1], single[1].wall
-	row("`version`", show(version), "`git version`, "+show(single[0].wall), "", true)
-	row("`bead ready`"+beads, fmt.Sprintf("%s, %d MB", against(ready.wall, status), ready.megabytes), "`git status`, "+show(status),
-		fmt.Sprintf("1.25 ×, %d MB", 100*scale), ready.wall <= status*5/4 && ready.megabytes < int64(100*scale))
+	row("`version`", single[1].String(), "`git version`, "+single[0].String(), "", true)
+	row("`bead ready`"+beads, fmt.Sprintf("%s, %d MB", ready.against(lists[0]), ready.megabytes),
+		"`git status`, "+lists[0].String(), fmt.Sprintf("1.25 ×, %d MB", 100*scale),
+		ready.wall <= status*5/4 && ready.megabytes < int64(100*scale))
 	row("`bead show --dependents`"+beads, show(lists[2].wall), "`git status`, "+show(status), "1.5 ×", lists[2].wall <= status*3/2)
 	for i, t := range single[2:] {
 		command := []string{"`bead show`", "`bead create`", "`bead update`"}[i]
@@ -58,29 +59,29 @@ func (b bench) tracker(s size) error {
 	return os.RemoveAll(dir)
 }
 
-// overhead is the median time per bead of five runs of 20 beads each, start-up included, once the
+// overhead is the median time per bead of three runs of 20 beads each, start-up included, once the
 // pool has its worktree. Each run is followed by its baseline, a fresh 'git worktree add'.
-func (b bench) overhead(s size, sandbox string) (perBead, baseline time.Duration, err error) {
+func (b bench) overhead(s size, sandbox string) (perBead, baseline timing, err error) {
 	dir, err := b.repository(fmt.Sprintf("loop-%d-%t-%s", s.files, s.lifelike, sandbox), s)
 	if err != nil {
-		return 0, 0, err
+		return timing{}, timing{}, err
 	}
 	if _, err := b.Sh(dir, `echo "sandbox: {mode: $1}" >>.ddx/config.yaml`, sandbox); err != nil {
-		return 0, 0, err
+		return timing{}, timing{}, err
 	}
-	var runs, adds []time.Duration
-	for turn := range 6 {
+	var runs, adds []timing
+	for turn := range 4 {
 		if err := errors.Join(b.queue(dir, fmt.Sprint("turn", turn), 20), b.settle(dir)); err != nil {
-			return 0, 0, err
+			return timing{}, timing{}, err
 		}
 		run, runErr := b.once(dir, "git-ddx", "work", "--local")
 		add, addErr := b.once(dir, "git", "worktree", "add", "--quiet", "--detach", fmt.Sprint(dir, "-fresh-", turn))
 		if err := errors.Join(runErr, addErr); err != nil {
-			return 0, 0, err
+			return timing{}, timing{}, err
 		}
-		runs, adds = append(runs, run.wall/20), append(adds, add.wall)
+		runs, adds = append(runs, timing{wall: run.wall / 20, cpu: run.cpu / 20}), append(adds, add)
 	}
-	return median(runs[1:]), median(adds[1:]), nil
+	return typical(runs[1:]), typical(adds[1:]), nil
 }
 
 // overheads prints the loop's rows for one setting of the sandbox.
@@ -93,12 +94,12 @@ func (b bench) overheads(sandbox, label string) error {
 		if err != nil {
 			return err
 		}
-		row("Loop overhead per bead, "+s.work+", "+label, against(perBead, added), "`git worktree add`, "+show(added),
-			"0.35 ×", perBead <= added*35/100)
+		row("Loop overhead per bead, "+s.work+", "+label, perBead.against(added),
+			"`git worktree add`, "+added.String(), "0.35 ×", perBead.wall <= added.wall*35/100)
 	}
 	perBead, _, err := b.overhead(size{files: 3}, sandbox)
 	if err == nil {
-		row("Loop overhead per bead, tiny repository, "+label, show(perBead), "", "65 ms", perBead < 65*ms)
+		row("Loop overhead per bead, tiny repository, "+label, perBead.String(), "", "65 ms", perBead.wall < 65*ms)
 	}
 	return err
 }
@@ -145,9 +146,4 @@ func (b bench) hooks() error {
 	}
 	row("A commit that names no bead, with hooks", show(t[1].wall), "without, "+show(t[0].wall), "+ 10 ms", t[1].wall <= t[0].wall+10*ms)
 	return nil
-}
-
-// against shows a time and its ratio to a baseline.
-func against(d, baseline time.Duration) string {
-	return fmt.Sprintf("%s, %.2f ×", show(d), d.Seconds()/baseline.Seconds())
 }

@@ -82,11 +82,16 @@ func (b bench) pages(dir, state string) error {
 	if err != nil {
 		return err
 	}
+	used, err := processorTime(board.Process.Pid)
+	if err != nil {
+		return err
+	}
 	story, _, err := t.get("/beads/big", "")
 	if err != nil {
 		return err
 	}
-	row("The board, "+state+": the first overview", show(cold), "`git ddx status`, "+show(status[0].wall), "200 ms", cold < 200*ms)
+	row("The board, "+state+": the first overview", timing{wall: cold, cpu: used}.String(),
+		"`git ddx status`, "+status[0].String(), "200 ms", cold < 200*ms)
 	for _, page := range []struct{ name, path string }{
 		{"overview", "/"},
 		{"beads by state", "/board"},
