@@ -43,7 +43,8 @@ func (r *Repo) prune(ctx context.Context, remote string, refs []RefPush) error {
 	defer unlock()
 	hook := r.StatePath("prune", "pre-push")
 	defer func() { _ = os.RemoveAll(filepath.Dir(hook)) }()
-	push := r.network("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--atomic", "--prune", "--", remote)
+	push := r.network("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--atomic", "--prune",
+		"--", remote)
 	push.config = append(push.config, "core.hooksPath="+filepath.Dir(hook))
 	var planned strings.Builder
 	for _, ref := range refs {

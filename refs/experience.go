@@ -54,7 +54,9 @@ func (l *Ledger) Experience() (Experience, error) {
 	for id, own := range all {
 		times = append(times, period{bead: id, start: own.Latest().UnixMilli()})
 	}
-	slices.SortFunc(times, func(a, b period) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bead, b.bead)) })
+	slices.SortFunc(times, func(a, b period) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bead, b.bead))
+	})
 	for _, p := range times[max(len(times)-remembered, 0):] {
 		found.Beads = append(found.Beads, BeadExperience{p.bead, all[p.bead]})
 	}
