@@ -221,7 +221,7 @@ func (e Released) apply(r *Record, _ time.Time) error {
 // A worker's death counts against the bead, which may be what killed it.
 type Died struct {
 	Token AttemptID
-	// Rules is the zero value if those in the record stand.
+	// Rules apply only if the record has none.
 	Rules Rules
 	// Landing is where the attempt's result went, or nil.
 	Landing *Landing
