@@ -33,9 +33,9 @@ const (
 // The first agent at each of app-1 to app-4 does half of the work, names its worker and waits to be stopped.
 const project = `git init -q project; cd project; git ddx init --no-hooks
 cat >agent.sh <<'END'
-case $DDX_BEAD_ID in app-[1-4]) if mkdir "$RIG/$DDX_BEAD_ID.begun" 2>/dev/null; then
+case $DDX_BEAD_ID in app-[1-4]) if mkdir "$RIG/marks/$DDX_BEAD_ID.begun" 2>/dev/null; then
 	echo half >>$DDX_BEAD_ID.txt
-	echo $WORKER >"$RIG/$DDX_BEAD_ID.worker"
+	echo $WORKER >"$RIG/marks/$DDX_BEAD_ID.worker"
 	sleep 600
 fi ;; esac
 echo done >>$DDX_BEAD_ID.txt
@@ -47,6 +47,8 @@ checks: ["true"]
 review: none
 lease: 15s
 END
+mkdir "$RIG/marks"
+echo "sandbox: {env: [RIG, WORKER], write: ['$RIG/marks']}" >>.ddx/config.yaml
 for n in $(seq $1); do git ddx bead create "Task $n" --id app-$n; done
 git add .; git commit -qm Beads
 for n in $(seq 60); do git commit -q --allow-empty -m "Change $n"; done
@@ -133,7 +135,7 @@ func (w *worker) kill() {
 func (f *fleet) workerAt(bead string) *worker {
 	var number int
 	require.Eventually(f.t, func() bool {
-		name, _ := os.ReadFile(filepath.Join(f.Dir, bead+".worker"))
+		name, _ := os.ReadFile(filepath.Join(f.Dir, "marks", bead+".worker"))
 		_, err := fmt.Sscanln(string(name), &number)
 		return err == nil
 	}, patience, 50*time.Millisecond, "no agent started on %s", bead)
@@ -206,7 +208,7 @@ func TestAMistakeInTheArgumentsFailsTheJob(t *testing.T) {
 func TestAWorkerOpensRequestsOnTheForgeThatItIsToldOf(t *testing.T) {
 	f := newFleet(t)
 	_, err := f.Sh(filepath.Join(f.Dir, "project"), `echo 'land: branch' >>.ddx/config.yaml; git commit -qam Requests
-		for n in 1 2 3 4; do mkdir "$RIG/app-$n.begun"; done`)
+		for n in 1 2 3 4; do mkdir "$RIG/marks/app-$n.begun"; done`)
 	require.NoError(t, err)
 	forge := forgetest.StartFake(t, "gitlab", f.Dir)
 	_, err = f.Sh(filepath.Join(f.Dir, "project"), `ADMIN=1 git push -q "$1" main`, forge.Site().Remote)
