@@ -14,7 +14,11 @@ func (w *Worktree) Clean(ctx context.Context) error {
 	if err := w.overwrite(ctx, "clean", "--quiet", "-ffdx"); err != nil {
 		return err
 	}
-	// Git sees no pipe or socket, and no repository that was made in a tracked folder.
+	mode, err := newFolderMode(w.Root)
+	if err != nil {
+		return err
+	}
+	// Git sees no pipe or socket, no folder's permissions, and no repository that was made in a tracked folder.
 	return filepath.WalkDir(w.Root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -27,11 +31,29 @@ func (w *Worktree) Clean(ctx context.Context) error {
 				return err
 			}
 			return fs.SkipDir
+		case entry.IsDir() && path != w.Root:
+			if info, err := entry.Info(); err != nil || info.Mode() == mode {
+				return err
+			}
+			return os.Chmod(path, mode)
 		case entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 			return os.Remove(path)
 		}
 		return nil
 	})
+}
+
+// newFolderMode returns the mode that a folder gets when git makes it in another.
+func newFolderMode(dir string) (fs.FileMode, error) {
+	probe := temporaryName(filepath.Join(dir, "mode"))
+	if err := os.Mkdir(probe, 0o777); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(probe)
+	if err = errors.Join(err, os.Remove(probe)); err != nil {
+		return 0, err
+	}
+	return info.Mode(), nil
 }
 
 // Untracked lists what the index lacks, ignored or not, in order. A folder that holds nothing else is
