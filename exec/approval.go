@@ -113,13 +113,24 @@ func Inspect(ctx context.Context, p run.Project, typed string) (Submission, erro
 func decide(ctx context.Context, w *worker.Worker, id bead.ID, decision life.Event) error {
 	switch err := w.Project.Ledger.Send(ctx, id, decision); {
 	case errors.Is(err, life.ErrDecided):
-		return hint.With(fmt.Errorf("%w on '%s'", err, id), "run 'git ddx bead show %s'", id)
+		return decidedAlready(err, id)
 	case errors.Is(err, refs.ErrUnshared):
 		w.Notices.Event("your decision is " + err.Error())
 	case err != nil:
 		return err
 	}
 	return os.RemoveAll(shownFile(w.Project, id))
+}
+
+func decidedAlready(err error, id bead.ID) error {
+	return hint.With(fmt.Errorf("%w on '%s'", err, id), "run 'git ddx bead show %s'", id)
+}
+
+// event returns the record of something that happened to a submission, which names the attempt and agent that made it.
+func (s *Submission) event(w *worker.Worker, status refs.Status, detail string) (refs.Result, error) {
+	result, err := w.Store.Event(s.bead, status, detail)
+	result.Resumed, result.Harness, result.Model, result.Power = s.Attempt, s.Harness, s.Model, s.Power
+	return result, err
 }
 
 // Approve lands a submission, by the same path as any other result: on today's base, after the checks.
@@ -165,9 +176,8 @@ func seeLanded(ctx context.Context, w *worker.Worker, s *Submission) (worker.Out
 		case claim.Running() && claim.Stage() == life.Approved:
 			w.Notices.Condition(claim.Holder().String() + " is landing it, and carries on if you stop waiting")
 		case landing != nil:
-			result, err := w.Store.Event(s.bead, refs.Success, "landed on "+landing.Branch+" by another worker")
-			result.AttemptID, result.Resumed, result.ResultRev = life.AttemptID(landing.Key), s.Attempt, landing.Commit
-			result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
+			result, err := s.event(w, refs.Success, "landed on "+landing.Branch+" by another worker")
+			result.AttemptID, result.ResultRev = life.AttemptID(landing.Key), landing.Commit
 			return worker.Outcome{Result: result}, err
 		default:
 			return outcome, err
@@ -193,12 +203,11 @@ func Reject(ctx context.Context, p run.Project, d Decision, observer run.Observe
 	}
 	settings := w.Settings.Current()
 	reason, findings := d.request(settings.Masker)
-	result, err := w.Store.Event(s.bead, refs.ReviewFailed, "not approved: "+reason)
+	result, err := s.event(w, refs.ReviewFailed, "not approved: "+reason)
 	if err != nil {
 		return refs.Result{}, err
 	}
-	result.Resumed, result.ResultRev, result.PreserveRef = s.Attempt, s.Commit, refs.IterationRef(s.BeadID, s.Attempt)
-	result.Harness, result.Model, result.Power = s.Harness, s.Model, s.Power
+	result.ResultRev, result.PreserveRef = s.Commit, refs.IterationRef(s.BeadID, s.Attempt)
 	result.Review = &refs.Review{Verdict: refs.RequestChanges, Summary: reason, Findings: findings, By: result.By}
 	rejected := life.Rejected{Seen: s.Kept, By: result.By, Detail: result.Detail, Findings: findings, Rules: settings.Rules()}
 	if err := decide(ctx, w, s.BeadID, rejected); err != nil {

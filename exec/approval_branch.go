@@ -3,10 +3,8 @@ package exec
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/git-ddx/git-ddx/exec/worker"
-	"github.com/git-ddx/git-ddx/gitstore/hint"
 	"github.com/git-ddx/git-ddx/refs"
 	"github.com/git-ddx/git-ddx/refs/life"
 )
@@ -24,7 +22,7 @@ func rejectBranch(ctx context.Context, w *worker.Worker, d Decision) (*refs.Resu
 	_, findings := d.request(w.Settings.Current().Masker)
 	result, next, err := w.Requests.Reject(ctx, view, item, findings)
 	if errors.Is(err, life.ErrDecided) {
-		return nil, hint.With(fmt.Errorf("%w on '%s'", err, item.ID), "run 'git ddx bead show %s'", item.ID)
+		return nil, decidedAlready(err, item.ID)
 	} else if err != nil || result == nil {
 		return nil, err
 	}

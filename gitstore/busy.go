@@ -79,7 +79,7 @@ type busyReplies struct {
 	NotBefore time.Time `json:"not_before"`
 }
 
-// after returns the replies with one more reply. One that comes long after the last begins a new replies.
+// after counts one more reply. One that comes long after the last starts the count afresh.
 func (s busyReplies) after(p reply, now time.Time) busyReplies {
 	if now.Sub(cmp.Or(s.NotBefore, s.Last)) > 2*time.Minute {
 		s = busyReplies{First: now}

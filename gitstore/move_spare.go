@@ -84,7 +84,7 @@ func (m move) spareIgnored(ctx context.Context) (OID, error) {
 		return m.old, err
 	}
 	w := Worktree{Checkout: m.checkout}
-	if err := w.withPaths(ctx, ignored, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+	if err := w.untrack(ctx, ignored); err != nil {
 		return "", err
 	}
 	without := map[string]Entry{}

@@ -70,7 +70,7 @@ func (w *Worktree) adopt(ctx context.Context, root *os.Root, edits indexEdits) e
 		return w.withPaths(ctx, names, "update-index", "--add", flag, "-z", "--stdin")
 	}
 	return errors.Join(
-		w.Stage(ctx, edits.forced), w.withPaths(ctx, edits.dropped, "update-index", "--force-remove", "-z", "--stdin"),
+		w.Stage(ctx, edits.forced), w.untrack(ctx, edits.dropped),
 		chmod(edits.executable, "--chmod=+x", 0o755), chmod(edits.plain, "--chmod=-x", 0o644),
 	)
 }

@@ -260,6 +260,11 @@ func (w *Worktree) Stage(ctx context.Context, paths []string) error {
 	return w.withPaths(ctx, paths, "update-index", "--add", "--remove", "-z", "--stdin")
 }
 
+// untrack takes the named files out of the index, and leaves them on the disk.
+func (w *Worktree) untrack(ctx context.Context, paths []string) error {
+	return w.withPaths(ctx, paths, "update-index", "--force-remove", "-z", "--stdin")
+}
+
 // Unstage gives the named paths the index entries that they have in a commit or tree.
 func (w *Worktree) Unstage(ctx context.Context, from OID, paths []string) error {
 	return w.withPaths(ctx, paths, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", string(from))

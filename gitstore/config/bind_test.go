@@ -40,7 +40,7 @@ func TestStarterReadsBack(t *testing.T) {
 	tiers := []Tier{{Power: 3, Harness: "claude", Model: "a, b: c", Effort: "high"}}
 	for _, want := range [][]Tier{nil, tiers} {
 		c := defaults()
-		require.NoError(t, c.merge(File, Starter(&Config{}, "2048", want)))
+		require.NoError(t, c.merge(File, Proposal{}.Starter(&Config{}, "2048", want)))
 		assert.Empty(t, c.Warnings)
 		assert.Equal(t, "2048", c.IDPrefix)
 		assert.Equal(t, want, c.Tiers)

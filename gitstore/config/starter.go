@@ -61,11 +61,6 @@ func (cs Commands) asYAML() string {
 	return " [" + strings.Join(items, ", ") + "]"
 }
 
-// Starter is [Proposal.Starter] for a project about which nothing is known.
-func Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
-	return Proposal{}.Starter(beneath, idPrefix, tiers)
-}
-
 // Starter returns the config file with which a project begins. Without tiers it explains how to add
 // them. It sets nothing that would hide a setting in beneath, which holds those of the .ddx.yml files.
 func (p Proposal) Starter(beneath *Config, idPrefix string, tiers []Tier) []byte {
